@@ -1,0 +1,103 @@
+package scraper
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"time"
+)
+
+// An Item is a spider's item after the pipeline, on its way to the sinks.
+type Item struct {
+	ID    ItemID
+	Type  string // the name of its Go type, without package or pointer
+	Value any
+	JSON  []byte // Value on one line, with no HTML escapes; fields are in struct order
+}
+
+// An ItemID names an item within all runs of all jobs. An item that is delivered again after a crash has the same.
+type ItemID struct {
+	Page    [16]byte // from the run and the request
+	Ordinal uint64   // among the items of that request
+}
+
+// String returns 48 hexadecimal digits.
+func (id ItemID) String() string {
+	return hex.EncodeToString(binary.BigEndian.AppendUint64(id.Page[:], id.Ordinal))
+}
+
+// A Sink takes a crawl's items, in batches that grow with the load. Its methods are never called at the same time.
+type Sink interface {
+	// Write returns when the items have left the process, for their requests are then acknowledged. It must not keep
+	// the slice. A [*RejectedError] costs the items that it names; any other error stops the crawl.
+	Write(ctx context.Context, items []Item) error
+}
+
+// SinkFunc makes a function a [Sink].
+type SinkFunc func(ctx context.Context, items []Item) error
+
+// Write calls f.
+func (f SinkFunc) Write(ctx context.Context, items []Item) error { return f(ctx, items) }
+
+// A RejectedError says that a sink has written a batch except for some items.
+type RejectedError struct {
+	Causes map[int]error // by index in the batch
+}
+
+func (e *RejectedError) Error() string { return fmt.Sprintf("%d items were rejected", len(e.Causes)) }
+
+// A ManagedSink is a sink that the engine opens before the first request and closes after the last item.
+type ManagedSink interface {
+	Sink
+	Open(ctx context.Context, job Job) error
+	// Close is called once if Open succeeded.
+	Close(ctx context.Context, ending Ending) error
+}
+
+// A ResumableSink holds each item of a durable job exactly once, whenever the process is killed.
+//
+// In such a job the engine calls Checkpoint after Open, after each Write and after Close, and commits the position
+// together with the requests that are done. The next run's Open gets the last committed position and undoes whatever
+// was written after it. The process can die at any point, also between Close and the last commit.
+type ResumableSink interface {
+	ManagedSink
+	// Name tells this sink from the job's others, in every run. It holds no secret.
+	Name() string
+	// Checkpoint syncs what was written to stable storage, and returns a short description of it.
+	Checkpoint(ctx context.Context) (position []byte, err error)
+}
+
+// A CheckingSink judges a crawl by its items. Check is called before any sink is closed, unless the crawl has failed
+// or was interrupted; an error makes the ending [Failed].
+type CheckingSink interface {
+	Sink
+	Check() error
+}
+
+// A Job is the crawl that a sink is opened for.
+type Job struct {
+	Spider  string
+	Started time.Time // when the job's run began, also after a resume
+
+	// Repeats says that an item can come again, with the same ID, after a crash.
+	Repeats bool
+	// Checkpoints says that a [ResumableSink] has its positions committed.
+	Checkpoints bool
+	// Resumed says that this run goes on from an earlier one, or joins other workers.
+	Resumed bool
+	// Position is this sink's last committed position, or nil.
+	Position []byte
+}
+
+// An Ending is how a crawl ended, as far as its sinks care.
+type Ending int
+
+const (
+	// Finished means that no work is left.
+	Finished Ending = iota
+	// Stopped means that a limit or the user ended the crawl. What was written is good, and a durable job can go on.
+	Stopped
+	// Failed means that the crawl could not go on, or that a check failed. A file that was to be replaced stays.
+	Failed
+)

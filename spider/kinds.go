@@ -1,0 +1,145 @@
+package spider
+
+import (
+	"encoding"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+)
+
+// kinds turns a spider's callbacks into a name and JSON, and back.
+type kinds[T any] struct {
+	byType map[reflect.Type]*kind
+	byName map[string]*kind
+}
+
+type kind struct {
+	name    string
+	blank   reflect.Value // the listed value, with only its `json:"-"` fields left
+	hasData bool
+}
+
+func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
+	ks := &kinds[T]{byType: map[reflect.Type]*kind{}, byName: map[string]*kind{}}
+	for _, callback := range callbacks {
+		listed := reflect.Indirect(reflect.ValueOf(callback))
+		if listed.Kind() != reflect.Struct {
+			return nil, fmt.Errorf("callback %T is not a struct; make it one, so that its requests can be stored", callback)
+		}
+		t := listed.Type()
+		if ks.byType[t] != nil {
+			continue
+		}
+		k := &kind{name: kindName(t), blank: reflect.New(t).Elem()}
+		if ks.byName[k.name] != nil {
+			return nil, fmt.Errorf("two callbacks are named %s; rename one", k.name)
+		}
+		if err := checkStorable(t, k.name, map[reflect.Type]bool{}); err != nil {
+			return nil, fmt.Errorf("callback %s cannot be stored: %w", k.name, err)
+		}
+		if _, ok := k.blank.Addr().Interface().(Errback[T]); !ok && k.blank.Addr().MethodByName("Fail").IsValid() {
+			return nil, fmt.Errorf("callback %s has a Fail method that is no errback; give it the signature of spider.Errback", k.name)
+		}
+		k.blank.Set(listed)
+		k.hasData = clearStored(k.blank)
+		ks.byType[t], ks.byName[k.name] = k, k
+	}
+	return ks, nil
+}
+
+// kindName leaves out type arguments, which are long and the same throughout a spider.
+func kindName(t reflect.Type) string {
+	name, _, _ := strings.Cut(t.String(), "[")
+	return strings.TrimPrefix(name, "main.")
+}
+
+func (ks *kinds[T]) encode(callback Callback[T]) (name string, data []byte, err error) {
+	value := reflect.Indirect(reflect.ValueOf(callback))
+	if !value.IsValid() {
+		return "", nil, errors.New("the callback is nil")
+	}
+	k := ks.byType[value.Type()]
+	if k == nil {
+		name = kindName(value.Type())
+		return "", nil, fmt.Errorf("callback %s is not listed; add %s{} to spider.New", name, name)
+	}
+	if !k.hasData {
+		return k.name, nil, nil
+	}
+	// Through a pointer, so that fields whose marshalling methods have pointer receivers are stored whole.
+	addressable := reflect.New(value.Type())
+	addressable.Elem().Set(value)
+	if data, err = json.Marshal(addressable.Interface()); err != nil {
+		return "", nil, fmt.Errorf("callback %s cannot be stored: %w", k.name, err)
+	}
+	return k.name, data, nil
+}
+
+func (ks *kinds[T]) decode(trail Trail) (Callback[T], error) {
+	k := ks.byName[trail.Kind]
+	if k == nil {
+		return nil, fmt.Errorf("the spider has no callback %s; add it to spider.New again", trail.Kind)
+	}
+	value := reflect.New(k.blank.Type())
+	value.Elem().Set(k.blank)
+	if len(trail.Data) > 0 {
+		if err := json.Unmarshal(trail.Data, value.Interface()); err != nil {
+			return nil, fmt.Errorf("the stored data no longer fits callback %s: %w", k.name, err)
+		}
+	}
+	return value.Interface().(Callback[T]), nil
+}
+
+func isStored(field reflect.StructField) bool {
+	return field.Tag.Get("json") != "-" && field.Name != "_"
+}
+
+func storesItself(t reflect.Type) bool {
+	p := reflect.PointerTo(t)
+	return p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
+// checkStorable reports the first part of t that would not come back from JSON as it went in.
+func checkStorable(t reflect.Type, path string, seen map[reflect.Type]bool) error {
+	if seen[t] || storesItself(t) {
+		return nil
+	}
+	seen[t] = true
+	const share = "or tag it `json:\"-\"` to share the value listed in spider.New"
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return checkStorable(t.Elem(), path, seen)
+	case reflect.Interface, reflect.Func, reflect.Chan, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer:
+		return fmt.Errorf("%s holds %s; give it a concrete type that JSON can hold, %s", path, t, share)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if !isStored(field) {
+				continue
+			}
+			if promoted := field.Anonymous && field.Type.Kind() == reflect.Struct; !field.IsExported() && !promoted {
+				return fmt.Errorf("%s.%s is unexported; export it, %s", path, field.Name, share)
+			}
+			if err := checkStorable(field.Type, path+"."+field.Name, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// clearStored zeroes the parts of v that travel as JSON, and reports whether there are any.
+func clearStored(v reflect.Value) bool {
+	if v.Kind() != reflect.Struct || storesItself(v.Type()) {
+		v.SetZero()
+		return true
+	}
+	found := false
+	for field, value := range v.Fields() {
+		if isStored(field) && clearStored(value) {
+			found = true
+		}
+	}
+	return found
+}

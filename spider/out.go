@@ -1,0 +1,139 @@
+package spider
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/internal/weburl"
+)
+
+// An Output is one thing that a callback emitted, as middleware sees it: a request, a saved value or else an item.
+type Output struct {
+	Item    any
+	Request *Request
+	Saved   *Entry
+
+	// Skip, if set, is the reason why Request is not to be queued. Middleware sets it rather than swallow the
+	// request, so that every request is counted.
+	Skip string
+}
+
+// An Entry is a value that a spider keeps with its job.
+type Entry struct {
+	Key  string
+	JSON []byte
+}
+
+// Out takes a callback's output. Its methods wait while the crawl has no room, and when the crawl stops they unwind
+// the callback, running its defers. Call them only on the callback's own goroutine, before it returns.
+type Out[T any] struct {
+	kinds *kinds[T]
+	from  *Response // nil in a start function
+	yield func(Output, error) bool
+}
+
+// Item emits an item. The crawl reads it later, so do not change what it points to.
+func (o *Out[T]) Item(item T) { o.emit(Output{Item: item}) }
+
+// Follow asks for a link, which may be relative to the page, and names the callback for it. The callback's data is
+// copied now. An invalid link is skipped and counted.
+func (o *Out[T]) Follow(link string, callback Callback[T]) { o.Request(Request{URL: link}, callback) }
+
+// Request is [Out.Follow] with a method, body, headers or other options.
+func (o *Out[T]) Request(req Request, callback Callback[T]) {
+	kind, data, err := o.kinds.encode(callback)
+	if err != nil {
+		raise(fmt.Errorf("follow %s: %w", &req, err))
+	}
+	req.Trail = Trail{Kind: kind, Data: data}
+	output := Output{Request: &req}
+	if req.prepare(o.from) != nil {
+		output.Skip = "invalid URL"
+	}
+	o.emit(output)
+}
+
+// Save keeps a value with the job, as JSON, for [Saved]. It is committed together with the items emitted before it.
+// A start function that saves its position is trusted to go on from there when the job is resumed.
+func (o *Out[T]) Save(key string, value any) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		raise(fmt.Errorf("save %s: %w", key, err))
+	}
+	o.emit(Output{Saved: &Entry{Key: key, JSON: data}})
+}
+
+func (o *Out[T]) emit(output Output) {
+	if o.yield == nil || !o.yield(output, nil) {
+		o.yield = nil
+		panic(unwind{})
+	}
+}
+
+// prepare makes r independent of its author's variables, resolves its URL and lets it inherit from the page that
+// led to it, if any.
+func (r *Request) prepare(from *Response) error {
+	r.Header, r.Body = r.Header.Clone(), slices.Clone(r.Body)
+	if r.Method = strings.ToUpper(r.Method); r.Method == http.MethodGet {
+		r.Method = ""
+	}
+	resolve := weburl.Typed
+	if from != nil {
+		resolve = from.Resolve
+		r.Trail.Depth, r.Trail.Home = from.Request.Trail.Depth+1, from.Request.Trail.Home
+		if r.Session == "" {
+			r.Session = from.Request.Session
+		}
+	}
+	url, err := resolve(r.URL)
+	if err == nil {
+		r.URL = url
+	}
+	return err
+}
+
+// unwind is the panic that ends a callback early: with the callback's error, or with none if the crawl has stopped.
+type unwind struct{ err error }
+
+// Error is what shows if the panic escapes, from code that no crawl is running.
+func (u unwind) Error() string {
+	if u.err == nil {
+		return "spider: Out was used outside its callback"
+	}
+	return u.err.Error()
+}
+
+// raise ends the running callback as if it had returned err. It is for mistakes in the spider's code, such as an
+// invalid selector, that would otherwise need a check at every call.
+func raise(err error) { panic(unwind{err}) }
+
+// outputs adapts a function that emits to an Out to an iterator. The function's error comes last.
+func outputs[T any](k *kinds[T], from *Response, produce func(*Out[T]) error) iter.Seq2[Output, error] {
+	return func(yield func(Output, error) bool) {
+		out := &Out[T]{kinds: k, from: from, yield: yield}
+		err := catch(func() error { return produce(out) })
+		listening := out.yield != nil
+		out.yield = nil
+		if err != nil && listening {
+			yield(Output{}, err)
+		}
+	}
+}
+
+// catch turns an unwinding into f's result, and lets every other panic pass.
+func catch(f func() error) (err error) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case unwind:
+			err = p.err
+		default:
+			panic(p)
+		}
+	}()
+	return f()
+}

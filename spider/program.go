@@ -1,0 +1,160 @@
+package spider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/trawl/trawl/internal/weburl"
+)
+
+// A Recipe is a spider of any item type, as the command and the service hold it. A [*Spider] is one.
+type Recipe interface {
+	Name() string
+	// Params describes the arguments that Build takes.
+	Params() []Param
+	// Build checks the arguments and the spider, for one crawl.
+	Build(args Args) (*Program, error)
+}
+
+// Args are a spider's arguments as text, by name. A name may be given several times.
+type Args map[string][]string
+
+// A Param describes one argument of a spider.
+type Param struct {
+	Name, Type, Help, Default string
+	Required                  bool
+	// Env, if set, makes it a secret: the command takes it from this environment variable and never stores it.
+	Env string
+}
+
+// A Program is a checked spider with its item type erased: what an engine runs. Spider authors do not need it.
+type Program struct {
+	Name      string
+	StartURLs []string // those given to StartAt, as absolute URLs
+	Scope     Scope
+	Login     *Login
+
+	Start   func(ctx context.Context) iter.Seq2[Output, error]
+	Check   func(req *Request) error // whether a stored request still fits one of the callbacks
+	Parse   func(ctx context.Context, res *Response) iter.Seq2[Output, error]
+	Fail    func(ctx context.Context, failure *Failure) iter.Seq2[Output, error]
+	Process func(ctx context.Context, item any) (any, error) // the pipeline
+	Open    func(ctx context.Context) error
+	Close   func(ctx context.Context) error
+
+	tools *toolkit
+}
+
+// Params returns nothing: a plain spider takes no arguments.
+func (s *Spider[T]) Params() []Param { return nil }
+
+// Build checks the spider and erases its item type.
+func (s *Spider[T]) Build(args Args) (*Program, error) {
+	if len(args) > 0 {
+		return nil, fmt.Errorf("spider %s takes no arguments, but got %s", s.name, slices.Min(slices.Collect(maps.Keys(args))))
+	}
+	ks, err := newKinds(s.callbacks)
+	if err != nil {
+		return nil, fmt.Errorf("spider %s: %w", s.name, err)
+	}
+	p := &Program{Name: s.name, Scope: s.scope, Login: s.login, tools: newToolkit()}
+	for _, typed := range s.startURLs {
+		url, err := weburl.Typed(typed)
+		if err != nil {
+			return nil, fmt.Errorf("start URL %q: %w", weburl.Redact(typed), err)
+		}
+		p.StartURLs = append(p.StartURLs, url)
+	}
+	e := erased[T]{spider: *s, kinds: ks, tools: p.tools}
+	p.Start, p.Check, p.Parse, p.Fail, p.Process, p.Open, p.Close = e.start, e.check, e.parse, e.fail, e.process, e.open, e.close
+	return p, nil
+}
+
+// erased holds the only methods that know both the item type and the engine's untyped view of it.
+type erased[T any] struct {
+	spider Spider[T]
+	kinds  *kinds[T]
+	tools  *toolkit
+}
+
+func (e erased[T]) start(ctx context.Context) iter.Seq2[Output, error] {
+	return outputs(e.kinds, nil, func(out *Out[T]) error {
+		for _, url := range e.spider.startURLs {
+			out.Follow(url, e.spider.callbacks[0])
+		}
+		for _, start := range e.spider.starts {
+			if err := start(ctx, out); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (e erased[T]) check(req *Request) error {
+	_, err := e.kinds.decode(req.Trail)
+	return err
+}
+
+func (e erased[T]) parse(ctx context.Context, res *Response) iter.Seq2[Output, error] {
+	res.tools = e.tools
+	return outputs(e.kinds, res, func(out *Out[T]) error {
+		callback, err := e.kinds.decode(res.Request.Trail)
+		if err != nil {
+			return err
+		}
+		return callback.Parse(ctx, res, out)
+	})
+}
+
+func (e erased[T]) fail(ctx context.Context, failure *Failure) iter.Seq2[Output, error] {
+	from := failure.Response
+	if from == nil {
+		from = &Response{Request: failure.Request, URL: failure.Request.URL}
+	}
+	from.tools = e.tools
+	return outputs(e.kinds, from, func(out *Out[T]) error {
+		callback, _ := e.kinds.decode(failure.Request.Trail) // with no callback, there is no errback either
+		if errback, ok := callback.(Errback[T]); ok {
+			return errback.Fail(ctx, failure, out)
+		}
+		return nil
+	})
+}
+
+func (e erased[T]) process(ctx context.Context, value any) (any, error) {
+	item, ok := value.(T)
+	if !ok {
+		return nil, fmt.Errorf("%T is not an item of spider %s", value, e.spider.name)
+	}
+	if len(e.spider.stages) == 0 {
+		return value, nil
+	}
+	for _, stage := range e.spider.stages {
+		var err error
+		if item, err = stage(ctx, item); err != nil {
+			return nil, err
+		}
+	}
+	return item, nil
+}
+
+func (e erased[T]) open(ctx context.Context) error {
+	for _, open := range e.spider.opens {
+		if err := catch(func() error { return open(ctx) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e erased[T]) close(ctx context.Context) (err error) {
+	for _, closing := range slices.Backward(e.spider.closes) {
+		err = errors.Join(err, closing(ctx))
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package spider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A Runtime is what a running crawl offers a spider's code through its context. The engine implements it.
+type Runtime interface {
+	// Page returns the response whose callback or items the context belongs to, or nil.
+	Page() *Response
+	Fetch(ctx context.Context, req *Request) (*Response, error)
+	Saved(ctx context.Context, key string) ([]byte, error)
+	Jar(session string) Jar
+}
+
+// A Jar holds the cookies of one session. It is safe for concurrent use.
+type Jar interface {
+	// Cookies returns those that would be sent to url.
+	Cookies(url string) []*http.Cookie
+	// SetCookies stores cookies as if url had set them.
+	SetCookies(url string, cookies ...*http.Cookie) error
+}
+
+type runtimeKey struct{}
+
+type running struct {
+	Runtime
+	tools *toolkit
+}
+
+// Context returns the context to run the program's functions with.
+func (p *Program) Context(ctx context.Context, runtime Runtime) context.Context {
+	return context.WithValue(ctx, runtimeKey{}, running{runtime, p.tools})
+}
+
+func runtimeOf(ctx context.Context) (running, error) {
+	r, ok := ctx.Value(runtimeKey{}).(running)
+	if !ok {
+		return r, errors.New("no crawl is running; pass the context that the callback was given")
+	}
+	return r, nil
+}
+
+// Fetch downloads a page and waits for it, in a callback, a start function, a pipeline stage or an open step. It
+// goes through the download middleware, obeys its host's limits and goes first there, but is neither filtered as a
+// duplicate nor stored. The URL may be relative to the callback's page. A status that the request does not accept
+// gives the response together with a [*StatusError].
+func Fetch(ctx context.Context, req Request) (*Response, error) {
+	r, err := runtimeOf(ctx)
+	if err == nil {
+		req.Trail = Trail{}
+		err = req.prepare(r.Page())
+	}
+	var res *Response
+	if err == nil {
+		res, err = r.Fetch(ctx, &req)
+	}
+	if res != nil {
+		res.tools = r.tools
+	}
+	if err != nil {
+		return res, fmt.Errorf("fetch %s: %w", &req, err)
+	}
+	return res, nil
+}
+
+// FetchAll is [Fetch] for several pages at once. The responses are in the requests' order. The first error cancels
+// the rest.
+func FetchAll(ctx context.Context, reqs ...Request) ([]*Response, error) {
+	responses := make([]*Response, len(reqs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(64)
+	for i, req := range reqs {
+		group.Go(func() (err error) {
+			responses[i], err = Fetch(ctx, req)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return responses, nil
+}
+
+// Saved returns the last committed value that [Out.Save] kept under key, in this run or an earlier one of the job,
+// or else the zero value.
+func Saved[V any](ctx context.Context, key string) (value V, err error) {
+	r, err := runtimeOf(ctx)
+	var data []byte
+	if err == nil {
+		data, err = r.Saved(ctx, key)
+	}
+	if err == nil && data != nil {
+		err = json.Unmarshal(data, &value)
+	}
+	if err != nil {
+		return value, fmt.Errorf("saved value %s: %w", key, err)
+	}
+	return value, nil
+}
+
+// Cookies returns the jar of a session. The default session's name is empty.
+func Cookies(ctx context.Context, session string) (Jar, error) {
+	r, err := runtimeOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.Jar(session), nil
+}

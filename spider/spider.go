@@ -1,0 +1,103 @@
+// Package spider is what a spider's author touches: a [Spider] and its callbacks, which read a [Response] and emit
+// items and further requests to an [Out].
+//
+// It lies below every other package. The engine sees a spider as a [Program].
+package spider
+
+import "context"
+
+// A Callback reads a response. It is a plain struct whose exported fields are the data that its request carries, so
+// that any request can be stored as a type name and JSON. Fields tagged `json:"-"` are not stored but filled from the
+// value listed in [New]. Callbacks of different responses run at the same time.
+type Callback[T any] interface {
+	Parse(ctx context.Context, res *Response, out *Out[T]) error
+}
+
+// An Errback is a callback that also wants to hear, once, that its request failed: in the download, by an unwanted
+// status or in Parse. The request counts as failed whatever Fail does.
+type Errback[T any] interface {
+	Fail(ctx context.Context, failure *Failure, out *Out[T]) error
+}
+
+// A Spider describes a crawl that gives items of type T; for several item types, T is an interface. Its methods set
+// it up and return it, to be chained. Mistakes in the set-up are reported when an engine is made from it.
+type Spider[T any] struct {
+	name      string
+	callbacks []Callback[T]
+	startURLs []string
+	starts    []func(context.Context, *Out[T]) error
+	scope     Scope
+	stages    []func(context.Context, T) (T, error)
+	opens     []func(context.Context) error
+	closes    []func(context.Context) error
+	login     *Login
+}
+
+// New returns a spider whose start URLs go to the first callback. Every other callback that it uses must be listed.
+func New[T any](name string, first Callback[T], others ...Callback[T]) *Spider[T] {
+	return &Spider[T]{name: name, callbacks: append([]Callback[T]{first}, others...)}
+}
+
+// Name returns the name given to [New].
+func (s *Spider[T]) Name() string { return s.name }
+
+// StartAt adds start URLs. The scheme may be left out.
+func (s *Spider[T]) StartAt(urls ...string) *Spider[T] {
+	s.startURLs = append(s.startURLs, urls...)
+	return s
+}
+
+// StartWith adds a function that emits start requests. It is held at each one while the queue is long, so it may be
+// endless. A resumed job calls it again unless it had returned; see [Out.Save].
+func (s *Spider[T]) StartWith(start func(ctx context.Context, out *Out[T]) error) *Spider[T] {
+	s.starts = append(s.starts, start)
+	return s
+}
+
+// A Scope is where links may lead. The zero value is everywhere.
+type Scope struct {
+	Domains    []string // these and their subdomains
+	StartHosts bool     // the start requests' hosts, with or without www., and wherever those redirect
+}
+
+// Within keeps the crawl to these domains and their subdomains, and to the hosts of its start requests.
+func (s *Spider[T]) Within(domains ...string) *Spider[T] {
+	s.scope.Domains = append(s.scope.Domains, domains...)
+	s.scope.StartHosts = true
+	return s
+}
+
+// Pipe adds stages that each item passes in order. Many items are in the pipeline at once. A stage returns [Drop] to
+// discard an item; any other error, or a panic, costs that item and is counted.
+func (s *Spider[T]) Pipe(stages ...func(ctx context.Context, item T) (T, error)) *Spider[T] {
+	s.stages = append(s.stages, stages...)
+	return s
+}
+
+// OnOpen adds a step, such as a log-in, that finishes before the crawl starts. It may call [Fetch]. If it fails, the
+// crawl does not start.
+func (s *Spider[T]) OnOpen(open func(ctx context.Context) error) *Spider[T] {
+	s.opens = append(s.opens, open)
+	return s
+}
+
+// OnClose adds a step that runs after the last item, however the crawl ends. The last one added runs first.
+func (s *Spider[T]) OnClose(closing func(ctx context.Context) error) *Spider[T] {
+	s.closes = append(s.closes, closing)
+	return s
+}
+
+// A Login keeps cookie sessions logged in.
+type Login struct {
+	// LoggedOut sees each response before any redirect is followed.
+	LoggedOut func(res *Response) bool
+	// LogIn is called once when a session is found logged out, while its other requests are held. Its calls of
+	// [Fetch] use that session.
+	LogIn func(ctx context.Context, session string) error
+}
+
+// StayLoggedIn logs in again whenever a response shows the need, and repeats the requests that were affected.
+func (s *Spider[T]) StayLoggedIn(login Login) *Spider[T] {
+	s.login = &login
+	return s
+}
