@@ -1,0 +1,14 @@
+package testenv
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// endWithParent keeps a test that panics or times out, and so runs no cleanup, from leaving its server behind.
+func endWithParent(cmd *exec.Cmd) {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGINT
+}

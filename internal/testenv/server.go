@@ -1,0 +1,117 @@
+package testenv
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	startLimit = time.Minute // generous, for a loaded machine
+	stopLimit  = 10 * time.Second
+)
+
+// FreePort returns a TCP port on 127.0.0.1 that nothing listens on now.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	ports, err := FreePorts(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ports[0]
+}
+
+// FreePorts is [FreePort] outside a test, for n different ports.
+func FreePorts(n int) ([]int, error) {
+	ports := make([]int, n)
+	for i := range ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, fmt.Errorf("find a free port: %w", err)
+		}
+		defer listener.Close()
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
+}
+
+// A Server is a running process that listens on loopback.
+type Server struct {
+	Addr string // 127.0.0.1 and the port
+
+	cmd    *exec.Cmd
+	output bytes.Buffer // read only after ended is closed
+	ended  chan struct{}
+}
+
+// Start runs cmd, which must stay in the foreground, and waits until it accepts connections on a port of 127.0.0.1.
+// The test's cleanup stops it, and logs its output if the test has failed.
+func Start(t testing.TB, cmd *exec.Cmd, port int) *Server {
+	t.Helper()
+	s, err := Launch(cmd, port)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		s.Stop()
+		if t.Failed() {
+			t.Logf("output of %s:\n%s", cmd.Path, &s.output)
+		}
+	})
+	return s
+}
+
+// Launch is [Start] for TestMain or a benchmark program. The caller stops the server.
+func Launch(cmd *exec.Cmd, port int) (*Server, error) {
+	s := &Server{Addr: fmt.Sprint("127.0.0.1:", port), cmd: cmd, ended: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr = &s.output, &s.output
+	cmd.WaitDelay = time.Second // its children may outlive it and hold the output open
+	endWithParent(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start %s: %w", cmd.Path, err)
+	}
+	go func() {
+		defer close(s.ended)
+		_ = cmd.Wait() // the result stays in cmd.ProcessState
+	}()
+	deadline := time.After(startLimit)
+	for {
+		if conn, err := net.Dial("tcp", s.Addr); err == nil {
+			conn.Close()
+			return s, nil
+		}
+		select {
+		case <-s.ended:
+			return nil, fmt.Errorf("%s ended before it listened (%s):\n%s", cmd.Path, cmd.ProcessState, &s.output)
+		case <-deadline:
+			s.Kill()
+			return nil, fmt.Errorf("%s did not listen on %s within %s:\n%s", cmd.Path, s.Addr, startLimit, &s.output)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// Stop interrupts the server and waits for its end, killing it if it lingers. It may be called again. To nginx, Redis
+// and PostgreSQL alike, an interrupt means "shut down now, without waiting for clients".
+func (s *Server) Stop() {
+	s.Signal(syscall.SIGINT)
+	select {
+	case <-s.ended:
+	case <-time.After(stopLimit):
+		s.Kill()
+	}
+}
+
+// Kill ends the server as a crash would, and waits for its end.
+func (s *Server) Kill() {
+	s.Signal(os.Kill)
+	<-s.ended
+}
+
+// Signal sends a signal to the server, unless it has ended.
+func (s *Server) Signal(signal os.Signal) { _ = s.cmd.Process.Signal(signal) }
