@@ -2,12 +2,15 @@ package spider
 
 import (
 	"io"
+	"iter"
 	"net/http"
 
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/PuerkitoBio/goquery"
 )
 
 // A Response is a downloaded page. Its methods are for one goroutine at a time.
+//
+// A method that is given an invalid selector ends the callback with an error; outside a crawl it panics.
 type Response struct {
 	Request *Request
 	URL     string // after redirects
@@ -25,9 +28,73 @@ type Response struct {
 	Screenshot []byte // a PNG, if the request's Render asked for one
 
 	tools *toolkit // nil outside a crawl
+	read  *page    // nil until a method needs the body
 }
 
-// Resolve returns the absolute form of a link on this page.
-func (r *Response) Resolve(link string) (string, error) {
-	return weburl.Resolve(r.URL, link)
+// Resolve returns the absolute form of a link on this page, as a browser would ask for it: under the page's <base>,
+// and with the query in the page's encoding.
+func (r *Response) Resolve(link string) (string, error) { return r.page().resolve(link) }
+
+// IsHTML reports whether the response is an HTML page, by its Content-Type or, if it has none, by its first bytes.
+func (r *Response) IsHTML() bool { return r.page().format == formatHTML }
+
+// Source returns the body decoded to UTF-8.
+func (r *Response) Source() string { return string(r.page().source()) }
+
+// Encoding returns the standard name of the body's charset, such as "utf-8" or "shift_jis".
+func (r *Response) Encoding() string {
+	p := r.page()
+	p.source()
+	return p.charset
 }
+
+// Doc returns the page for goquery. It is parsed once, and the selectors see any change made to it.
+func (r *Response) Doc() *goquery.Document {
+	p := r.page()
+	if p.doc == nil {
+		p.doc = goquery.NewDocumentFromNode(p.tree())
+	}
+	return p.doc
+}
+
+// Root returns the whole response as a selection, for code that takes either a page or a part of one.
+func (r *Response) Root() Selection { return Selection{page: r.page(), kind: wholePage} }
+
+// CSS returns the matches of a CSS selector, which may end in ::text or ::attr(name).
+func (r *Response) CSS(selector string) Matches { return r.Root().CSS(selector) }
+
+// Has reports whether anything matches.
+func (r *Response) Has(selector string) bool { return r.Root().Has(selector) }
+
+// Text returns the clean text of the first match, or "" if there is none. See [Selection.Text].
+func (r *Response) Text(selector string) string { return r.Root().Text(selector) }
+
+// Texts returns the clean text of every match.
+func (r *Response) Texts(selector string) []string { return r.Root().Texts(selector) }
+
+// Attr returns an attribute of the first match that has it, or "".
+func (r *Response) Attr(selector, name string) string { return r.Root().Attr(selector, name) }
+
+// Links returns the absolute URLs that the matches lead to, each once. The empty selector gives those of every a and
+// area element. See [Selection.Links].
+func (r *Response) Links(selector string) iter.Seq[string] { return r.Root().Links(selector) }
+
+// page returns what has been read from the response so far. It starts afresh if middleware has since replaced the
+// body, its type or the URL.
+func (r *Response) page() *page {
+	var contentType string
+	if values := r.Header["Content-Type"]; len(values) > 0 {
+		contentType = values[len(values)-1]
+	}
+	p := r.read
+	if p == nil || p.url != r.URL || p.contentType != contentType || !sameSlice(p.body, r.Body) {
+		p = &page{url: r.URL, contentType: contentType, body: r.Body, format: formatOf(contentType, r.Body)}
+		r.read = p
+	}
+	if r.tools != nil {
+		p.tools = r.tools
+	}
+	return p
+}
+
+func sameSlice(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

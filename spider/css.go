@@ -1,0 +1,137 @@
+package spider
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+)
+
+// A cssQuery is the alternatives of a CSS selector, which commas separate.
+type cssQuery []cssChoice
+
+type cssChoice struct {
+	elements cascadia.Sel // nil for the selection itself
+	text     bool         // ::text
+	deep     bool         // a space before the pseudo-element, which then applies to all descendants too
+	attr     string       // ::attr(name)
+}
+
+// itself is the empty selector.
+type itself struct{}
+
+func (itself) each(from Selection, yield func(Selection) bool) { yield(from) }
+
+func compileCSS(selector string) (query, error) {
+	if strings.TrimSpace(selector) == "" {
+		return itself{}, nil
+	}
+	var q cssQuery
+	for more := true; more; {
+		var part string
+		part, selector, more = cutOutside(selector, ",")
+		choice, err := compileChoice(strings.TrimSpace(part))
+		if err != nil {
+			return nil, err
+		}
+		q = append(q, choice)
+	}
+	return q, nil
+}
+
+func compileChoice(selector string) (c cssChoice, err error) {
+	elements, pseudo, hasPseudo := cutOutside(selector, "::")
+	if hasPseudo {
+		name, isAttr := strings.CutPrefix(pseudo, "attr(")
+		name, closed := strings.CutSuffix(name, ")")
+		if c.text = pseudo == "text"; isAttr && closed {
+			c.attr = strings.Trim(name, ` "'`)
+		}
+		if !c.text && (c.attr == "" || strings.ContainsAny(c.attr, "() ")) {
+			return c, errors.New("it can end in ::text or ::attr(name), but not in ::" + pseudo)
+		}
+		if elements == "" {
+			c.deep = c.text
+			return c, nil
+		}
+		c.deep = strings.HasSuffix(elements, " ")
+	}
+	c.elements, err = cascadia.Parse(elements)
+	return c, err
+}
+
+// cutOutside is strings.Cut at the first sep that is outside quotes, brackets and escapes.
+func cutOutside(s, sep string) (before, after string, found bool) {
+	var quote byte
+	depth := 0
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '\\':
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '"', c == '\'':
+			quote = c
+		case c == '(', c == '[':
+			depth++
+		case c == ')', c == ']':
+			depth--
+		case depth == 0 && strings.HasPrefix(s[i:], sep):
+			return s[:i], s[i+len(sep):], true
+		}
+	}
+	return s, "", false
+}
+
+func (q cssQuery) each(from Selection, yield func(Selection) bool) {
+	root := from.markup()
+	for n := root; n != nil; n = following(n, root) {
+		if !q.visit(from.page, root, n, yield) {
+			return
+		}
+	}
+}
+
+// visit yields what the query takes from n, each thing once, and reports whether to go on.
+func (q cssQuery) visit(p *page, root, n *html.Node, yield func(Selection) bool) bool {
+	taken := false
+	for i := range q {
+		switch c := &q[i]; {
+		case c.attr != "":
+			if value, ok := attribute(n, c.attr); ok && c.covers(root, n) && !yield(p.selectValue(value)) {
+				return false
+			}
+		case taken:
+		case c.text:
+			taken = n.Type == html.TextNode && c.takesText(root, n)
+		default:
+			taken = n.Type == html.ElementNode && n != root && c.elements.Match(n)
+		}
+	}
+	return !taken || yield(p.selectNode(n))
+}
+
+// takesText passes over blank text, and over scripts and styles unless the selector names them.
+func (c *cssChoice) takesText(root, n *html.Node) bool {
+	if n == root {
+		return c.elements == nil
+	}
+	named := n.Parent == root || c.elements != nil && c.elements.Match(n.Parent)
+	return c.covers(root, n.Parent) && (named || !isUnseen(n.Parent)) && strings.TrimSpace(n.Data) != ""
+}
+
+// covers reports whether the pseudo-element applies to n.
+func (c *cssChoice) covers(root, n *html.Node) bool {
+	if c.elements == nil {
+		return c.deep || n == root
+	}
+	for ; n != root; n = n.Parent {
+		if matched := c.elements.Match(n); matched || !c.deep {
+			return matched
+		}
+	}
+	return false
+}

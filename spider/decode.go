@@ -1,0 +1,71 @@
+package spider
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// decode returns a body in UTF-8, without a copy if it already is, and the name of its charset.
+func decode(body []byte, contentType string) (text []byte, name string) {
+	found, name, _ := charset.DetermineEncoding(body, contentType)
+	// The library looks at one kilobyte, and returns this very value only if nothing there settles the matter.
+	unlabelled := found == charmap.Windows1252
+	if (unlabelled || name == "utf-8") && utf8.Valid(body) {
+		text, name = body, "utf-8"
+	} else {
+		found, _ = charset.Lookup(name)
+		text, _ = found.NewDecoder().Bytes(body) // a decoder replaces bad bytes, and does not fail
+	}
+	return bytes.TrimPrefix(text, []byte(byteOrderMark)), name
+}
+
+// A format is how a body is to be parsed.
+type format uint8
+
+const (
+	formatOther format = iota
+	formatHTML
+	formatXML
+)
+
+func formatOf(contentType string, body []byte) format {
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	mediaType, _, _ = strings.Cut(mediaType, ",") // a header that was sent twice and then joined
+	switch mediaType = strings.ToLower(strings.TrimSpace(mediaType)); {
+	case mediaType == "text/html", mediaType == "application/xhtml+xml":
+		return formatHTML
+	case strings.HasSuffix(mediaType, "/xml"), strings.HasSuffix(mediaType, "+xml"):
+		return formatXML
+	case !strings.Contains(mediaType, "/"), mediaType == "*/*", strings.HasSuffix(mediaType, "/unknown"):
+		return sniff(body)
+	}
+	return formatOther
+}
+
+// sniff finds the format of a body that has no type. It takes more for HTML than the standard's short list of first
+// tags does, because a page that is taken for text loses its links.
+func sniff(body []byte) format {
+	start := body[:min(len(body), 1024)]
+	text, _ := decode(start, "")
+	text = bytes.ToLower(bytes.TrimSpace(text))
+	switch {
+	case !strings.HasPrefix(http.DetectContentType(bytes.ReplaceAll(text, []byte{0}, nil)), "text/"):
+		return formatOther
+	case bytes.HasPrefix(text, []byte("{")), bytes.HasPrefix(text, []byte("[")):
+		return formatOther
+	case bytes.Contains(text, []byte("<html")):
+		return formatHTML
+	case bytes.HasPrefix(text, []byte("<?xml")):
+		return formatXML
+	case bytes.HasPrefix(text, []byte("<")):
+		return formatHTML
+	}
+	return formatOther
+}

@@ -1,0 +1,102 @@
+package spider
+
+import (
+	"iter"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/weburl"
+)
+
+// Links returns the absolute URLs that the matches lead to, each once and without its fragment. A match gives its
+// href, else its src, else the links of the a and area elements inside it; one that is a value, such as
+// ::attr(data-next), is itself the link. Links that are invalid, or neither http nor https, are left out.
+func (s Selection) Links(selector string) iter.Seq[string] { return s.compile(selector).In(s).Links() }
+
+// Links returns the absolute URLs that the matches lead to. See [Selection.Links].
+func (m Matches) Links() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		set := linkSet{}
+		for s := range m {
+			for href := range s.hrefs {
+				if url, isNew := set.add(s.page, href); isNew && !yield(url) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Selection) hrefs(yield func(string) bool) {
+	root := s.Node()
+	if root == nil || root.Type == html.TextNode {
+		if link := s.String(); link != "" {
+			yield(link)
+		}
+		return
+	}
+	href, ok := attribute(root, "href")
+	if !ok && !isLink(root) {
+		href, ok = attribute(root, "src")
+	}
+	if ok {
+		yield(href)
+	}
+	if ok || isLink(root) {
+		return
+	}
+	for n := root; n != nil; n = following(n, root) {
+		if isLink(n) {
+			if href, ok := attribute(n, "href"); ok && !yield(href) {
+				return
+			}
+		}
+	}
+}
+
+func isLink(n *html.Node) bool { return n.DataAtom == atom.A || n.DataAtom == atom.Area }
+
+// A linkSet holds the hrefs that were seen, and with true the URLs that were given.
+type linkSet map[string]bool
+
+// add resolves an href, unless it has been seen: pages repeat their links, often with only the fragment changed.
+func (set linkSet) add(p *page, href string) (url string, isNew bool) {
+	if hash := strings.IndexByte(href, '#'); hash >= 0 {
+		href = href[:hash+1] // the # stays, or a space before it would be trimmed
+	}
+	if _, seen := set[href]; seen {
+		return "", false
+	}
+	set[href] = false
+	url, err := p.resolve(href)
+	if err != nil || set[url] {
+		return "", false
+	}
+	set[url] = true
+	return url, true
+}
+
+func (p *page) resolve(link string) (string, error) {
+	if p.base == "" {
+		p.base = p.findBase()
+	}
+	return weburl.Resolve(p.base, link)
+}
+
+// findBase returns the URL that the page's links are relative to.
+func (p *page) findBase() string {
+	if p.format != formatHTML {
+		return p.url
+	}
+	for n := range p.tree().Descendants() {
+		if href, ok := attribute(n, "href"); ok && n.DataAtom == atom.Base {
+			if base, err := weburl.Resolve(p.url, href); err == nil {
+				return base
+			}
+			break
+		}
+	}
+	return p.url
+}

@@ -1,0 +1,90 @@
+package spider
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func typedPage(contentType, body string) *Response {
+	res := &Response{URL: "http://shop.test/dir/page", Header: http.Header{}, Body: []byte(body)}
+	if contentType != "" {
+		res.Header.Set("Content-Type", contentType)
+	}
+	return res
+}
+
+func htmlPage(body string) *Response { return typedPage("text/html", body) }
+
+const shopPage = `<title> The  shop </title>
+<div class=book id=one><h2>Du<b>ne</b></h2><p>Sand<br>and&nbsp;spice<script>track()</script></p>
+  <a href=/b/1 title="a, b::c">more</a></div>
+<div class=book id=two><h2>Emma</h2> <a name=x>none</a> <a href="2#top">more</a><img src=2.png></div>`
+
+func TestTexts(t *testing.T) {
+	for selector, want := range map[string][]string{
+		"title":                    {"The shop"},
+		".book":                    {"Dune Sand and spice more", "Emma none more"},
+		"h2":                       {"Dune", "Emma"},
+		"h2::text":                 {"Du", "Emma"},
+		"#one ::text":              {"Du", "ne", "Sand", "and spice", "more"},
+		"script":                   {"track()"},
+		"script::text":             {"track()"},
+		"a::attr(href)":            {"/b/1", "2#top"},
+		"a::attr('HREF')":          {"/b/1", "2#top"},
+		"#two ::attr(src)":         {"2.png"},
+		`a[title="a, b::c"]`:       {"more"},
+		"img::attr(src), h2::text": {"Du", "Emma", "2.png"},
+		"h2, .book > h2":           {"Dune", "Emma"},
+		"table":                    {},
+	} {
+		res := htmlPage(shopPage)
+		assert.Equal(t, append(want, "")[0], res.Text(selector), selector)
+		assert.Equal(t, want, res.Texts(selector), selector)
+		assert.Equal(t, len(want) > 0, res.Has(selector), selector)
+	}
+}
+
+func TestSelectionLooksInsideItself(t *testing.T) {
+	books := htmlPage(shopPage).CSS(".book").All()
+	require.Len(t, books, 2)
+	emma := books[1]
+	assert.Equal(t, "Emma", emma.Text("h2"))
+	assert.Equal(t, "Emma none more", emma.Text(""))
+	assert.Equal(t, "two", emma.Attr("", "id"))
+	assert.Equal(t, "two", emma.Text("::attr(id)"))
+	assert.Equal(t, "2#top", emma.Attr("a", "href"))
+	assert.Equal(t, []string{"Emma", "none", "more"}, emma.Texts("::text"))
+	assert.False(t, emma.Has(".book"))
+	assert.Equal(t, "div", emma.Node().Data)
+	assert.Equal(t, []string{"http://shop.test/dir/2"}, slices.Collect(emma.Links("")))
+
+	none, found := emma.CSS("table").First()
+	assert.False(t, found)
+	assert.Empty(t, none.Text("td")+none.Text("")+none.Attr("", "id")+none.HTML())
+}
+
+func TestInvalidSelectorEndsTheCallback(t *testing.T) {
+	for _, selector := range []string{"a[", "a,", "a::before", "a::attr()", "a::attr(x) b", "a::text b", "a:nope"} {
+		require.ErrorContains(t, CheckSelector(selector), selector)
+		res := htmlPage("")
+		for _, use := range []func(){
+			func() { res.CSS(selector) },
+			func() { res.Text(selector) },
+			func() { res.Links(selector) },
+			func() { res.CSS("table").CSS(selector).Text() },
+		} {
+			require.ErrorContains(t, catch(func() error { use(); return nil }), "invalid selector")
+		}
+	}
+}
+
+func TestReplacedBodyIsReadAgain(t *testing.T) {
+	res := htmlPage("<h1>old</h1>")
+	assert.Equal(t, "old", res.Text("h1"))
+	res.Body = []byte("<h1>new</h1>")
+	assert.Equal(t, "new", res.Text("h1"))
+}

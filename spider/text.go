@@ -1,0 +1,83 @@
+package spider
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// cleanText returns the words in n, with single spaces between them.
+func cleanText(n *html.Node) string {
+	var w words
+	if n.Type == html.TextNode || n.Type == html.CommentNode {
+		w.add(n.Data)
+	}
+	w.addChildren(n)
+	return w.text.String()
+}
+
+type words struct {
+	text strings.Builder
+	gap  bool // a space is due before the next word
+}
+
+func (w *words) addChildren(parent *html.Node) {
+	for n := parent.FirstChild; n != nil; n = n.NextSibling {
+		switch {
+		case n.Type == html.TextNode:
+			w.add(n.Data)
+		case n.Type != html.ElementNode, isUnseen(n):
+		case breaksWords(n):
+			w.gap = true
+			w.addChildren(n)
+			w.gap = true
+		default:
+			w.addChildren(n)
+		}
+	}
+}
+
+func (w *words) add(text string) {
+	w.text.Grow(len(text))
+	for text != "" {
+		end := strings.IndexFunc(text, unicode.IsSpace)
+		if end < 0 {
+			end = len(text)
+		}
+		if end > 0 {
+			if w.gap && w.text.Len() > 0 {
+				w.text.WriteByte(' ')
+			}
+			w.text.WriteString(text[:end])
+		}
+		w.gap = end < len(text)
+		text = strings.TrimLeftFunc(text[end:], unicode.IsSpace)
+	}
+}
+
+// isUnseen reports whether an element's content is code or unparsed markup, and no part of the page's text.
+func isUnseen(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Script, atom.Style, atom.Template, atom.Iframe, atom.Noembed, atom.Noframes:
+		return true
+	default:
+		return false
+	}
+}
+
+// breaksWords reports whether a browser sets an element apart from the text around it.
+func breaksWords(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Address, atom.Article, atom.Aside, atom.Blockquote, atom.Body, atom.Br, atom.Button, atom.Caption,
+		atom.Center, atom.Dd, atom.Details, atom.Dialog, atom.Dir, atom.Div, atom.Dl, atom.Dt, atom.Fieldset,
+		atom.Figcaption, atom.Figure, atom.Footer, atom.Form, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6,
+		atom.Header, atom.Hgroup, atom.Hr, atom.Legend, atom.Li, atom.Listing, atom.Main, atom.Menu, atom.Nav, atom.Ol,
+		atom.Optgroup, atom.Option, atom.P, atom.Pre, atom.Search, atom.Section, atom.Select, atom.Summary, atom.Table,
+		atom.Td, atom.Textarea, atom.Th, atom.Title, atom.Tr, atom.Ul, atom.Xmp:
+		return true
+	default:
+		return false
+	}
+}
