@@ -1,0 +1,46 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - misspell
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    errcheck:
+      exclude-functions:
+        # A test's or demo's server can do nothing about a client that has left.
+        - (net/http.ResponseWriter).Write
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - std-error-handling # Close, Flush, Remove and the Print family
+    rules:
+      # A test's helper keeps a parameter for the reader's sake, and its servers write without checking.
+      - path: _test\.go
+        linters: [unparam]
+      - path: _test\.go
+        linters: [errcheck]
+        text: Error return value of `(io\.(WriteString|Copy)|.*\.Write(String)?)` is not checked
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
