@@ -1,0 +1,122 @@
+// Package download is the last step of a request's way out: it sends one request over HTTP/1.1 or HTTP/2, directly or
+// through a proxy, and hands back the response with its body unread.
+//
+// It differs from a plain [net/http.Client] where a crawler must: it sends URLs and reads headers as a browser does,
+// refuses addresses that are not public, caches DNS, and says of each failure whether another try is worth it.
+package download
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware/proxy"
+	"github.com/trawl/trawl/spider"
+)
+
+// A Downloader sends requests and keeps their connections. It is safe for concurrent use.
+type Downloader struct {
+	config    Config
+	proxy     *url.URL
+	guard     *guard
+	names     *dnsCache
+	conns     *connections
+	transport *http.Transport
+
+	open    context.Context // ends at Close
+	closing context.CancelFunc
+	mu      sync.Mutex // puts each new dial before or after Close
+	dials   sync.WaitGroup
+}
+
+// New returns a downloader, which must be closed.
+func New(config Config) (*Downloader, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	d := &Downloader{
+		config: config,
+		names:  newDNSCache(config.Resolver),
+		conns:  &connections{limit: config.MaxConnections},
+	}
+	if d.guard, err = newGuard(config); err != nil {
+		return nil, err
+	}
+	if config.Proxy != "" {
+		if d.proxy, err = proxy.Parse(config.Proxy); err != nil {
+			return nil, err
+		}
+	}
+	d.transport = &http.Transport{
+		DialContext:            d.connect,
+		DialTLSContext:         d.connect,
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		MaxIdleConnsPerHost:    config.MaxConnections,
+		IdleConnTimeout:        time.Minute,
+		MaxResponseHeaderBytes: maxHead,
+		WriteBufferSize:        1 << 10,
+		HTTP2: &http.HTTP2Config{
+			// A silent connection is gone before its requests time out, so that their next tries get a new one.
+			SendPingTimeout: config.IdleTimeout / 3,
+			PingTimeout:     config.IdleTimeout / 3,
+			// What a server may send ahead of the reader is held outside the crawl's budget.
+			MaxReceiveBufferPerStream: 1 << 20,
+		},
+	}
+	d.open, d.closing = context.WithCancel(context.Background())
+	return d, nil
+}
+
+// Fetch sends req and returns as soon as the response's header is in. The body is in Stream, still compressed, and
+// must be closed. No redirect is followed. An error, also one from Stream, is a [*spider.DownloadError] or that of ctx.
+func (d *Downloader) Fetch(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+	x := &exchange{downloader: d, request: req, target: weburl.Split(req.URL)}
+	var err error
+	if x.proxy, err = d.proxyFor(ctx, x.target); err != nil {
+		return nil, err
+	}
+	answer, err := x.send(ctx)
+	if err != nil {
+		return nil, err
+	}
+	res := &spider.Response{Request: req, URL: req.URL, Status: answer.StatusCode, Header: answer.Header, Stream: x}
+	if x.conn != nil && x.proxy == nil {
+		res.Address = x.conn.address
+	}
+	return res, nil
+}
+
+func (d *Downloader) proxyFor(ctx context.Context, target weburl.Parts) (*url.URL, error) {
+	if chosen := proxy.From(ctx); chosen != nil {
+		if d.config.RoundTripper != nil {
+			return nil, invalid(errOwnTransport)
+		}
+		return chosen, nil
+	}
+	if d.proxy != nil || d.config.ProxyFor == nil || d.config.RoundTripper != nil {
+		return d.proxy, nil
+	}
+	chosen, err := d.config.ProxyFor(&url.URL{Scheme: target.Scheme, Host: target.Host})
+	if err == nil && chosen != nil {
+		chosen, err = proxy.Parse(chosen.String())
+	}
+	if err != nil {
+		return nil, &spider.DownloadError{Cause: proxy.Failed, Err: err, Unsent: true}
+	}
+	return chosen, nil
+}
+
+// Close ends all connections, and with them any download that is under way.
+func (d *Downloader) Close() {
+	d.mu.Lock()
+	d.closing()
+	d.mu.Unlock()
+	d.dials.Wait()
+	d.conns.closeAll()
+	d.transport.CloseIdleConnections()
+}

@@ -1,0 +1,178 @@
+package middleware
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/trawl/trawl/spider"
+)
+
+const (
+	// DefaultMaxSize limits a body in memory, after decompression.
+	DefaultMaxSize = 64 << 20
+	// DefaultMaxStreamSize limits the body of a streamed request.
+	DefaultMaxStreamSize = 4 << 30
+
+	// trustedLength is the most that is allocated on the word of Content-Length.
+	trustedLength = 1 << 20
+	// drainedLength is the most that is read of an unwanted body to save its connection.
+	drainedLength = 16 << 10
+)
+
+// Buffer finishes a download: it reads the response's Stream into Body, or for a streamed request into a temporary
+// file that becomes the Stream. A body over maxSize, or over the request's own MaxSize, is an error and never cut.
+// Zero means [DefaultMaxSize]. Unless nil, meter hears of bytes as they come into memory, also in a download that fails.
+func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
+	maxSize = cmp.Or(maxSize, DefaultMaxSize)
+	return func(next Fetch) Fetch {
+		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+			res, err := next(ctx, req)
+			if res == nil || res.Stream == nil {
+				return res, err
+			}
+			stream := res.Stream
+			defer stream.Close()
+			if res.Stream = nil; err != nil {
+				return res, err
+			}
+			body := &limitedBody{ctx: ctx, from: stream, declared: declaredLength(req, res)}
+			switch {
+			case req.HTMLOnly && res.Status/100 == 2 && !mayBeHTML(res.Header.Get("Content-Type")):
+				if 0 < body.declared && body.declared <= drainedLength {
+					_, _ = io.CopyN(io.Discard, stream, drainedLength+1)
+				}
+				return nil, spider.Skip("not HTML")
+			case req.Stream && req.Accepts(res.Status):
+				body.limit = cmp.Or(req.MaxSize, max(maxSize, DefaultMaxStreamSize))
+				res.Stream, err = spool(req.SpoolDir, body)
+			case req.Stream: // an error page, which the file's limit is not meant for
+				body.limit, body.meter = maxSize, meter
+				res.Body, err = body.readAll()
+			default:
+				body.limit, body.meter = cmp.Or(req.MaxSize, maxSize), meter
+				res.Body, err = body.readAll()
+			}
+			// A browser does not read a redirect's body, so many a broken one is in use.
+			if err != nil && (ctx.Err() != nil || res.Status/100 != 3 || req.Accepts(res.Status)) {
+				return nil, err
+			}
+			return res, nil
+		}
+	}
+}
+
+// declaredLength returns -1 if the length is unknown.
+func declaredLength(req *spider.Request, res *spider.Response) int64 {
+	if req.Method == http.MethodHead || res.Status == http.StatusNoContent || res.Status == http.StatusNotModified {
+		return 0
+	}
+	if values := res.Header["Content-Length"]; len(values) > 0 {
+		if length, err := strconv.ParseInt(values[0], 10, 64); err == nil {
+			return length
+		}
+	}
+	return -1
+}
+
+// mayBeHTML is also true for the types that a browser takes as no type.
+func mayBeHTML(contentType string) bool {
+	if end := strings.IndexAny(contentType, ";, "); end >= 0 {
+		contentType = contentType[:end]
+	}
+	switch strings.ToLower(contentType) {
+	case "text/html", "application/xhtml+xml", "unknown/unknown", "application/unknown", "*/*":
+		return true
+	}
+	return !strings.Contains(contentType, "/")
+}
+
+// A limitedBody fails once it is known to be over its limit.
+type limitedBody struct {
+	ctx             context.Context
+	from            io.Reader
+	meter           func(ctx context.Context, n int)
+	declared, limit int64
+	read            int64
+}
+
+func (b *limitedBody) Read(p []byte) (n int, err error) {
+	if b.declared <= b.limit {
+		n, err = b.from.Read(p)
+	}
+	if b.read += int64(n); n > 0 && b.meter != nil {
+		b.meter(b.ctx, n)
+	}
+	if max(b.read, b.declared) > b.limit {
+		limit := humanize.IBytes(uint64(max(b.limit, 0)))
+		err := fmt.Errorf("the body is over %s; raise --max-size or the request's MaxSize", limit)
+		return 0, &spider.DownloadError{Cause: "too large", Err: err}
+	}
+	return n, err
+}
+
+func (b *limitedBody) readAll() ([]byte, error) {
+	var body []byte
+	if 0 <= b.declared && b.declared <= min(b.limit, trustedLength) {
+		body = make([]byte, 0, b.declared+1) // with room to see the end
+	}
+	for len(body) < cap(body) {
+		n, err := b.Read(body[len(body):cap(body)])
+		if body = body[:len(body)+n]; err == io.EOF {
+			return body, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	rest, err := io.ReadAll(b)
+	if err != nil {
+		return nil, err
+	}
+	if body == nil {
+		return rest, nil
+	}
+	return append(body, rest...), nil
+}
+
+// A spooled body is a file that is gone once closed. It can seek.
+type spooled struct {
+	*os.File
+	linked bool
+}
+
+func spool(dir string, body io.Reader) (io.ReadCloser, error) {
+	file, err := os.CreateTemp(dir, ".trawl-*")
+	if err != nil {
+		return nil, &spider.DownloadError{Cause: "disk", Err: err}
+	}
+	// Without a name, not even a killed process leaves it behind. Windows does not allow that.
+	stream := &spooled{File: file, linked: os.Remove(file.Name()) != nil}
+	if _, err = io.Copy(file, body); err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err == nil {
+		return stream, nil
+	}
+	_ = stream.Close()
+	if _, ok := errors.AsType[*os.PathError](err); ok {
+		err = &spider.DownloadError{Cause: "disk", Err: err}
+	}
+	return nil, err
+}
+
+func (s *spooled) Close() error {
+	err := s.File.Close()
+	if s.linked {
+		s.linked = false
+		err = errors.Join(err, os.Remove(s.Name()))
+	}
+	return err
+}

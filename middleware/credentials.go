@@ -1,0 +1,90 @@
+package middleware
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+)
+
+// A Credential is a user and password for basic authentication, or a bearer token, for one host and port.
+type Credential struct {
+	// Host is such as "shop.test" or "localhost:8080", without subdomains. The credential goes there over https. It
+	// goes over plain http only if the crawl started there so, or if Host begins with "http://".
+	Host string
+
+	User, Password string
+	Token          string
+}
+
+// Authorization returns the value of the header by that name.
+func (c Credential) Authorization() string {
+	if c.Token != "" {
+		return "Bearer " + c.Token
+	}
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.User+":"+c.Password))
+}
+
+// String leaves out the secrets.
+func (c Credential) String() string { return "credential for " + weburl.Redact(c.Host) }
+
+// A keyring holds credentials by host and port.
+type keyring map[string]hostKey
+
+type hostKey struct {
+	authorization string
+	overHTTP      bool
+}
+
+func newKeyring(credentials []Credential) (keyring, error) {
+	ring := keyring{}
+	for _, c := range credentials {
+		site, err := weburl.Typed(c.Host)
+		if err != nil || strings.ContainsAny(c.Host, "@*") {
+			return nil, errors.New("a credential needs the one host that it is for, such as shop.test")
+		}
+		host := weburl.Host(site)
+		switch _, taken := ring[host]; {
+		case taken:
+			return nil, fmt.Errorf("%s has two credentials; keep one", host)
+		case (c.Token == "") == (c.User+c.Password == ""):
+			return nil, fmt.Errorf("the credential for %s needs either a user and password or a token", host)
+		case strings.Contains(c.User, ":"):
+			return nil, fmt.Errorf("the user name for %s has a colon, which basic authentication cannot send", host)
+		case !httpguts.ValidHeaderFieldValue(c.Token):
+			return nil, fmt.Errorf("the token for %s has a line break or another control character", host)
+		}
+		ring[host] = hostKey{c.Authorization(), strings.HasPrefix(strings.ToLower(c.Host), "http://")}
+	}
+	return ring, nil
+}
+
+// authorization returns the header value for req, or nothing.
+func (ring keyring) authorization(req *spider.Request) string {
+	target := weburl.Split(req.URL)
+	if target.UserInfo != "" {
+		user, password, _ := strings.Cut(target.UserInfo, ":")
+		return Credential{User: unescape(user), Password: unescape(password)}.Authorization()
+	}
+	key, ok := ring[target.Host]
+	if !ok || target.Scheme == "https" || key.overHTTP {
+		return key.authorization
+	}
+	if origin := weburl.Origin(req.URL); cmp.Or(req.Trail.Home, origin) == origin {
+		return key.authorization
+	}
+	return ""
+}
+
+// unescape leaves alone a text whose percent signs are no escapes.
+func unescape(text string) string {
+	plain, _ := url.PathUnescape(text)
+	return cmp.Or(plain, text)
+}
