@@ -18,15 +18,7 @@ type cssChoice struct {
 	attr     string       // ::attr(name)
 }
 
-// itself is the empty selector.
-type itself struct{}
-
-func (itself) each(from Selection, yield func(Selection) bool) { yield(from) }
-
 func compileCSS(selector string) (query, error) {
-	if strings.TrimSpace(selector) == "" {
-		return itself{}, nil
-	}
 	var q cssQuery
 	for more := true; more; {
 		var part string
@@ -116,9 +108,6 @@ func (q cssQuery) visit(p *page, root, n *html.Node, yield func(Selection) bool)
 
 // takesText passes over blank text, and over scripts and styles unless the selector names them.
 func (c *cssChoice) takesText(root, n *html.Node) bool {
-	if n == root {
-		return c.elements == nil
-	}
 	named := n.Parent == root || c.elements != nil && c.elements.Match(n.Parent)
 	return c.covers(root, n.Parent) && (named || !isUnseen(n.Parent)) && strings.TrimSpace(n.Data) != ""
 }

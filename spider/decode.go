@@ -13,8 +13,14 @@ import (
 const byteOrderMark = "\uFEFF"
 
 // decode returns a body in UTF-8, without a copy if it already is, and the name of its charset.
-func decode(body []byte, contentType string) (text []byte, name string) {
-	found, name, _ := charset.DetermineEncoding(body, contentType)
+func decode(body []byte, contentType string, f format) (text []byte, name string) {
+	found, name, certain := charset.DetermineEncoding(body, contentType)
+	if !certain && f != formatHTML {
+		// A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+		if declared, label := charset.Lookup(declaredEncoding(body)); declared != nil && !strings.HasPrefix(label, "utf-16") {
+			found, name = declared, label
+		}
+	}
 	// The library looks at one kilobyte, and returns this very value only if nothing there settles the matter.
 	unlabelled := found == charmap.Windows1252
 	if (unlabelled || name == "utf-8") && utf8.Valid(body) {
@@ -33,6 +39,7 @@ const (
 	formatOther format = iota
 	formatHTML
 	formatXML
+	formatJSON
 )
 
 func formatOf(contentType string, body []byte) format {
@@ -43,6 +50,8 @@ func formatOf(contentType string, body []byte) format {
 		return formatHTML
 	case strings.HasSuffix(mediaType, "/xml"), strings.HasSuffix(mediaType, "+xml"):
 		return formatXML
+	case strings.HasSuffix(mediaType, "/json"), strings.HasSuffix(mediaType, "+json"):
+		return formatJSON
 	case !strings.Contains(mediaType, "/"), mediaType == "*/*", strings.HasSuffix(mediaType, "/unknown"):
 		return sniff(body)
 	}
@@ -53,13 +62,13 @@ func formatOf(contentType string, body []byte) format {
 // tags does, because a page that is taken for text loses its links.
 func sniff(body []byte) format {
 	start := body[:min(len(body), 1024)]
-	text, _ := decode(start, "")
+	text, _ := decode(start, "", formatOther)
 	text = bytes.ToLower(bytes.TrimSpace(text))
 	switch {
 	case !strings.HasPrefix(http.DetectContentType(bytes.ReplaceAll(text, []byte{0}, nil)), "text/"):
 		return formatOther
 	case bytes.HasPrefix(text, []byte("{")), bytes.HasPrefix(text, []byte("[")):
-		return formatOther
+		return formatJSON
 	case bytes.Contains(text, []byte("<html")):
 		return formatHTML
 	case bytes.HasPrefix(text, []byte("<?xml")):

@@ -13,7 +13,9 @@ import (
 // Links returns the absolute URLs that the matches lead to, each once and without its fragment. A match gives its
 // href, else its src, else the links of the a and area elements inside it; one that is a value, such as
 // ::attr(data-next), is itself the link. Links that are invalid, or neither http nor https, are left out.
-func (s Selection) Links(selector string) iter.Seq[string] { return s.compile(selector).In(s).Links() }
+func (s Selection) Links(selector string) iter.Seq[string] {
+	return s.find(s.language(), selector).Links()
+}
 
 // Links returns the absolute URLs that the matches lead to. See [Selection.Links].
 func (m Matches) Links() iter.Seq[string] {
@@ -40,6 +42,10 @@ func (s Selection) hrefs(yield func(string) bool) {
 	href, ok := attribute(root, "href")
 	if !ok && !isLink(root) {
 		href, ok = attribute(root, "src")
+	}
+	if !ok && s.page.isXMLNode(root) && root.FirstChild != nil && root.FirstChild.Type == html.TextNode {
+		href = strings.TrimSpace(root.FirstChild.Data) // as in a feed's <link> or a sitemap's <loc>
+		ok = href != "" && root.FirstChild == root.LastChild
 	}
 	if ok {
 		yield(href)

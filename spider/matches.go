@@ -10,7 +10,16 @@ import (
 type Matches iter.Seq[Selection]
 
 // CSS returns the matches of a CSS selector within each match.
-func (m Matches) CSS(selector string) Matches { return m.then(selector) }
+func (m Matches) CSS(selector string) Matches { return m.then(inCSS, selector) }
+
+// XPath returns the matches of an XPath expression with each match as its context.
+func (m Matches) XPath(expression string) Matches { return m.then(inXPath, expression) }
+
+// Re returns the matches of a regular expression in each match's text. See [Selection.Re].
+func (m Matches) Re(pattern string) Matches { return m.then(inRegexp, pattern) }
+
+// JSON returns the values at a path in each match. See [Selection.JSON].
+func (m Matches) JSON(path string) Matches { return m.then(inJSON, path) }
 
 // First returns the first match and whether there is one.
 func (m Matches) First() (Selection, bool) {
@@ -50,12 +59,12 @@ func (m Matches) Attr(name string) string {
 	return ""
 }
 
-func (m Matches) then(selector string) Matches {
+func (m Matches) then(lang language, selector string) Matches {
 	return func(yield func(Selection) bool) {
 		var compiled *Selector
 		for outer := range m {
 			if compiled == nil {
-				compiled = outer.compile(selector)
+				compiled = outer.compile(lang, selector)
 			}
 			for inner := range compiled.In(outer) {
 				if !yield(inner) {
@@ -64,7 +73,7 @@ func (m Matches) then(selector string) Matches {
 			}
 		}
 		if compiled == nil {
-			Selection{}.compile(selector) // a mistake shows even when there is nothing to look in
+			mustCompile(lang, selector) // a mistake shows even when there is nothing to look in
 		}
 	}
 }

@@ -15,11 +15,14 @@ type page struct {
 	format      format
 	tools       *toolkit
 
-	text    []byte // the body in UTF-8
-	charset string // empty until text is set
-	root    *html.Node
-	doc     *goquery.Document
-	base    string
+	text       []byte // the body in UTF-8
+	charset    string // empty until text is set
+	textString string
+	validJSON  bool
+	root       *html.Node
+	xmlRoot    *html.Node // root, if that is XML
+	doc        *goquery.Document
+	base       string
 }
 
 // toolkit returns the crawl's toolkit or, outside a crawl, one for this page alone.
@@ -32,21 +35,42 @@ func (p *page) toolkit() *toolkit {
 
 func (p *page) source() []byte {
 	if p.charset == "" {
-		p.text, p.charset = decode(p.body, p.contentType)
+		p.text, p.charset = decode(p.body, p.contentType, p.format)
 	}
 	return p.text
 }
 
+func (p *page) sourceString() string {
+	if p.textString == "" {
+		p.textString = string(p.source())
+	}
+	return p.textString
+}
+
 func (p *page) tree() *html.Node {
-	if p.root == nil {
-		parsers := p.toolkit().parsers
-		parsers <- struct{}{}
-		defer func() { <-parsers }()
-		root, err := parseHTML(p.source())
-		if err != nil {
-			raise(fmt.Errorf("parse the page: %w", err))
-		}
-		p.root = root
+	if p.root != nil {
+		return p.root
+	}
+	if p.format == formatXML || p.format == formatOther && sniff(p.body) == formatXML {
+		p.root = p.parse(parseXML, p.source())
+		p.xmlRoot = p.root
+	} else {
+		p.root = p.parse(parseHTML, p.source())
 	}
 	return p.root
 }
+
+// parse builds a tree as soon as a core is free for it.
+func (p *page) parse(parser func([]byte) (*html.Node, error), source []byte) *html.Node {
+	parsers := p.toolkit().parsers
+	parsers <- struct{}{}
+	defer func() { <-parsers }()
+	root, err := parser(source)
+	if err != nil {
+		raise(fmt.Errorf("parse the page: %w", err))
+	}
+	return root
+}
+
+// isXMLNode reports whether n comes from [parseXML]. HTML that was found inside the XML does not.
+func (p *page) isXMLNode(n *html.Node) bool { return p.xmlRoot != nil && contains(p.xmlRoot, n) }

@@ -10,7 +10,8 @@ import (
 
 // A Response is a downloaded page. Its methods are for one goroutine at a time.
 //
-// A method that is given an invalid selector ends the callback with an error; outside a crawl it panics.
+// Methods that take a selector read it as CSS, or as a path if the response is JSON. The prefixes "xpath:", "re:" and
+// "json:" choose another language. An invalid selector ends the callback with an error; outside a crawl it panics.
 type Response struct {
 	Request *Request
 	URL     string // after redirects
@@ -39,7 +40,7 @@ func (r *Response) Resolve(link string) (string, error) { return r.page().resolv
 func (r *Response) IsHTML() bool { return r.page().format == formatHTML }
 
 // Source returns the body decoded to UTF-8.
-func (r *Response) Source() string { return string(r.page().source()) }
+func (r *Response) Source() string { return r.page().sourceString() }
 
 // Encoding returns the standard name of the body's charset, such as "utf-8" or "shift_jis".
 func (r *Response) Encoding() string {
@@ -62,6 +63,15 @@ func (r *Response) Root() Selection { return Selection{page: r.page(), kind: who
 
 // CSS returns the matches of a CSS selector, which may end in ::text or ::attr(name).
 func (r *Response) CSS(selector string) Matches { return r.Root().CSS(selector) }
+
+// XPath returns the matches of an XPath 1.0 expression.
+func (r *Response) XPath(expression string) Matches { return r.Root().XPath(expression) }
+
+// Re returns the matches of a regular expression in the page's source. See [Selection.Re].
+func (r *Response) Re(pattern string) Matches { return r.Root().Re(pattern) }
+
+// JSON returns the values at a path in a JSON body. See [Selection.JSON].
+func (r *Response) JSON(path string) Matches { return r.Root().JSON(path) }
 
 // Has reports whether anything matches.
 func (r *Response) Has(selector string) bool { return r.Root().Has(selector) }

@@ -22,6 +22,7 @@ const (
 	wholePage
 	treeNode
 	plainValue
+	jsonValue // an object or an array
 )
 
 func (p *page) selectNode(n *html.Node) Selection { return Selection{page: p, node: n, kind: treeNode} }
@@ -29,27 +30,45 @@ func (p *page) selectNode(n *html.Node) Selection { return Selection{page: p, no
 func (p *page) selectValue(v string) Selection { return Selection{page: p, value: v, kind: plainValue} }
 
 // CSS returns the matches of a CSS selector, which may end in ::text or ::attr(name).
-func (s Selection) CSS(selector string) Matches { return s.compile(selector).In(s) }
+func (s Selection) CSS(selector string) Matches { return s.find(inCSS, selector) }
+
+// XPath returns the matches of an XPath 1.0 expression, with the selection as its context: ".//a" looks inside it, and
+// "//a" in the whole page.
+func (s Selection) XPath(expression string) Matches { return s.find(inXPath, expression) }
+
+// Re returns the matches of a regular expression in the selection's text. If the pattern has groups, they are the
+// matches.
+func (s Selection) Re(pattern string) Matches { return s.find(inRegexp, pattern) }
+
+// JSON returns the value at a gjson path, or each element if that is an array. A null is no match. The JSON may be
+// the text of an element, such as a script.
+func (s Selection) JSON(path string) Matches { return s.find(inJSON, path) }
 
 // Has reports whether anything matches.
 func (s Selection) Has(selector string) bool { return s.first(selector).kind != nothing }
 
 // Text returns the clean text of the first match, or "" if there is none. White space is collapsed, blocks are set
-// apart by a space, and scripts and styles inside the match are left out. An attribute's value comes as it is.
+// apart by a space, and scripts and styles inside the match are left out. Values, such as attributes, come as they are.
 func (s Selection) Text(selector string) string { return s.first(selector).String() }
 
 // Texts returns the clean text of every match.
-func (s Selection) Texts(selector string) []string { return s.compile(selector).In(s).Texts() }
+func (s Selection) Texts(selector string) []string { return s.find(s.language(), selector).Texts() }
 
 // Attr returns an attribute of the first match that has it, or "".
-func (s Selection) Attr(selector, name string) string { return s.compile(selector).In(s).Attr(name) }
+func (s Selection) Attr(selector, name string) string {
+	return s.find(s.language(), selector).Attr(name)
+}
 
 // String returns the selection's own clean text.
 func (s Selection) String() string {
-	if n := s.Node(); n != nil {
-		return cleanText(n)
+	switch {
+	case s.kind == wholePage && s.page.format == formatJSON:
+		return s.raw()
+	case s.kind == wholePage, s.kind == treeNode:
+		return cleanText(s.Node())
+	default:
+		return strings.Clone(s.value) // or an item would keep alive the whole body that it is a piece of
 	}
-	return s.value
 }
 
 // HTML returns the markup of the selection, with its own tags.
@@ -59,13 +78,18 @@ func (s Selection) HTML() string {
 		return html.EscapeString(s.value)
 	}
 	var markup strings.Builder
+	if s.page.isXMLNode(n) {
+		renderXML(&markup, n)
+		return markup.String()
+	}
 	if err := html.Render(&markup, n); err != nil {
 		raise(err)
 	}
 	return markup.String()
 }
 
-// Node returns the selection's place in the tree of [Response.Doc], or nil if it is only a value.
+// Node returns the selection's place in the tree of [Response.Doc], or nil if it is only a value. In XML,
+// names are in lower case, and Namespace has them as written.
 func (s Selection) Node() *html.Node {
 	if s.kind == wholePage {
 		return s.page.tree()
@@ -73,20 +97,49 @@ func (s Selection) Node() *html.Node {
 	return s.node
 }
 
-// markup returns the tree to look for elements in.
-func (s Selection) markup() *html.Node { return s.Node() }
+// markup returns the tree to look for elements in. Text is parsed, as feeds and APIs often carry HTML in it.
+func (s Selection) markup() *html.Node {
+	if n := s.Node(); n != nil && n.Type != html.TextNode && n.Type != html.CommentNode {
+		return n
+	}
+	return s.page.parse(parseHTML, []byte(s.raw()))
+}
+
+// raw returns the selection's text with its white space.
+func (s Selection) raw() string {
+	switch s.kind {
+	case wholePage:
+		return s.page.sourceString()
+	case treeNode:
+		return rawText(s.node)
+	default:
+		return s.value
+	}
+}
+
+// language returns that of a selector without a prefix.
+func (s Selection) language() language {
+	if s.kind == jsonValue || s.kind == wholePage && s.page.format == formatJSON {
+		return inJSONOrPrefixed
+	}
+	return inCSS
+}
 
 func (s Selection) first(selector string) Selection {
 	if selector == "" {
 		return s
 	}
-	first, _ := s.compile(selector).In(s).First()
+	first, _ := s.find(s.language(), selector).First()
 	return first
 }
 
-func (s Selection) compile(selector string) *Selector {
+func (s Selection) find(lang language, selector string) Matches {
+	return s.compile(lang, selector).In(s)
+}
+
+func (s Selection) compile(lang language, selector string) *Selector {
 	if s.page == nil {
-		return newToolkit().compile(selector)
+		return mustCompile(lang, selector)
 	}
-	return s.page.toolkit().compile(selector)
+	return s.page.toolkit().compile(lang, selector)
 }

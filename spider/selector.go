@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -18,15 +19,74 @@ type query interface {
 	each(from Selection, yield func(Selection) bool)
 }
 
-// Compile checks and compiles a selector. The empty one matches the selection that it is applied to.
-func Compile(selector string) (*Selector, error) {
-	s := &Selector{text: strings.Clone(selector)}
+// A language is how to read a selector's text.
+type language uint8
+
+const (
+	inCSS language = iota // unless it has a prefix
+	inJSONOrPrefixed
+	inXPath
+	inRegexp
+	inJSON
+)
+
+// Compile checks and compiles a selector. It is CSS unless it starts with "xpath:", "re:" or "json:". The empty one
+// matches the selection that it is applied to.
+func Compile(selector string) (*Selector, error) { return compile(inCSS, selector) }
+
+func compile(lang language, text string) (*Selector, error) {
+	s := &Selector{text: strings.Clone(text)}
+	lang, expression := lang.of(s.text)
 	var err error
-	if s.query, err = compileCSS(s.text); err != nil {
-		return nil, fmt.Errorf("invalid selector %q: %w", selector, err)
+	switch {
+	case strings.TrimSpace(expression) == "" && (lang == inCSS || lang == inJSONOrPrefixed):
+		s.query = itself{}
+	case lang == inCSS:
+		s.query, err = compileCSS(expression)
+	case lang == inXPath:
+		s.query, err = compileXPath(expression)
+	case lang == inRegexp:
+		s.query, err = compileRegexp(expression)
+	default:
+		s.query, err = compileJSON(expression)
+	}
+	if err != nil && lang == inCSS && strings.HasPrefix(strings.TrimLeft(text, "(. "), "/") {
+		err = errors.New("it is not CSS; for XPath, put xpath: before it")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("invalid selector %q: %w", text, err)
 	}
 	return s, nil
 }
+
+// mustCompile ends the callback if the selector is invalid.
+func mustCompile(lang language, text string) *Selector {
+	s, err := compile(lang, text)
+	if err != nil {
+		raise(err)
+	}
+	return s
+}
+
+// of returns the language that a selector's prefix names, or else l, and the selector without the prefix.
+func (l language) of(selector string) (language, string) {
+	if prefix, rest, found := strings.Cut(selector, ":"); found && (l == inCSS || l == inJSONOrPrefixed) {
+		switch prefix {
+		case "xpath":
+			return inXPath, rest
+		case "re":
+			return inRegexp, rest
+		case "json":
+			return inJSON, rest
+		}
+	}
+	return l, selector
+}
+
+// itself is the empty selector.
+type itself struct{}
+
+func (itself) each(from Selection, yield func(Selection) bool) { yield(from) }
 
 // CheckSelector returns the error with which a callback would end if it used this selector.
 func CheckSelector(selector string) error {

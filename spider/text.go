@@ -9,13 +9,34 @@ import (
 )
 
 // cleanText returns the words in n, with single spaces between them.
+// Asked for by name, a script or style comes as it is written.
 func cleanText(n *html.Node) string {
+	if isCode(n) || n.Parent != nil && isCode(n.Parent) {
+		return strings.TrimSpace(rawText(n))
+	}
 	var w words
 	if n.Type == html.TextNode || n.Type == html.CommentNode {
 		w.add(n.Data)
 	}
 	w.addChildren(n)
 	return w.text.String()
+}
+
+// rawText returns all the text in n as it stands.
+func rawText(n *html.Node) string {
+	if n.Type == html.TextNode || n.Type == html.CommentNode {
+		return n.Data
+	}
+	if only := n.FirstChild; only != nil && only == n.LastChild && only.Type == html.TextNode {
+		return only.Data
+	}
+	var text strings.Builder
+	for d := n; d != nil; d = following(d, n) {
+		if d.Type == html.TextNode {
+			text.WriteString(d.Data)
+		}
+	}
+	return text.String()
 }
 
 type words struct {
@@ -34,6 +55,8 @@ func (w *words) addChildren(parent *html.Node) {
 			w.addChildren(n)
 			w.gap = true
 		default:
+			// XML has no blocks, but elements side by side are fields and not parts of one word.
+			w.gap = w.gap || n.Namespace != "" && n.PrevSibling != nil && n.PrevSibling.Type == html.ElementNode
 			w.addChildren(n)
 		}
 	}
@@ -56,6 +79,8 @@ func (w *words) add(text string) {
 		text = strings.TrimLeftFunc(text[end:], unicode.IsSpace)
 	}
 }
+
+func isCode(n *html.Node) bool { return n.DataAtom == atom.Script || n.DataAtom == atom.Style }
 
 // isUnseen reports whether an element's content is code or unparsed markup, and no part of the page's text.
 func isUnseen(n *html.Node) bool {

@@ -3,7 +3,6 @@ package spider
 import (
 	"runtime"
 	"sync"
-	"sync/atomic"
 )
 
 // maxSelectors bounds the cache of a spider that makes up selectors as it goes.
@@ -11,27 +10,36 @@ const maxSelectors = 1024
 
 // A toolkit is what the responses of one crawl share.
 type toolkit struct {
-	selectors sync.Map // *Selector by its text; read by every callback, so without a lock
-	stored    atomic.Int64
+	mu        sync.RWMutex
+	selectors map[selectorKey]*Selector
 
 	// parsers has a slot for each tree being built. More than the cores can run would only hold more memory.
 	parsers chan struct{}
 }
 
-func newToolkit() *toolkit { return &toolkit{parsers: make(chan struct{}, runtime.GOMAXPROCS(0))} }
+type selectorKey struct {
+	lang language
+	text string
+}
+
+func newToolkit() *toolkit {
+	return &toolkit{selectors: map[selectorKey]*Selector{}, parsers: make(chan struct{}, runtime.GOMAXPROCS(0))}
+}
 
 // compile returns the selector for text, and ends the callback if it is invalid.
-func (t *toolkit) compile(text string) *Selector {
-	if cached, ok := t.selectors.Load(text); ok {
-		return cached.(*Selector)
+func (t *toolkit) compile(lang language, text string) *Selector {
+	t.mu.RLock()
+	selector := t.selectors[selectorKey{lang, text}]
+	t.mu.RUnlock()
+	if selector != nil {
+		return selector
 	}
-	selector, err := Compile(text)
-	if err != nil {
-		raise(err)
+	selector = mustCompile(lang, text)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.selectors) >= maxSelectors {
+		clear(t.selectors)
 	}
-	if t.stored.Add(1)%maxSelectors == 0 {
-		t.selectors.Clear()
-	}
-	t.selectors.Store(selector.text, selector)
+	t.selectors[selectorKey{lang, selector.text}] = selector
 	return selector
 }

@@ -7,6 +7,9 @@ import (
 	"golang.org/x/net/html"
 )
 
+// maxDepth is how deep elements may nest, in browsers as in the HTML library.
+const maxDepth = 512
+
 // parseHTML builds the tree of a browser that runs no scripts, so the content of <noscript> is markup.
 func parseHTML(source []byte) (*html.Node, error) {
 	return html.ParseWithOptions(bytes.NewReader(source), html.ParseOptionEnableScripting(false))
@@ -23,6 +26,14 @@ func following(n, root *html.Node) *html.Node {
 		}
 	}
 	return nil
+}
+
+// contains reports whether n is root or inside it.
+func contains(root, n *html.Node) bool {
+	for n != nil && n != root {
+		n = n.Parent
+	}
+	return n != nil
 }
 
 func attribute(n *html.Node, name string) (value string, ok bool) {

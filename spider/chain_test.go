@@ -1,0 +1,130 @@
+package spider
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestXPath(t *testing.T) {
+	for expression, want := range map[string][]string{
+		"//h2":                         {"Dune", "Emma"},
+		"//h2/text()":                  {"Du", "Emma"},
+		"//a/@href":                    {"/b/1", "2#top"},
+		"//img/@src | //title":         {"The shop", "2.png"},
+		"//a/../@id":                   {"one", "two"},
+		"//div[h2='Emma']/text()":      {},
+		"(//h2)[last()]":               {"Emma"},
+		"//img/preceding-sibling::*":   {"Emma", "none", "more"},
+		"count(//a)":                   {"3"},
+		"normalize-space(//title)":     {"The shop"},
+		"string(//table)":              {},
+		"//*[contains(@title, 'b::')]": {"more"},
+	} {
+		res := htmlPage(shopPage)
+		assert.Equal(t, want, res.XPath(expression).Texts(), expression)
+		assert.Equal(t, want, res.Texts("xpath:"+expression), expression)
+	}
+	nested := htmlPage("<div><div><p>1</p></div><p>2</p></div>")
+	assert.Equal(t, []string{"1", "2"}, nested.XPath("//div/p").Texts())
+	assert.Equal(t, []string{"1", "2"}, nested.XPath("//div//p").Texts())
+}
+
+func TestLanguagesChain(t *testing.T) {
+	res := htmlPage(shopPage + `<p class=price>Was 12.50, now <b>9.99</b></p><!-- <i>hidden</i> -->
+		<script id=data>var book = {"title": "a  b", "blurb": "<p>Go <a href='/on'>on</a>"};</script>`)
+	emma := res.CSS("#two")
+	assert.Equal(t, []string{"Emma"}, emma.XPath(".//h2").Texts())
+	assert.Equal(t, []string{"Dune", "Emma"}, emma.XPath("//h2").Texts())
+	assert.Equal(t, "one", emma.XPath("preceding-sibling::div").Attr("id"))
+	assert.Equal(t, "ne", res.XPath("//div").CSS("b").Text())
+	assert.Equal(t, "hidden", res.XPath("//comment()").CSS("i").Text())
+	assert.Equal(t, []string{"12.50", "9.99"}, res.CSS(".price").Re(`[\d.]+`).Texts())
+	assert.Equal(t, []string{"12", "50", "9", "99"}, res.CSS(".price").Re(`(\d+)\.(\d+)`).Texts())
+	assert.Equal(t, []string{"one", "two"}, res.Re(`id=(one)|id=(two)`).Texts())
+
+	book := res.CSS("#data").Re(`= (\{.*\});`)
+	assert.Equal(t, "a  b", book.JSON("title").Text())
+	assert.Equal(t, []string{"http://shop.test/on"}, slices.Collect(book.JSON("blurb").CSS("a").Links()))
+}
+
+func TestJSON(t *testing.T) {
+	res := typedPage("application/json", byteOrderMark+`{"next": "?page=2", "none": null, "books": [
+		{"id": 12345678901234567890, "title": "Dune", "price": 9.90, "tags": ["sf", "old"], "sold": false},
+		{"id": 2, "title": "Emma's", "price": 4}]}`)
+	for path, want := range map[string][]string{
+		"books.#.title":               {"Dune", "Emma's"},
+		"books.0.id":                  {"12345678901234567890"},
+		"books.0.price":               {"9.90"},
+		"books.0.sold":                {"false"},
+		"books.0.tags":                {"sf", "old"},
+		`books.#(title=="Emma's").id`: {"2"},
+		"books.#":                     {"2"},
+		"none":                        {},
+		"missing":                     {},
+	} {
+		assert.Equal(t, want, res.JSON(path).Texts(), path)
+		assert.Equal(t, want, res.Texts(path), path)
+	}
+	second := res.JSON("books").All()[1]
+	assert.Equal(t, "Emma's", second.Text("title"))
+	assert.JSONEq(t, `{"id": 2, "title": "Emma's", "price": 4}`, second.String())
+	assert.Equal(t, []string{"http://shop.test/dir/page?page=2"}, slices.Collect(res.Links("next")))
+	assert.Equal(t, []string{"1", "2"}, typedPage("text/plain", " [1, 2]").JSON("").Texts())
+
+	for _, body := range []string{`{"a": 1, "b": [`, "<h1>Bad gateway</h1>", ""} {
+		err := catch(func() error { typedPage("application/json", body).Text("a"); return nil })
+		require.ErrorContains(t, err, "the body is not JSON")
+	}
+}
+
+func TestXML(t *testing.T) {
+	const feed = "\n<?xml version='1.1' encoding='KOI8-R'?>" + `<rss xmlns="urn:feed" xmlns:dc="urn:dc"><item>` +
+		"<title>\xed\xc9\xd2 & co&nbsp;\x0b</title>" + `<link> /a?x=1&y=2 </link><pubDate isFirst="1">May</pubDate>` +
+		`<dc:creator>Ann</dc:creator><description><![CDATA[<p>One<p>two]]> three</description></item></rss>`
+	for _, contentType := range []string{"application/rss+xml", "text/xml", "text/plain", ""} {
+		res := typedPage(contentType, feed)
+		for selector, want := range map[string]string{
+			"item > title":             "Мир & co",
+			"pubDate":                  "May",
+			"pubDate::attr(isFirst)":   "1",
+			`dc\:creator`:              "Ann",
+			"xpath:/rss/item/pubDate":  "May",
+			"xpath://@isFirst":         "1",
+			"xpath://dc:creator":       "Ann",
+			"xpath://pubdate":          "",
+			"xpath:name(//dc:creator)": "dc:creator",
+		} {
+			assert.Equal(t, want, res.Text(selector), selector)
+		}
+		assert.False(t, res.IsHTML())
+		assert.Contains(t, res.Text("item"), "May Ann")
+		assert.Equal(t, []string{"One", "two three"}, res.CSS("description::text").CSS("p").Texts())
+		assert.Equal(t, []string{"http://shop.test/a?x=1&y=2"}, slices.Collect(res.Links("link")))
+		assert.Equal(t, `<pubDate isFirst="1">May</pubDate>`, res.CSS("pubDate").All()[0].HTML())
+	}
+}
+
+func TestCrawlSharesItsSelectors(t *testing.T) {
+	tools := newToolkit()
+	var group sync.WaitGroup
+	for range 8 {
+		group.Go(func() {
+			for range 20 {
+				res := htmlPage(shopPage)
+				res.tools = tools
+				assert.Equal(t, []string{"Emma"}, res.XPath("//div[count(a) = 2]/h2").Texts())
+			}
+		})
+	}
+	group.Wait()
+	assert.Len(t, tools.selectors, 1)
+
+	for i := range 2 * maxSelectors {
+		tools.compile(inRegexp, string(rune('一'+i)))
+	}
+	assert.LessOrEqual(t, len(tools.selectors), maxSelectors)
+}

@@ -1,0 +1,58 @@
+package spider
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A jsonQuery is a gjson path.
+type jsonQuery string
+
+// jsonPathSyntax matches the ways of JSONPath and JMESPath, which gjson would take for keys that are missing.
+var jsonPathSyntax = regexp.MustCompile(`^\$[.\[]|(^|\w)\[(\d+|\*|)\]`)
+
+// compileJSON makes the checks that it can. To gjson, every string is a path.
+func compileJSON(path string) (query, error) {
+	if plain, _, _ := strings.Cut(path, "("); jsonPathSyntax.MatchString(plain) {
+		return nil, errors.New("paths are in gjson's syntax: write books.0.title for one title, books.#.title for all")
+	}
+	if _, _, balanced := cutOutside(strings.ReplaceAll(path, "'", "")+"\x00", "\x00"); !balanced {
+		return nil, errors.New("a bracket or quote is not closed")
+	}
+	if path == "" {
+		path = "@this"
+	}
+	return jsonQuery(path), nil
+}
+
+func (q jsonQuery) each(from Selection, yield func(Selection) bool) {
+	p := from.page
+	if from.kind == wholePage && !p.validJSON {
+		// gjson does not notice a body that is cut short or is an error page.
+		if p.validJSON = json.Valid(p.source()); !p.validJSON {
+			raise(fmt.Errorf("the body is not JSON: %w", json.Unmarshal(p.source(), &struct{}{})))
+		}
+	}
+	give := func(_, value gjson.Result) bool {
+		switch value.Type {
+		case gjson.Null:
+			return true
+		case gjson.JSON:
+			return yield(Selection{page: p, value: value.Raw, kind: jsonValue})
+		case gjson.String:
+			return yield(p.selectValue(value.Str))
+		default:
+			return yield(p.selectValue(value.Raw)) // a number keeps all its digits
+		}
+	}
+	if found := gjson.Get(from.raw(), string(q)); found.IsArray() {
+		found.ForEach(give)
+	} else {
+		give(found, found)
+	}
+}
