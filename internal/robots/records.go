@@ -1,0 +1,45 @@
+package robots
+
+import (
+	"bytes"
+	"iter"
+	"strings"
+)
+
+// records yields the key and value of each line, without comments and with the key in its standard spelling.
+func records(file []byte) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		for _, b := range []byte("\uFEFF") { // a byte order mark, even one cut short
+			file = bytes.TrimPrefix(file, []byte{b})
+		}
+		for line := range bytes.FieldsFuncSeq(file, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			line, _, _ = bytes.Cut(line, []byte("#"))
+			key, value, ok := bytes.Cut(line, []byte(":"))
+			if !ok {
+				words := bytes.Fields(line)
+				if len(words) != 2 {
+					continue
+				}
+				key, value = words[0], words[1]
+			}
+			if !yield(spelling(string(bytes.TrimSpace(key))), string(bytes.TrimSpace(value))) {
+				return
+			}
+		}
+	}
+}
+
+// spelling forgives the common slips in a key, since a site that makes one still means its rule.
+func spelling(key string) string {
+	switch key = strings.ToLower(key); key {
+	case "useragent", "user agent", "user_agent":
+		return "user-agent"
+	case "dissallow", "dissalow", "disalow", "diasllow", "disallaw":
+		return "disallow"
+	case "crawldelay", "crawl delay", "crawl_delay":
+		return "crawl-delay"
+	case "site-map":
+		return "sitemap"
+	}
+	return key
+}

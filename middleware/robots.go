@@ -1,0 +1,174 @@
+package middleware
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/trawl/trawl/internal/robots"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware/throttle"
+	"github.com/trawl/trawl/spider"
+)
+
+// DefaultRobotsToken is the name under which a crawl looks for its rules in robots.txt.
+const DefaultRobotsToken = "trawl"
+
+const (
+	robotsKept        = 24 * time.Hour
+	robotsFailureKept = time.Minute
+	robotsPoll        = 50 * time.Millisecond // the rest of a host whose file another request is fetching
+	robotsRedirects   = 5
+	robotsMaxSize     = 16 << 20
+	robotsKind        = "robots.txt" // in a Trail, where no callback can have this name
+)
+
+// Robots skips the requests that robots.txt forbids to the crawler named token, and hands its Crawl-delay to hosts.
+//
+// An origin's first request fetches the file with its own slot and is then held, as are those that come meanwhile.
+// A 4xx allows everything. After a 5xx or no answer the host rests between tries, and then its requests fail.
+func Robots(hosts *throttle.Hosts, token string) Download {
+	hosts.AwaitRobots()
+	return func(next Fetch) Fetch {
+		r := &robotsFiles{next: next, hosts: hosts, token: token, files: map[string]robotsFile{}}
+		return r.fetch
+	}
+}
+
+// isRobotsFetch reports whether req is one that [Robots] made. Nothing else of its origin can be fetched until it
+// has ended, so it must not wait for a log-in.
+func isRobotsFetch(req *spider.Request) bool { return req.Trail.Kind == robotsKind }
+
+type robotsFiles struct {
+	next  Fetch
+	hosts *throttle.Hosts
+	token string
+
+	mu    sync.Mutex
+	files map[string]robotsFile // by origin
+	swept time.Time
+}
+
+// A robotsFile is what is known of one origin's file. Until it expires, it has rules or an error.
+type robotsFile struct {
+	rules   robots.Rules
+	err     error
+	expires time.Time
+
+	fetching bool
+	retry    *spider.Request // the next try, after one that failed
+}
+
+func (r *robotsFiles) fetch(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+	url := weburl.Split(req.URL)
+	file, known := r.claim(weburl.Origin(req.URL))
+	switch {
+	case known:
+		r.hosts.SetCrawlDelay(url.Host, file.rules.Delay)
+		if file.err != nil {
+			return nil, file.err
+		}
+		if !file.rules.Allows(url.Target) {
+			return nil, spider.Skip("robots.txt")
+		}
+		return r.next(ctx, req)
+	case file.fetching:
+		r.hosts.Rest(url.Host, robotsPoll)
+	default:
+		if err := r.load(ctx, req, file.retry); err != nil {
+			return nil, err
+		}
+	}
+	return nil, &Requeue{Request: req, Reason: Held}
+}
+
+// claim returns an origin's file. If that is neither known nor being fetched, the caller must load it.
+func (r *robotsFiles) claim(origin string) (file robotsFile, known bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	if file = r.files[origin]; now.Before(file.expires) {
+		return file, true
+	}
+	if now.Sub(r.swept) > time.Hour {
+		r.swept = now
+		maps.DeleteFunc(r.files, func(_ string, f robotsFile) bool { return !f.fetching && now.After(f.expires) })
+	}
+	r.files[strings.Clone(origin)] = robotsFile{fetching: true}
+	return file, false
+}
+
+// load makes one try at the file for trigger's origin, and returns the error that trigger is to fail with, if any.
+func (r *robotsFiles) load(ctx context.Context, trigger, req *spider.Request) error {
+	origin, host := strings.Clone(weburl.Origin(trigger.URL)), weburl.Host(trigger.URL)
+	var file robotsFile
+	defer func() { // also after a panic, or the origin would be held for ever
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.files[origin] = file
+	}()
+	if req == nil {
+		req = &spider.Request{
+			URL:     strings.TrimSuffix(trigger.URL, weburl.Split(trigger.URL).Target) + robots.Path,
+			Session: trigger.Session,
+			MaxSize: robotsMaxSize,
+			Trail:   spider.Trail{Kind: robotsKind, Home: trigger.Trail.Home},
+		}
+	}
+	r.hosts.ReadingRobots(host)
+	body, err := r.download(ctx, req)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if requeue, ok := errors.AsType[*Requeue](err); ok {
+		file.retry = requeue.Request
+		r.hosts.Rest(host, max(time.Until(file.retry.NotBefore), robotsPoll))
+		return nil
+	}
+	file = r.read(origin, body, err)
+	r.hosts.SetCrawlDelay(host, file.rules.Delay)
+	return file.err
+}
+
+// download follows redirects, and returns no body if there is no file.
+func (r *robotsFiles) download(ctx context.Context, req *spider.Request) ([]byte, error) {
+	for len(req.Trail.Redirects) <= robotsRedirects {
+		res, err := r.next(ctx, req)
+		if requeue, ok := errors.AsType[*Requeue](err); ok && requeue.Reason == Redirected {
+			req = requeue.Request
+			continue
+		}
+		failure, failed := errors.AsType[*spider.DownloadError](err)
+		switch {
+		case failed && (failure.Cause == "not cached" || res != nil && res.Status < 400):
+			return nil, nil // an offline run, or a redirect that leads nowhere
+		case err != nil:
+			return nil, err
+		case res.Status >= 500:
+			return nil, &spider.StatusError{Status: res.Status}
+		case res.Status >= 300:
+			return nil, nil
+		}
+		return res.Body, nil
+	}
+	return nil, nil
+}
+
+// read turns the end of a download into what is kept.
+func (r *robotsFiles) read(origin string, body []byte, err error) robotsFile {
+	if err != nil {
+		err = final(fmt.Errorf("%s%s could not be read: %w", origin, robots.Path, err))
+		return robotsFile{err: err, expires: time.Now().Add(robotsFailureKept)}
+	}
+	file := robotsFile{rules: robots.Parse(body, r.token), expires: time.Now().Add(robotsKept)}
+	if delay := file.rules.Delay; delay > throttle.MaxWait {
+		err = fmt.Errorf("%s%s asks for %v between pages, and a crawl waits at most %v",
+			origin, robots.Path, delay, throttle.MaxWait)
+		file.rules, file.err = robots.Rules{}, &spider.DownloadError{Cause: "crawl delay too long", Err: err}
+	}
+	return file
+}

@@ -1,0 +1,177 @@
+package throttle
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+const (
+	// Each fault of a first try adds 1 to a host's strain, and each answer takes a share off. A few broken pages
+	// stay below the limit; a host that is shedding load passes it.
+	strainKept      = 0.85
+	strainLimit     = 8
+	strainLimitSlow = 3 // for a host that has already been slowed
+
+	// ownRefusals is how often a request is excused while its host answers others.
+	ownRefusals = 3
+)
+
+// A host is what is known of one host.
+type host struct {
+	limit            Limit
+	crawlDelay       time.Duration
+	address          string
+	used             time.Time
+	latency          time.Duration
+	requests, errors int64
+
+	load    load
+	run     run
+	strain  float32
+	epoch   uint32   // counts the times it was slowed
+	trouble *trouble // nil for most hosts
+
+	met, readingRobots bool
+	answered, secure   bool // whether it has ever answered, and last over https
+}
+
+func newHost(limit Limit) host { return host{limit: limit, load: load{slots: limit.PerHost}} }
+
+func (h *host) troubled() *trouble {
+	if h.trouble == nil {
+		h.trouble = &trouble{}
+	}
+	return h.trouble
+}
+
+func (h *host) givenUp(now time.Time) bool {
+	return h.trouble != nil && now.Before(h.trouble.givenUpUntil)
+}
+
+func (h *host) slowed() bool { return h.trouble != nil && h.trouble.rate.limit > 0 }
+
+func (h *host) failing() bool { return h.trouble != nil && h.trouble.rounds > 0 }
+
+func (h *host) admit(now time.Time) error {
+	t := h.trouble
+	switch {
+	case t == nil:
+		return nil
+	case h.givenUp(now):
+		return t.cause
+	case t.cause != nil:
+		// Start afresh, after a moment's rest in which the frontier drops the pace that drained the queue.
+		h.trouble, h.answered, h.strain, h.run = &trouble{restUntil: now.Add(firstRest)}, false, 0, run{}
+		return ErrResting
+	case now.Before(t.restUntil):
+		return ErrResting
+	}
+	return nil
+}
+
+// observe takes in the end of a download, and reports whether the request is excused.
+func (h *host) observe(e ending) bool {
+	h.met = true
+	h.requests++
+	if e.Err != nil {
+		h.errors++
+	}
+	switch {
+	case e.Signal == Answered:
+		h.answer(e)
+	case e.Signal == Silent || h.givenUp(e.now):
+	case e.Signal == Refused:
+		return h.refusal(e)
+	case e.Signal == Unreachable:
+		return h.outage(e)
+	default:
+		return h.fault(e)
+	}
+	return false
+}
+
+func (h *host) answer(e ending) {
+	took := e.now.Sub(e.began)
+	h.latency = (7*cmp.Or(h.latency, took) + took) / 8
+	h.answered, h.secure, h.address = true, e.Secure, cmp.Or(e.Address, h.address)
+	h.strain *= strainKept
+	h.run.add(e)
+	if e.stale {
+		return
+	}
+	if !e.Bulky && h.load.sample(took, h.limit.PerHost) {
+		h.epoch++
+	}
+	if t := h.trouble; t != nil {
+		t.rounds = 0
+		t.rate.raise(h.capacity(h.limit.PerHost))
+	}
+}
+
+// refusal handles a 429 or a Retry-After. If the request was refused before and the host has answered others since,
+// the trouble may be with this URL alone.
+func (h *host) refusal(e ending) bool {
+	t := h.troubled()
+	suspect := e.Refusals+e.Tries > 0 && !h.failing()
+	switch {
+	case suspect && e.Refusals+e.Tries >= ownRefusals:
+		return false
+	case e.Wait > MaxWait:
+		t.giveUp(e.now.Add(e.Wait), fmt.Errorf("it asks for a wait of %v: %w", e.Wait.Round(time.Second), e.Err))
+		return false
+	case !suspect && !e.stale:
+		h.setBack(e, refusing)
+	}
+	t.rest(e.now.Add(e.Wait))
+	return true
+}
+
+// outage handles a failure to connect. A host that has answered before may be restarting, and gets longer.
+func (h *host) outage(e ending) bool {
+	if h.answered && h.secure != e.Secure {
+		return false // the other scheme has another port, which says nothing about this one
+	}
+	if !e.stale {
+		patience := absent
+		if h.answered {
+			patience = restarting
+		}
+		h.epoch++
+		h.troubled().fail(e, patience)
+	}
+	return h.answered
+}
+
+// fault handles what may be overload or a broken page. Only first tries tell them apart: a broken page fails again.
+func (h *host) fault(e ending) bool {
+	first := e.Tries+e.Refusals == 0
+	if first && !e.stale {
+		h.strain++
+		if e.Signal == TimedOut && h.strain > 1 {
+			h.load.halve()
+		}
+	}
+	strained := h.strain >= strainLimit || h.slowed() && h.strain >= strainLimitSlow
+	if !e.stale && (first && strained || h.failing()) {
+		h.setBack(e, faulting)
+	}
+	return e.Signal == Faulted && h.slowed() && e.Refusals < ownRefusals
+}
+
+// setBack rests the host and, if it was answering until now, slows it.
+func (h *host) setBack(e ending, p patience) {
+	t, first := h.troubled(), !h.failing()
+	h.epoch++
+	t.fail(e, p)
+	if first {
+		t.rate.cut(h.run, e.now, t.restUntil.Sub(e.now), h.capacity(h.load.slots))
+		h.load.halve()
+		h.run, h.strain = run{since: e.now}, 0
+	}
+}
+
+// capacity is the most requests a second that so many slots can carry.
+func (h *host) capacity(slots int) float64 {
+	return float64(slots) / max(h.latency, time.Millisecond).Seconds()
+}

@@ -1,0 +1,78 @@
+package throttle
+
+import (
+	"math"
+	"time"
+)
+
+// Rates are in requests a second.
+const (
+	lowestGuess = 4.0
+	lowestRate  = 1.0 / 60
+)
+
+// A run is the answers that a host has given since it was last slowed.
+type run struct {
+	since   time.Time
+	answers int
+}
+
+func (r *run) add(e ending) {
+	if r.since.IsZero() {
+		r.since = e.began
+	}
+	r.answers++
+}
+
+// A rate searches for the most requests a second that a host allows.
+//
+// A host's allowance is spent at each refusal, so the answers between two refusals measure a rate that it does
+// allow, while the rate of asking at a refusal is one that it does not. The first refusal gives only a guess, from
+// which the limit climbs fast. After the next, it stays between those two bounds and creeps up.
+type rate struct {
+	limit   float64 // 0 for none
+	proven  float64 // the best rate measured, fading
+	guessed bool
+	clean   float64 // progress since the last cut: answers, but at most 20 a second
+}
+
+func (r *rate) gap() time.Duration {
+	if r.limit == 0 {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / r.limit)
+}
+
+// cut lowers the limit at the end of a run. Capacity is the most that the slots could carry.
+func (r *rate) cut(run run, now time.Time, rest time.Duration, capacity float64) {
+	lasted := now.Sub(run.since)
+	if r.limit == 0 {
+		*r = rate{limit: max(float64(run.answers)/(lasted+rest).Seconds(), lowestGuess), guessed: true}
+		return
+	}
+	r.proven = max(0.95*r.proven, float64(run.answers)/max(lasted, firstRest).Seconds())
+	share := 0.8
+	if !r.guessed && r.clean < 30 {
+		share = 0.6 // the last cut was far too small
+	}
+	asked := min(r.limit, capacity)
+	r.limit = max(share*asked, min(r.proven, 0.95*asked), 0.9*r.proven, lowestRate)
+	r.guessed, r.clean = false, 0
+}
+
+// raise lifts the limit after an answer, and drops it once it is far beyond what the slots can carry.
+func (r *rate) raise(capacity float64) {
+	switch {
+	case r.limit == 0:
+	case r.limit > 2*capacity && r.clean > 100:
+		*r = rate{}
+	case r.guessed:
+		r.clean++
+		r.limit = min(r.limit*math.Exp2(1/r.limit), 4*capacity+lowestGuess) // doubles in a second
+	default:
+		// Slowly near the rate that was refused, then ever faster, since the host's limit may be gone.
+		step := min(20/r.limit, 1)
+		r.clean += step
+		r.limit = min(r.limit*(1+step*0.001*(1+r.clean*r.clean/1e4)), 4*capacity+lowestGuess)
+	}
+}
