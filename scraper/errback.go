@@ -1,0 +1,82 @@
+// Package scraper carries a spider's output to the sinks: through [IterErrback], which takes the errors out, and
+// [Parallel], which caps how many items are in the pipeline at once. [Handle] puts the two together for the engine.
+//
+// IterErrback, Parallel and [Pool] are generic, and need no crawl around them.
+package scraper
+
+import (
+	"fmt"
+	"iter"
+	"runtime/debug"
+)
+
+// IterErrback passes on the values of seq and hands each of its errors, or its panic, to errback. What came before an
+// error stands. The values that errback returns, if not nil, take the error's place.
+//
+// A panic of the loop body or of errback is not the producer's, and passes through.
+func IterErrback[V any](seq iter.Seq2[V, error], errback func(error) iter.Seq[V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		for value, err := range recovering(seq) {
+			if err == nil {
+				if !yield(value) {
+					return
+				}
+			} else if instead := errback(err); instead != nil {
+				for value := range instead {
+					if !yield(value) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// recovering turns a panic of seq into its last error. Go forbids an iterator to swallow a panic of the loop body, so
+// it notes whose turn it is.
+func recovering[V any](seq iter.Seq2[V, error]) iter.Seq2[V, error] {
+	return func(yield func(V, error) bool) {
+		inBody, listening := false, true
+		defer func() {
+			if inBody {
+				return
+			}
+			if p := recover(); p != nil && listening {
+				var none V
+				yield(none, newPanicError(p))
+			}
+		}()
+		seq(func(value V, err error) bool {
+			inBody = true
+			listening = listening && yield(value, err)
+			inBody = false
+			return listening
+		})
+	}
+}
+
+// A PanicError is a recovered panic.
+type PanicError struct {
+	Value any
+	Stack []byte // of the goroutine that panicked
+}
+
+func newPanicError(value any) *PanicError { return &PanicError{Value: value, Stack: debug.Stack()} }
+
+func (e *PanicError) Error() string { return fmt.Sprint("panic: ", e.Value) }
+
+// Unwrap returns the panic's value if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+// Try calls f and returns its error, or its panic as a [*PanicError].
+func Try(f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = newPanicError(p)
+		}
+	}()
+	return f()
+}
