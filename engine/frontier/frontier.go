@@ -42,6 +42,7 @@ type Frontier interface {
 
 	// Claim marks the ID of the page that a leased request was redirected to as seen. It reports false if another
 	// request has pushed or claimed that ID. The same request may claim it again, as it does after a crash.
+	// The page must be on the host of lease.Request.URL, since a shared frontier keeps its seen set by host.
 	Claim(ctx context.Context, lease Lease, id ID) (bool, error)
 
 	// Commit records a checkpoint, whole or not at all, and syncs it. Where leases can expire, the unit is the
@@ -105,6 +106,9 @@ type Job struct {
 type Entry struct {
 	ID      ID
 	Request *spider.Request
+	// Parent is the request whose callback emitted this one, if any. An incremental job learns from it which pages
+	// lead to others. A lease does not have it.
+	Parent ID
 }
 
 // A Verdict is what became of a pushed entry.

@@ -1,0 +1,69 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+type permit struct {
+	client  *Client
+	granted chan uint64 // gets the slot's token
+}
+
+// Permit waits for a slot of a host. It goes before all tickets.
+func (c *Client) Permit(ctx context.Context, name string) (token uint64, err error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	g, p := c.gate, &permit{client: c, granted: make(chan uint64, 1)}
+	g.mu.Lock()
+	now := time.Now()
+	h := c.host(name, now)
+	h.permits = append(h.permits, p)
+	g.review(h, now)
+	g.mu.Unlock()
+
+	select {
+	case token := <-p.granted:
+		return token, nil
+	case <-ctx.Done():
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	select {
+	case token := <-p.granted:
+		c.release(token, false, time.Now())
+	default:
+		h.permits = without(h.permits, p)
+		g.review(h, time.Now())
+	}
+	return 0, ctx.Err()
+}
+
+// serve grants the permits that h has room for, and arranges to be called again for the others.
+func (g *Gate) serve(h *host, now time.Time) {
+	if h.timer != nil {
+		h.timer.Stop()
+		h.timer = nil
+	}
+	for len(h.permits) > 0 && h.busy < h.slots {
+		p := h.permits[0]
+		if wait := h.opens().Sub(now); wait > 0 {
+			h.timer = time.AfterFunc(wait, func() {
+				g.mu.Lock()
+				defer g.mu.Unlock()
+				g.review(h, time.Now())
+			})
+			return
+		}
+		if h.crowded(p.client) {
+			if !slices.Contains(h.address.asking, h) {
+				h.address.asking = append(h.address.asking, h)
+			}
+			return
+		}
+		h.permits = h.permits[1:]
+		p.granted <- p.client.take(h, now)
+	}
+}
