@@ -1,0 +1,161 @@
+package table_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/trawl/trawl/internal/pgtest"
+	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/scraper"
+)
+
+// abandon opens a sink and writes a page. The sink is not closed before the test ends, as if it had been killed.
+func (s *store) abandon(options table.Options, job scraper.Job, items []scraper.Item) scraper.ResumableSink {
+	sink := s.open(options, job)
+	s.Cleanup(func() { _ = sink.Close(s.Context(), scraper.Failed) })
+	require.NoError(s, sink.Write(s.Context(), items))
+	return sink
+}
+
+func replaceCases() map[string]func(*store) {
+	var plain table.Options
+	replace := table.Options{Replace: true}
+	return map[string]func(*store){
+		"the old rows stay until the end": func(s *store) {
+			s.fill(table.Options{Key: []string{"old"}}, `{"old":1}`)
+			sink := s.abandon(replace, plainJob(), page(0, `{"new":2}`))
+			assert.Equal(s, []string{"1"}, s.rows("SELECT * FROM books"))
+			require.NoError(s, sink.Close(s.Context(), scraper.Stopped))
+			assert.Equal(s, []string{"2"}, s.rows("SELECT books.* FROM books"))
+			assert.Equal(s, []string{"books"}, s.tables())
+		},
+		"a failed crawl replaces nothing": func(s *store) {
+			s.fill(plain, `{"n":1}`)
+			s.crawl(replace, scraper.Failed, `{"n":2}`)
+			assert.Equal(s, []string{"1"}, s.rows("SELECT * FROM books"))
+			assert.Equal(s, []string{"books"}, s.tables())
+		},
+		"no items leave an empty table": func(s *store) {
+			s.fill(plain, `{"n":1}`)
+			s.fill(replace)
+			assert.Empty(s, s.rows("SELECT * FROM books"))
+		},
+		"a later crawl takes over": func(s *store) {
+			first := s.abandon(replace, plainJob(), page(0, `{"n":1}`))
+			s.fill(replace, `{"n":2}`)
+			require.ErrorContains(s, first.Write(s.Context(), page(1, `{"n":3}`)), "another crawl")
+			assert.Equal(s, []string{"2"}, s.rows("SELECT * FROM books"))
+			assert.Equal(s, []string{"books"}, s.tables())
+		},
+		"the user's definition survives": func(s *store) {
+			s.exec("CREATE TABLE books (id " + pick(s, "INTEGER", "int GENERATED ALWAYS AS IDENTITY") +
+				" PRIMARY KEY, n int CHECK (n > 0), twice int GENERATED ALWAYS AS (n * 2) STORED)")
+			s.fill(plain, `{"n":1}`)
+			assert.Equal(s, []string{`{"n":0}`}, s.crawl(replace, scraper.Finished, `{"n":0}`+"\n"+`{"n":2,"late":"x"}`))
+			assert.Equal(s, []string{`{"n":0}`}, s.crawl(plain, scraper.Finished, `{"n":3}`, `{"n":0}`))
+			assert.Equal(s, []string{"4|x", "6|NULL"}, s.rows("SELECT twice, late FROM books ORDER BY id"))
+			assert.Equal(s, []string{"books"}, s.tables())
+		},
+		"a view survives": func(s *store) {
+			s.fill(plain, `{"n":1,"v":1}`)
+			s.exec("CREATE VIEW numbers AS SELECT n FROM books")
+			s.fill(replace, `{"n":2,"v":"007"}`)
+			assert.Equal(s, []string{"2|007"}, s.rows("SELECT numbers.n, v FROM numbers, books"))
+		},
+		"a job replaces once, however often it is resumed": func(s *store) {
+			s.fill(plain, `{"n":0}`)
+			s.abandon(replace, durableJob(false), page(1, `{"n":1}`))
+			require.NoError(s, s.abandon(replace, durableJob(true), page(2, `{"n":2}`)).Close(s.Context(), scraper.Failed))
+			assert.Equal(s, []string{"0"}, s.rows("SELECT * FROM books"))
+			require.NoError(s, s.abandon(replace, durableJob(true), page(2, `{"n":2}`)).Close(s.Context(), scraper.Stopped))
+			require.NoError(s, s.abandon(replace, durableJob(true), page(3, `{"n":3}`)).Close(s.Context(), scraper.Finished))
+			require.NoError(s, s.abandon(replace, durableJob(true), nil).Close(s.Context(), scraper.Finished))
+			assert.Equal(s, []string{"1", "2", "3"}, s.rows("SELECT * FROM books ORDER BY n"))
+		},
+	}
+}
+
+func jobCases() map[string]func(*store) {
+	var plain table.Options
+	cases := map[string]func(*store){
+		"a repeated item is written once": func(s *store) {
+			s.abandon(plain, durableJob(false), page(1, `{"n":1}`))
+			again := page(1, `{"n":1}`, `{"n":1}`) // equal items with different IDs are two items
+			s.abandon(plain, durableJob(true), append(again, again...))
+			assert.Equal(s, []string{"1", "1"}, s.rows("SELECT * FROM books"))
+		},
+		"a new run clears the finished one's ledger": func(s *store) {
+			require.NoError(s, s.abandon(plain, durableJob(false), page(1, `{"n":1}`)).Close(s.Context(), scraper.Finished))
+			next := durableJob(false)
+			next.Started = next.Started.Add(time.Hour)
+			s.abandon(plain, next, page(2, `{"n":2}`))
+			assert.Equal(s, []string{"2|1"}, s.rows("SELECT (SELECT count(*) FROM books), count(*) FROM _trawl_items_v1"))
+		},
+		"a table that was removed is noticed": func(s *store) {
+			job := durableJob(true)
+			var err error
+			job.Position, err = s.abandon(plain, durableJob(false), page(1, `{"n":1}`)).Checkpoint(s.Context())
+			require.NoError(s, err)
+			s.abandon(plain, job, nil)
+			for _, name := range []string{"books", "_trawl_runs_v1"} {
+				s.exec("DROP TABLE " + name)
+				require.ErrorContains(s, s.sink(plain).Open(s.Context(), job), "are gone")
+			}
+		},
+	}
+	for name, options := range map[string]table.Options{"adding": plain, "replacing": {Replace: true}} {
+		cases["workers "+name+" the same items at once"] = func(s *store) {
+			const pages = 12
+			var workers errgroup.Group
+			for worker := range uint64(4) {
+				sink := s.sink(options)
+				workers.Go(func() error {
+					err := sink.Open(s.Context(), durableJob(worker > 0))
+					for _, n := range rand.New(rand.NewPCG(1, worker)).Perm(pages) {
+						if err == nil {
+							err = sink.Write(s.Context(), page(n, fmt.Sprintf(`{"n":%d,"f%[1]d":1,"v":%d.5}`, n, n), `{"v":1}`))
+						}
+					}
+					return errors.Join(err, sink.Close(s.Context(), scraper.Finished))
+				})
+			}
+			require.NoError(s, workers.Wait())
+			assert.Equal(s, []string{"24|12|84"}, s.rows("SELECT count(*), count(DISTINCT n), CAST(sum(v) AS int) FROM books"))
+			assert.Len(s, s.columns(), pages+2)
+		}
+	}
+	return cases
+}
+
+func testConnection(s *store) {
+	s.exec("CREATE TABLE books (day date, tags text[], sizes int[], code varchar(2), doc jsonb, sync text DEFAULT current_setting('synchronous_commit'))")
+	s.address += "&application_name=cut&synchronous_commit=off"
+	sink := s.abandon(table.Options{}, plainJob(), nil)
+	assert.NotContains(s, sink.Name(), pgtest.Password)
+
+	require.Equal(s, []string{"true"}, s.rows("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'cut'"))
+	err := sink.Write(s.Context(), page(0,
+		`{"day":"2020-02-03","tags":["a\"b,",null],"sizes":[1,2],"doc":"x"}`, `{"code":"long"}`, `{"day":"soon"}`))
+	var rejection *scraper.RejectedError
+	require.ErrorAs(s, err, &rejection)
+	assert.Len(s, rejection.Causes, 2)
+	assert.Equal(s, []string{`2020-02-03|a"b,|NULL|2|"x"|on`}, s.rows("SELECT day::text, tags[1], tags[2], sizes[2], doc, sync FROM books"))
+
+	s.exec(`CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+		CREATE TRIGGER no_room BEFORE INSERT ON books EXECUTE FUNCTION full_disk()`)
+	err = sink.Write(s.Context(), page(1, `{"code":"a"}`))
+	require.ErrorContains(s, err, "disk_full")
+	assert.NotErrorAs(s, err, &rejection)
+
+	s.address = strings.Replace(s.address, pgtest.Password, "wrong-secret", 1)
+	err = s.sink(table.Options{}).Open(s.Context(), plainJob())
+	require.ErrorContains(s, err, "password authentication failed")
+	assert.NotContains(s, err.Error(), "wrong-secret")
+}

@@ -1,0 +1,202 @@
+package table
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/trawl/trawl/scraper"
+)
+
+// The tables beside the user's. Their names carry the format's version.
+const (
+	runsTable   = "_trawl_runs_v1"
+	ledgerTable = "_trawl_items_v1"
+)
+
+// The states of a run.
+const (
+	staged   = "staged"   // rows go to a table that is to replace the target
+	live     = "live"     // rows go to the target
+	finished = "finished" // likewise, but the ledger is no longer needed
+)
+
+// A run is the database's record of one crawl into one table, which its resumed processes and its workers share. Its
+// methods are called within a transaction.
+type run struct {
+	db      Database
+	id      string
+	target  string
+	durable bool
+	written bool // by this process or, as far as it knows, an earlier one
+}
+
+func newRun(db Database, target, itemType string, job scraper.Job) *run {
+	name := fmt.Sprintf("%q %q %q %d", target, itemType, job.Spider, job.Started.UnixMilli())
+	if !job.Repeats {
+		name = rand.Text()
+	}
+	sum := sha256.Sum256([]byte(name))
+	return &run{db: db, id: hex.EncodeToString(sum[:8]), target: target, durable: job.Repeats}
+}
+
+func (r *run) open(ctx context.Context, replace bool, position []byte) error {
+	if err := r.create(ctx, runsTable, "(id text PRIMARY KEY, target text, state text, durable boolean)"); err != nil {
+		return err
+	}
+	if r.durable {
+		if err := r.create(ctx, ledgerTable, "(run text, id text, PRIMARY KEY (run, id))"); err != nil {
+			return err
+		}
+	}
+	known, err := r.db.Query(ctx, "SELECT state FROM "+runsTable+" WHERE id = $1", r.id)
+	if err != nil {
+		return err
+	}
+	if r.written = string(position) == hasRows; r.written {
+		if len(known) == 0 {
+			return errRemoved
+		}
+		t, err := r.destination(ctx)
+		if err == nil && !t.exists() {
+			return errRemoved
+		}
+		return err
+	}
+	if len(known) > 0 {
+		return nil
+	}
+	return r.start(ctx, replace)
+}
+
+var errRemoved = errors.New("the items that the job wrote here before are gone; put them back, or start a new job")
+
+// create looks first, because CREATE IF NOT EXISTS needs the right to create even if there is nothing to do.
+func (r *run) create(ctx context.Context, name, definition string) error {
+	t, err := r.db.Describe(ctx, name)
+	if err != nil || t.exists() {
+		return err
+	}
+	return r.db.Exec(ctx, "CREATE TABLE "+name+definition)
+}
+
+// start records a new run, and clears away what earlier ones have left.
+func (r *run) start(ctx context.Context, replace bool) error {
+	state := live
+	if replace {
+		state = staged
+		if err := r.stage(ctx); err != nil {
+			return err
+		}
+	}
+	if r.durable {
+		err := r.db.Exec(ctx, "DELETE FROM "+ledgerTable+" WHERE run IN (SELECT id FROM "+runsTable+
+			" WHERE target = $1 AND state = $2)", r.target, finished)
+		if err != nil {
+			return err
+		}
+	}
+	return r.db.Exec(ctx, "INSERT INTO "+runsTable+" VALUES ($1, $2, $3, $4)", r.id, r.target, state, r.durable)
+}
+
+func (r *run) state(ctx context.Context) (string, error) {
+	t, err := r.db.Describe(ctx, runsTable)
+	var states []string
+	if t.exists() {
+		states, err = r.db.Query(ctx, "SELECT state FROM "+runsTable+" WHERE id = $1", r.id)
+	}
+	if err != nil {
+		return "", err
+	}
+	if len(states) == 0 {
+		return "", errors.New("another crawl has begun to replace the table, or " + runsTable + " was changed")
+	}
+	return states[0], nil
+}
+
+func (r *run) destination(ctx context.Context) (Table, error) {
+	state, err := r.state(ctx)
+	if err != nil {
+		return Table{}, err
+	}
+	if state == staged {
+		return r.db.Describe(ctx, stagingName(r.id))
+	}
+	return r.db.Describe(ctx, r.target)
+}
+
+// claim enters the rows' IDs in the ledger, and returns the rows that were not yet in it.
+func (r *run) claim(ctx context.Context, rows []row) ([]row, error) {
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.id.String()
+	}
+	// Hexadecimal digits are safe to spell out, and both databases limit the number of parameters.
+	entered, err := r.db.Query(ctx, fmt.Sprintf(
+		"INSERT INTO %s SELECT '%s', column1 FROM (VALUES ('%s')) AS ids WHERE true ON CONFLICT DO NOTHING RETURNING id",
+		ledgerTable, r.id, strings.Join(ids, "'), ('")))
+	if err != nil || len(entered) == len(rows) {
+		return rows, err
+	}
+	isNew := map[string]bool{}
+	for _, id := range entered {
+		isNew[id] = true
+	}
+	var fresh []row
+	for i, id := range ids {
+		if isNew[id] {
+			fresh = append(fresh, rows[i])
+			delete(isNew, id)
+		}
+	}
+	return fresh, nil
+}
+
+// The positions of a run.
+const (
+	noRows  = "empty"
+	hasRows = "written"
+)
+
+func (r *run) position() []byte {
+	if r.written {
+		return []byte(hasRows)
+	}
+	return []byte(noRows)
+}
+
+func (r *run) close(ctx context.Context, ending scraper.Ending, dialect Dialect) error {
+	state, err := r.state(ctx)
+	if err != nil {
+		return err
+	}
+	if state == staged && ending != scraper.Failed {
+		if err := r.publish(ctx, dialect); err != nil {
+			return fmt.Errorf("replace it with the new rows, which are in %s: %w", stagingName(r.id), err)
+		}
+		state = live
+	}
+	if !r.durable {
+		return r.forget(ctx)
+	}
+	if ending == scraper.Finished {
+		state = finished
+	}
+	return r.db.Exec(ctx, "UPDATE "+runsTable+" SET state = $1 WHERE id = $2", state, r.id)
+}
+
+// forget leaves no trace of a run that cannot be resumed.
+func (r *run) forget(ctx context.Context) error {
+	if err := r.discard(ctx); err != nil {
+		return err
+	}
+	others, err := r.db.Query(ctx, "SELECT id FROM "+runsTable+" LIMIT 1")
+	if err != nil || len(others) > 0 {
+		return err
+	}
+	return r.db.Exec(ctx, "DROP TABLE "+runsTable)
+}

@@ -1,0 +1,227 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/scraper"
+)
+
+// Options say which items go to which table, and how.
+type Options struct {
+	// Table is the table's name, just as it is written. The default is the spider's name.
+	Table string
+	// Type, if set, takes only the items whose Go type has this name, so that each type can have a table.
+	Type string
+	// Key names the fields by which an item updates the row that it already has.
+	Key []string
+	// Replace starts the table anew. The old rows stay until the crawl ends, and also if it fails.
+	Replace bool
+}
+
+// A Sink writes items to one table.
+type Sink struct {
+	db      Database
+	dialect Dialect
+	place   string
+	options Options
+
+	table    string
+	run      *run // nil if items neither repeat nor replace
+	batch    batch
+	optional map[reflect.Type][]string
+}
+
+// NewSink returns a sink for db. The place names it in errors, and so must hold no secret.
+func NewSink(db Database, dialect Dialect, place string, options Options) (scraper.ResumableSink, error) {
+	if slices.Contains(options.Key, "") {
+		return nil, fmt.Errorf("%s: the key has a field with no name", place)
+	}
+	options.Key = slices.Compact(slices.Sorted(slices.Values(options.Key)))
+	return &Sink{db: db, dialect: dialect, place: place, options: options, optional: map[reflect.Type][]string{}}, nil
+}
+
+// Name implements [scraper.ResumableSink].
+func (s *Sink) Name() string {
+	return strings.Join(slices.DeleteFunc([]string{s.place, s.options.Table, s.options.Type}, func(part string) bool {
+		return part == ""
+	}), " ")
+}
+
+// Open implements [scraper.ManagedSink].
+func (s *Sink) Open(ctx context.Context, job scraper.Job) error {
+	s.table = cmp.Or(s.options.Table, job.Spider, "items")
+	if !s.dialect.Legal(s.table) {
+		return s.explain(errors.New("the database allows no such name; choose another for the table"))
+	}
+	s.run = nil
+	if job.Repeats || s.options.Replace {
+		s.run = newRun(s.db, s.table, s.options.Type, job)
+	}
+	err := s.transact(ctx, []string{runsTable, s.table}, true, func() error {
+		if s.run != nil {
+			if err := s.run.open(ctx, s.options.Replace, job.Position); err != nil {
+				return err
+			}
+		}
+		return s.checkKey(ctx)
+	})
+	if err != nil {
+		return s.explain(errors.Join(err, s.db.Close(ctx)))
+	}
+	return nil
+}
+
+// checkKey finds out before the crawl whether the rows that are there allow the key.
+func (s *Sink) checkKey(ctx context.Context) error {
+	t, err := s.destination(ctx)
+	if err != nil {
+		return err
+	}
+	key := s.options.Key
+	if columns, added := s.dialect.match(t, key, slices.Repeat([]bool{true}, len(key))); len(added) == 0 {
+		_, err = s.index(ctx, t.Name, columns)
+	}
+	return err
+}
+
+// destination returns the table that takes rows now.
+func (s *Sink) destination(ctx context.Context) (Table, error) {
+	if s.run != nil {
+		return s.run.destination(ctx)
+	}
+	return s.db.Describe(ctx, s.table)
+}
+
+// Write implements [scraper.Sink]. The items are committed when it returns.
+func (s *Sink) Write(ctx context.Context, items []scraper.Item) error {
+	s.batch.reset(s.options.Key)
+	for i, item := range items {
+		if s.options.Type != "" && item.Type != s.options.Type {
+			continue
+		}
+		t := reflect.TypeOf(item.Value)
+		optional, known := s.optional[t]
+		if !known {
+			optional = optionalFields(t)
+			s.optional[t] = optional
+		}
+		s.batch.add(i, item, optional, s.options.Key)
+	}
+	if err := s.write(ctx, s.batch.rows); err != nil {
+		return s.explain(err)
+	}
+	if len(s.batch.rejected) == 0 {
+		return nil
+	}
+	for i, cause := range s.batch.rejected {
+		s.batch.rejected[i] = s.explain(cause)
+	}
+	return &scraper.RejectedError{Causes: s.batch.rejected}
+}
+
+// write commits rows. If one is refused, it halves them until that one stands alone: a deferred constraint objects
+// only at the commit, and does not say to which row.
+func (s *Sink) write(ctx context.Context, rows []row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	repeats := s.run != nil && s.run.durable
+	err := s.transact(ctx, []string{s.table}, repeats, func() error { return s.insert(ctx, rows) })
+	if err == nil && repeats {
+		s.run.written = true
+	}
+	if _, bad := errors.AsType[misfitError](err); err == nil || !bad && s.db.Blame(err) != BadRow {
+		return err
+	}
+	if len(rows) == 1 {
+		s.batch.rejected[rows[0].index] = err
+		return nil
+	}
+	if err := s.write(ctx, rows[:len(rows)/2]); err != nil {
+		return err
+	}
+	return s.write(ctx, rows[len(rows)/2:])
+}
+
+func (s *Sink) insert(ctx context.Context, rows []row) error {
+	t, err := s.destination(ctx)
+	if err == nil && s.run != nil && s.run.durable {
+		rows, err = s.run.claim(ctx, rows)
+	}
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	columns, err := s.fit(ctx, t, rows)
+	if err != nil {
+		return err
+	}
+	key, err := s.index(ctx, t.Name, columns[:len(s.options.Key)])
+	if err != nil {
+		return err
+	}
+	l := layout{columns: columns, keyed: len(key) > 0}
+	for run := range l.runs(rows) {
+		columns, values := l.spread(run)
+		if len(columns) == 0 {
+			return Misfit(errors.New("the item has no fields"))
+		}
+		if err := s.db.Insert(ctx, t.Name, columns, key, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// transact runs work in a transaction. If the connection breaks, as an idle one may, it tries once more, unless the
+// commit may have happened and the work is not repeatable.
+func (s *Sink) transact(ctx context.Context, tables []string, repeatable bool, work func() error) error {
+	for again := true; ; again = false {
+		err := s.db.Begin(ctx, tables...)
+		if err == nil {
+			err = work()
+		}
+		if err == nil {
+			again = again && repeatable
+			if err = s.db.Exec(ctx, "COMMIT"); err == nil {
+				return nil
+			}
+		}
+		_ = s.db.Exec(context.WithoutCancel(ctx), "ROLLBACK") // fails where the error has ended the transaction
+		if !again || s.db.Blame(err) != Lost || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+// Checkpoint implements [scraper.ResumableSink]. The position only shows whether the database is still the same: what
+// was written after it need not be undone, for the ledger keeps it from being written again.
+func (s *Sink) Checkpoint(context.Context) ([]byte, error) {
+	if s.run == nil {
+		return nil, nil
+	}
+	return s.run.position(), nil
+}
+
+// Close implements [scraper.ManagedSink].
+func (s *Sink) Close(ctx context.Context, ending scraper.Ending) error {
+	var err error
+	if s.run != nil {
+		err = s.transact(ctx, []string{runsTable, s.table}, s.run.durable, func() error {
+			return s.run.close(ctx, ending, s.dialect)
+		})
+	}
+	return s.explain(errors.Join(err, s.db.Close(ctx)))
+}
+
+func (s *Sink) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("table %q in %s: %w", s.table, s.place, err)
+}

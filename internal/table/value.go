@@ -1,0 +1,92 @@
+package table
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"github.com/trawl/trawl/internal/record"
+)
+
+// Kinds is a set of the kinds of value that column types tell apart. A null is of no kind, and fits everywhere.
+type Kinds uint8
+
+// The kinds.
+const (
+	Bool    Kinds = 1 << iota
+	Int           // an integer that fits both an int64 and a float64
+	Long          // an integer that fits only an int64
+	Float         // another number of which a float64 keeps every digit
+	Decimal       // any other number
+	Text          // a string
+	Numeral       // a string that a column of numbers would take for a number
+	JSON          // an array or object
+
+	All = ^Kinds(0)
+)
+
+func (k Kinds) has(other Kinds) bool { return k&other == other }
+
+// A Value is one field of an item. The zero Value is a null.
+type Value struct {
+	record.Field
+	Is Kinds // one kind, or none for a null
+}
+
+func valueOf(field record.Field) Value {
+	v := Value{Field: field}
+	switch field.Kind {
+	case record.Null:
+	case record.Bool:
+		v.Is = Bool
+	case record.Number:
+		v.Is = numberKind(field)
+	case record.String:
+		if v.Is = Text; isNumeral(field) {
+			v.Is = Numeral
+		}
+	case record.Array, record.Object:
+		v.Is = JSON
+	}
+	return v
+}
+
+func numberKind(number record.Field) Kinds {
+	if n, ok := number.Int(); ok {
+		if n < -1<<53 || n > 1<<53 {
+			return Long
+		}
+		return Int
+	}
+	if _, ok := number.Float(); ok && bytes.ContainsAny(number.Raw, ".eE") {
+		return Float
+	}
+	return Decimal
+}
+
+// isNumeral reports whether a string spells a decimal number, perhaps with white space around it.
+func isNumeral(text record.Field) bool {
+	const symbols = "0123456789+-.eE \t\n\v\f\r"
+	if first := text.Raw[1]; first > '9' && first != '\\' {
+		return false
+	}
+	content := text.Bytes()
+	if len(bytes.Trim(content, symbols)) > 0 {
+		return false
+	}
+	_, err := strconv.ParseFloat(string(bytes.TrimSpace(content)), 64)
+	return !errors.Is(err, strconv.ErrSyntax)
+}
+
+// meant returns the kind of v in a column that the user has declared, where "12.50" stands for that number. A
+// spelling such as "007" or "+49" says more than its number does.
+func (v Value) meant() Kinds {
+	if v.Is != Numeral {
+		return v.Is
+	}
+	if content := bytes.TrimSpace(v.Bytes()); json.Valid(content) {
+		return numberKind(record.Field{Kind: record.Number, Raw: content})
+	}
+	return Numeral
+}

@@ -1,0 +1,127 @@
+// Package postgres is a sink that keeps items in a PostgreSQL table, with a column for each field. Any number of
+// workers can write to one table.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io/fs"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/scraper"
+)
+
+// Options say which items go to which table, and how. Its fields are Table, Type, Key and Replace.
+type Options = table.Options
+
+const connectTimeout = 30 * time.Second
+
+// New returns a sink for the database at url, such as postgres://user:password@host/database. As with psql, what the
+// URL leaves out comes from the PG variables and the password file. Nothing connects until the sink is opened.
+func New(url string, options Options) (scraper.ResumableSink, error) {
+	config, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	// A prepared statement would outlive the column types that it was made for.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	place := "postgres://" + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + config.Database
+	return table.NewSink(&database{config: config}, dialect(), place, options)
+}
+
+// parse quotes nothing of a URL that it refuses: where the syntax is wrong, no one can tell which part is the password.
+func parse(url string) (*pgx.ConnConfig, error) {
+	const fix = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode /?#@% within any part"
+	_, rest, _ := strings.Cut(url, "://")
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 && strings.Contains(rest[end:], "@") {
+		return nil, errors.New("the PostgreSQL URL has an @ after its host; " + fix)
+	}
+	config, err := pgx.ParseConfig(url)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("the PostgreSQL URL names a file that cannot be read: %w", cause)
+	}
+	if err != nil {
+		return nil, errors.New("the PostgreSQL URL, or one of its parameters, is invalid; " + fix)
+	}
+	return config, nil
+}
+
+type database struct {
+	config *pgx.ConnConfig
+	conn   *pgx.Conn
+}
+
+// beginSQL makes the commit durable whatever the server's default. The time-out keeps a worker that stalls from
+// holding up the others.
+const beginSQL = `BEGIN ISOLATION LEVEL READ COMMITTED;
+	SET LOCAL idle_in_transaction_session_timeout = '10s';
+	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
+
+func (d *database) Begin(ctx context.Context, tables ...string) (err error) {
+	if d.conn == nil || d.conn.IsClosed() {
+		if d.conn, err = pgx.ConnectConfig(ctx, d.config); err != nil {
+			return err
+		}
+	}
+	sql := []byte(beginSQL)
+	for _, name := range tables { // a table that does not exist yet cannot be locked itself
+		hash := fnv.New64a()
+		hash.Write([]byte("trawl " + name))
+		sql = fmt.Appendf(sql, "; SELECT pg_advisory_xact_lock(%d)", hash.Sum64()>>1)
+	}
+	return d.Exec(ctx, string(sql))
+}
+
+func (d *database) Exec(ctx context.Context, sql string, args ...any) error {
+	if d.conn == nil {
+		return net.ErrClosed
+	}
+	_, err := d.conn.Exec(ctx, sql, args...)
+	return err
+}
+
+func (d *database) Query(ctx context.Context, sql string, args ...any) ([]string, error) {
+	rows, _ := d.conn.Query(ctx, sql, args...) // the rows carry the error
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// Blame follows https://www.postgresql.org/docs/current/errcodes-appendix.html.
+func (d *database) Blame(err error) table.Fault {
+	if d.conn != nil && d.conn.IsClosed() {
+		return table.Lost
+	}
+	rowFaults := []string{
+		"22",    // a bad value
+		"23",    // a constraint
+		"44",    // a view's check
+		"54",    // a limit, such as that on the size of a key
+		"P0",    // a trigger's objection
+		"428C9", // a value for a generated column
+	}
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && slices.ContainsFunc(rowFaults, func(class string) bool { return strings.HasPrefix(failure.Code, class) }) {
+		return table.BadRow
+	}
+	return table.Fatal
+}
+
+func (d *database) Close(ctx context.Context) error {
+	if d.conn != nil {
+		_ = d.conn.Close(ctx) // all is committed, so a connection that has broken since is no loss
+	}
+	return nil
+}

@@ -1,0 +1,149 @@
+package sqlite
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/trawl/trawl/internal/table"
+)
+
+// mark stands in the definition of each table that a sink has made. SQLite keeps definitions as they were written.
+const mark = "/* made by Trawl */"
+
+const text = "TEXT"
+
+// dialect follows https://www.sqlite.org/datatype3.html. Any column takes any value, but converts it to its own type if
+// it can. Only a column with no type leaves all values alone.
+func dialect() table.Dialect {
+	const unconverted = table.Bool | table.Int | table.Float | table.Text | table.JSON
+	return table.Dialect{
+		Types: []table.Type{
+			{Holds: table.All}, // for a field that has only been null
+			{Name: "BOOLEAN", For: table.Bool, Holds: unconverted | table.Long},
+			{Name: "INTEGER", For: table.Int | table.Long, Holds: unconverted | table.Long},
+			{Name: "REAL", For: table.Int | table.Float, Holds: unconverted},
+			{Name: text, For: table.Text | table.Numeral | table.JSON, Holds: table.All},
+			{For: table.All, Holds: table.All},
+		},
+		Legal:       func(name string) bool { return name != "" && !strings.Contains(name, "\x00") },
+		IgnoresCase: true,
+	}
+}
+
+// affinity returns the type that behaves as a declared one does.
+func affinity(declared string) table.Type {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToUpper(declared), part) })
+	}
+	name := "INTEGER" // NUMERIC stores values the same way
+	switch {
+	case declared == "BOOLEAN":
+		name = declared
+	case has("INT"):
+	case has("CHAR", "CLOB", "TEXT"):
+		name = text
+	case declared == "", has("BLOB"):
+		name = ""
+	case has("REAL", "FLOA", "DOUB"):
+		name = "REAL"
+	}
+	types := dialect().Types
+	return types[slices.IndexFunc(types, func(t table.Type) bool { return t.Name == name })]
+}
+
+const (
+	definitionSQL = `SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = $1 COLLATE NOCASE`
+	columnsSQL    = `SELECT name, type, dflt_value IS NOT NULL, hidden > 0, "notnull" OR pk FROM pragma_table_xinfo($1)`
+	// An INTEGER PRIMARY KEY has no index, so the primary key is asked for by itself.
+	uniqueSQL = `
+		SELECT (SELECT json_group_array(name) FROM pragma_index_info(list.name))
+		FROM pragma_index_list($1) AS list WHERE "unique" AND NOT partial
+		UNION SELECT json_group_array(name) FROM pragma_table_info($1) WHERE pk`
+	dependentsSQL = `
+		SELECT name FROM sqlite_schema WHERE sql IS NOT NULL AND name NOT GLOB '` + table.KeyPrefix + `*'
+		AND (type IN ('view', 'trigger') OR type = 'index' AND tbl_name = $1 COLLATE NOCASE)`
+)
+
+func (d *database) Describe(ctx context.Context, name string) (table.Table, error) {
+	t := table.Table{Name: name}
+	definitions, err := d.Query(ctx, definitionSQL, name)
+	if err != nil || len(definitions) == 0 {
+		return t, err
+	}
+	own := strings.Contains(definitions[0], mark)
+	var (
+		c           table.Column
+		declared    string
+		constrained bool
+	)
+	targets := []any{&c.Name, &declared, &c.HasDefault, &c.Computed, &constrained}
+	err = d.each(ctx, columnsSQL, []any{name}, targets, func() {
+		c.Type = affinity(declared)
+		c.Own = own && c.Type.Name == declared && !c.HasDefault && !c.Computed && !constrained
+		t.Columns, t.Customized = append(t.Columns, c), t.Customized || !c.Own
+	})
+	if err != nil {
+		return t, err
+	}
+	indexes, err := d.Query(ctx, uniqueSQL, name)
+	if err != nil {
+		return t, err
+	}
+	if err := json.Unmarshal([]byte("["+strings.Join(indexes, ",")+"]"), &t.Unique); err != nil {
+		return t, err
+	}
+	dependents, err := d.Query(ctx, dependentsSQL, name)
+	t.Customized = t.Customized || len(dependents) > 0
+	return t, err
+}
+
+func (d *database) Extend(ctx context.Context, t table.Table, columns []table.Column) error {
+	definitions := make([]string, len(columns))
+	for i, column := range columns {
+		definitions[i] = strings.TrimSpace(table.Quote(column.Name) + " " + column.Type.Name)
+	}
+	if len(t.Columns) == 0 {
+		return d.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s %s)", table.Quote(t.Name), mark, strings.Join(definitions, ", ")))
+	}
+	add := "ALTER TABLE " + table.Quote(t.Name) + " ADD "
+	return d.Exec(ctx, add+strings.Join(definitions, "; "+add))
+}
+
+// Retype moves the values to a new column, for SQLite cannot change the type of one.
+func (d *database) Retype(ctx context.Context, name string, column table.Column) error {
+	const indexesSQL = `SELECT name FROM pragma_index_list($1) AS list WHERE name GLOB '` + table.KeyPrefix + `*'
+		AND $2 IN (SELECT name FROM pragma_index_info(list.name))`
+	indexes, err := d.Query(ctx, indexesSQL, name, column.Name)
+	if err != nil {
+		return err
+	}
+	for _, index := range indexes {
+		if err := d.Exec(ctx, "DROP INDEX "+table.Quote(index)); err != nil {
+			return err
+		}
+	}
+	err = d.Exec(ctx, fmt.Sprintf(`
+		ALTER TABLE %[1]s ADD _trawl_wider %[3]s;
+		UPDATE %[1]s SET _trawl_wider = %[2]s;
+		ALTER TABLE %[1]s DROP COLUMN %[2]s;
+		ALTER TABLE %[1]s RENAME COLUMN _trawl_wider TO %[2]s`, table.Quote(name), table.Quote(column.Name), column.Type.Name))
+	if code(err) == codes.SQLITE_ERROR { // an index or view of the user's needs the column
+		return table.Misfit(err)
+	}
+	return err
+}
+
+func (d *database) Clone(ctx context.Context, from, to string) error {
+	definitions, err := d.Query(ctx, definitionSQL, from)
+	if err != nil {
+		return err
+	}
+	// The columns start at the first parenthesis that is not part of the table's name.
+	parts := strings.SplitN(definitions[0], "(", strings.Count(from, "(")+2)
+	return d.Exec(ctx, "CREATE TABLE "+table.Quote(to)+" ("+parts[len(parts)-1])
+}

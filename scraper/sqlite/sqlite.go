@@ -1,0 +1,161 @@
+// Package sqlite is a sink that keeps items in a table of an SQLite file, with a column for each field.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	driver "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/scraper"
+)
+
+// Options say which items go to which table, and how. Its fields are Table, Type, Key and Replace.
+type Options = table.Options
+
+// New returns a sink for the database at path. The file is not touched until the sink is opened.
+func New(path string, options Options) (scraper.ResumableSink, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, fmt.Errorf("find the SQLite file: %w", err)
+	}
+	return table.NewSink(&database{path: path}, dialect(), path, options)
+}
+
+// settings make a commit durable, let others read meanwhile, and make a misspelt column an error, not a string.
+const settings = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_dqs=false&_error_rc=true"
+
+type database struct {
+	path string
+	pool *sql.DB
+	conn *sql.Conn
+}
+
+func (d *database) connect(ctx context.Context) (err error) {
+	if err := os.MkdirAll(filepath.Dir(d.path), 0o777); err != nil {
+		return err
+	}
+	// As a URI, so that a question mark in the path is part of it.
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(d.path), "/"), RawQuery: settings}
+	if d.pool, err = sql.Open("sqlite", uri.String()); err != nil {
+		return err
+	}
+	d.conn, err = d.pool.Conn(ctx)
+	return err
+}
+
+func (d *database) Begin(ctx context.Context, _ ...string) error {
+	if d.conn == nil {
+		if err := d.connect(ctx); err != nil {
+			return err
+		}
+	}
+	return d.Exec(ctx, "BEGIN IMMEDIATE")
+}
+
+func (d *database) Exec(ctx context.Context, query string, args ...any) error {
+	if d.conn == nil {
+		return sql.ErrConnDone
+	}
+	_, err := d.conn.ExecContext(ctx, query, args...)
+	return err
+}
+
+func (d *database) Query(ctx context.Context, query string, args ...any) (values []string, err error) {
+	var value string
+	err = d.each(ctx, query, args, []any{&value}, func() { values = append(values, value) })
+	return values, err
+}
+
+// each scans every row of a query into targets, and calls use after each.
+func (d *database) each(ctx context.Context, query string, args, targets []any, use func()) error {
+	rows, err := d.conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		use()
+	}
+	return rows.Err()
+}
+
+func (d *database) Insert(
+	ctx context.Context, name string, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
+) error {
+	statement, err := d.conn.PrepareContext(ctx, table.InsertSQL(name, columns, key, func(int) string { return "?" }))
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	ctx = context.WithoutCancel(ctx) // the driver would start a goroutine for each row, to watch it
+	args := make([]any, len(columns))
+	for row := range rows {
+		for i, value := range row {
+			args[i] = argument(value, columns[i])
+		}
+		if _, err := statement.ExecContext(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func argument(value table.Value, column table.Column) any {
+	switch {
+	case value.Is == 0:
+		return nil
+	case column.Type.Name == text:
+		return value.Text() // SQLite would spell a number its own way
+	case value.Is == table.Bool:
+		return value.Bool()
+	case value.Is == table.Int, value.Is == table.Long:
+		n, _ := value.Int()
+		return n
+	case value.Is == table.Float:
+		x, _ := value.Float()
+		return x
+	default:
+		return value.Text()
+	}
+}
+
+func (d *database) Blame(err error) table.Fault {
+	switch code(err) {
+	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH, codes.SQLITE_TOOBIG:
+		return table.BadRow
+	default:
+		return table.Fatal
+	}
+}
+
+// code returns the primary result code of an error of SQLite's, or else 0.
+func code(err error) int {
+	if failure, ok := errors.AsType[*driver.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
+}
+
+func (d *database) Close(context.Context) (err error) {
+	if d.conn != nil {
+		err = d.conn.Close()
+	}
+	if d.pool != nil {
+		err = errors.Join(err, d.pool.Close())
+	}
+	d.conn, d.pool = nil, nil
+	return err
+}

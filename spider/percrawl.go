@@ -1,0 +1,28 @@
+package spider
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"weak"
+)
+
+// A PerCrawl holds one V for each crawl. A spider can be run many times, also at once, so a pipeline stage keeps what
+// it remembers here rather than in its closure. The zero value is ready to use.
+type PerCrawl[V any] struct {
+	values sync.Map // weak.Pointer[toolkit] to *V
+}
+
+// Get returns the value of the crawl that ctx belongs to, which starts as the zero V and is freed with the crawl.
+// Calls from outside any crawl share one value. Get does not guard the value against concurrent use.
+func (p *PerCrawl[V]) Get(ctx context.Context) *V {
+	crawl, _ := ctx.Value(runtimeKey{}).(running)
+	key := weak.Make(crawl.tools)
+	value, found := p.values.Load(key)
+	if !found {
+		if value, found = p.values.LoadOrStore(key, new(V)); !found && crawl.tools != nil {
+			runtime.AddCleanup(crawl.tools, p.values.Delete, any(key))
+		}
+	}
+	return value.(*V)
+}
