@@ -47,8 +47,8 @@ func New(url string, options Options) (scraper.ResumableSink, error) {
 func parse(url string) (*pgx.ConnConfig, error) {
 	const fix = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode /?#@% within any part"
 	_, rest, _ := strings.Cut(url, "://")
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 && strings.Contains(rest[end:], "@") {
-		return nil, errors.New("the PostgreSQL URL has an @ after its host; " + fix)
+	if end := strings.IndexAny(rest, "/?#@"); end >= 0 && strings.Contains(rest[end+1:], "@") {
+		return nil, errors.New("the PostgreSQL URL has an @ out of place; " + fix)
 	}
 	config, err := pgx.ParseConfig(url)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
