@@ -33,15 +33,13 @@ func Redirect(limit int) Download {
 				return res, nil
 			case len(req.Trail.Redirects) >= limit:
 				err = fmt.Errorf("still no page after %d hops, the next to %s", limit, weburl.Redact(target))
-				return res, &spider.DownloadError{Cause: causeTooManyRedirects, Err: err}
+				return res, &spider.DownloadError{Cause: "too many redirects", Err: err}
 			}
 			closeStream(res)
 			return nil, &Requeue{Request: hop(req, res.Status, target), Reason: Redirected}
 		}
 	}
 }
-
-const causeTooManyRedirects = "too many redirects"
 
 // destination returns the URL that a response sends its request on to, if any.
 func destination(req *spider.Request, res *spider.Response) (string, error) {

@@ -2,8 +2,6 @@ package middleware
 
 import (
 	"bytes"
-	"cmp"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -25,22 +23,22 @@ func refreshTarget(req *spider.Request, res *spider.Response) string {
 		return "" // the browser has followed it
 	}
 	seconds, link, ok := parseRefresh(escapeHighBytes(res.Header.Get("Refresh")))
-	if !ok && mayRefresh(res.Body) && isPage(res) {
-		seconds, link, ok = metaRefresh(res.Body)
+	if !ok && !mayRefresh(res.Body) {
+		return ""
+	}
+	// A response keeps what it has parsed, and res is not yet ready for its callback.
+	page := &spider.Response{Request: req, URL: req.URL, Header: res.Header, Body: res.Body}
+	if !ok && page.IsHTML() {
+		seconds, link, ok = metaRefresh(page.Source())
 	}
 	if !ok || link == "" || seconds > longestRefresh {
 		return ""
 	}
-	target, err := res.Resolve(link)
+	target, err := page.Resolve(link)
 	if err != nil || weburl.Redact(target) == weburl.Redact(req.URL) {
 		return ""
 	}
 	return target
-}
-
-func isPage(res *spider.Response) bool {
-	kind := cmp.Or(res.Header.Get("Content-Type"), http.DetectContentType(res.Body))
-	return strings.Contains(strings.ToLower(kind), "html")
 }
 
 // mayRefresh spares nearly all pages the tokenizer. It looks for "refresh" soon after "equiv", by the rarest letter.
@@ -66,8 +64,8 @@ func hasPrefixFold[Text string | []byte](text Text, prefix string) bool {
 
 // metaRefresh returns the first valid refresh that a browser with scripts would obey. To the tokenizer, the content
 // of noscript is text.
-func metaRefresh(page []byte) (seconds int, link string, ok bool) {
-	tokens := html.NewTokenizer(bytes.NewReader(page))
+func metaRefresh(page string) (seconds int, link string, ok bool) {
+	tokens := html.NewTokenizer(strings.NewReader(page))
 	templates := 0
 	for !ok && tokens.Next() != html.ErrorToken {
 		switch token := tokens.Token(); {

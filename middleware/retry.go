@@ -20,8 +20,8 @@ const (
 )
 
 // Retry requeues a request, up to retries times, after a passing network error, a status such as 503 that it does
-// not accept, or a [*spider.RetryError]. What [Throttle] blames on the host costs no try. When the tries have run
-// out on a status, the response comes with a [*spider.StatusError].
+// not accept, or a [*spider.RetryError]. When the tries have run out on a status, the response comes with a
+// [*spider.StatusError].
 func Retry(retries int) Download {
 	return func(next Fetch) Fetch {
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
@@ -50,14 +50,6 @@ func afterFailure(req *spider.Request, res *spider.Response, err error, retries 
 		}
 		return NextTry(req, retries, wait, err)
 	}
-	if excused, ok := errors.AsType[*excuse](err); ok {
-		again := req.Clone()
-		if excused.reason == Refused {
-			again.Trail.Refusals++
-			again.NotBefore = time.Now().Add(backOff(0)) // let others go first: the trouble may be this URL's
-		}
-		return &Requeue{Request: again, Reason: excused.reason, Err: excused.err}
-	}
 	if asked, ok := errors.AsType[*spider.RetryError](err); ok {
 		return NextTry(req, retries, asked.Wait, asked.Err)
 	}
@@ -85,7 +77,7 @@ func NextTry(req *spider.Request, retries int, wait time.Duration, cause error) 
 // backOff doubles with each failed try, and adds up to as much again so that requests that failed together part.
 func backOff(tries int) time.Duration {
 	wait := min(firstBackOff<<min(tries, 10), longestBackOff)
-	return wait + rand.N(wait) //nolint:gosec // no secret
+	return wait + rand.N(wait)
 }
 
 // transient reports whether another try may get a better status.

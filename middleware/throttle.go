@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/mail"
 	"strconv"
 	"strings"
 	"time"
@@ -17,14 +18,14 @@ import (
 // bulkySize is the size from which a download's time is more the line's than the host's.
 const bulkySize = 1 << 20
 
-// Throttle tells hosts how each download ends, and fails the requests of a host that is given up. It goes inside the
-// cache, so that it sees only real traffic, and needs [Retry] further out.
+// Throttle tells hosts how each download ends. It requeues a request whose host is to blame, at the cost of no try,
+// and fails those of a host that is given up. It goes inside the cache, so that it sees only real traffic.
 func Throttle(hosts *throttle.Hosts) Download {
 	return func(next Fetch) Fetch {
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
 			download, err := hosts.Begin(weburl.Host(req.URL))
 			if errors.Is(err, throttle.ErrResting) {
-				return nil, &excuse{reason: Held}
+				return nil, &Requeue{Request: req, Reason: Held}
 			} else if err != nil {
 				return nil, final(err)
 			}
@@ -38,21 +39,15 @@ func Throttle(hosts *throttle.Hosts) Download {
 			case verdict.GivenUp != nil:
 				return res, final(verdict.GivenUp)
 			case verdict.Excused && (result.Signal == throttle.Refused || repeatable(req, err)):
-				return res, &excuse{reason: Refused, err: result.Err}
+				again := req.Clone()
+				again.Trail.Refusals++
+				again.NotBefore = time.Now().Add(backOff(0)) // let others go first: the trouble may be this URL's
+				return res, &Requeue{Request: again, Reason: Refused, Err: result.Err}
 			}
 			return res, err
 		}
 	}
 }
-
-// An excuse asks [Retry] to requeue a request without spending a try. It is no [Requeue] yet, because the request
-// here has cookies and other headers that must not be stored with it.
-type excuse struct {
-	reason Reason
-	err    error
-}
-
-func (e *excuse) Error() string { return "the host must be asked later" }
 
 // final returns an error that is not retried, counted under the cause that err holds.
 func final(err error) error {
@@ -121,6 +116,9 @@ func retryAfter(header http.Header) (time.Duration, bool) {
 		return time.Duration(min(seconds, year) * float64(time.Second)), true
 	}
 	then, err := http.ParseTime(value)
+	if err != nil {
+		then, err = mail.ParseDate(value) // the same form with a zone other than GMT
+	}
 	if err != nil {
 		return 0, false
 	}

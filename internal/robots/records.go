@@ -6,23 +6,23 @@ import (
 	"strings"
 )
 
-// records yields the key and value of each line, without comments and with the key in its standard spelling.
+// records yields the key and value of each line, without comments and with the key in its standard spelling. A
+// blank line has the key "".
 func records(file []byte) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		for _, b := range []byte("\uFEFF") { // a byte order mark, even one cut short
 			file = bytes.TrimPrefix(file, []byte{b})
 		}
-		for line := range bytes.FieldsFuncSeq(file, func(r rune) bool { return r == '\n' || r == '\r' }) {
-			line, _, _ = bytes.Cut(line, []byte("#"))
-			key, value, ok := bytes.Cut(line, []byte(":"))
-			if !ok {
-				words := bytes.Fields(line)
+		for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(file))) {
+			line, _, _ = strings.Cut(line, "#")
+			key, value, ok := strings.Cut(line, ":")
+			if words := strings.Fields(line); !ok && len(words) > 0 {
 				if len(words) != 2 {
 					continue
 				}
 				key, value = words[0], words[1]
 			}
-			if !yield(spelling(string(bytes.TrimSpace(key))), string(bytes.TrimSpace(value))) {
+			if !yield(spelling(strings.TrimSpace(key)), strings.Clone(strings.TrimSpace(value))) {
 				return
 			}
 		}

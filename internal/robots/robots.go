@@ -32,13 +32,14 @@ func Parse(file []byte, token string) Rules {
 		own, general Rules
 		named        bool
 		group        []*Rules // whom the current group is for
-		inRules      bool
+		inRules      bool     // the next User-agent line starts a group
+		hasDelay     bool
 	)
 	for key, value := range records(file) {
 		switch key {
 		case "user-agent":
 			if inRules {
-				group, inRules = group[:0], false
+				group, inRules, hasDelay = group[:0], false, false
 			}
 			name := product(value)
 			if name == "*" && !slices.Contains(group, &general) {
@@ -51,7 +52,12 @@ func Parse(file []byte, token string) Rules {
 			for _, r := range group {
 				r.add(value, key == "allow")
 			}
+		case "":
+			// To the RFC, only a rule ends a list of agents. But a paragraph with a delay is meant as a whole group,
+			// not as the start of the next one, which often forbids everything to some other crawler.
+			inRules = inRules || hasDelay
 		case "crawl-delay":
+			hasDelay = true
 			for _, r := range group {
 				r.Delay = max(r.Delay, seconds(value))
 			}

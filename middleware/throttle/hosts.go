@@ -46,7 +46,7 @@ func (hs *Hosts) pace(h *host, now time.Time) Pace {
 	delay := max(h.limit.Delay, h.crawlDelay)
 	pace := Pace{
 		Slots:   h.load.slots,
-		Gap:     delay + time.Duration(rand.Float64()*hs.config.Jitter*float64(delay)), //nolint:gosec // no secret
+		Gap:     delay + time.Duration(rand.Float64()*hs.config.Jitter*float64(delay)),
 		Address: h.address,
 	}
 	if h.crawlDelay > 0 || h.readingRobots || hs.awaitRobots && !h.met {
