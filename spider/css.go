@@ -16,6 +16,7 @@ type cssChoice struct {
 	text     bool         // ::text
 	deep     bool         // a space before the pseudo-element, which then applies to all descendants too
 	attr     string       // ::attr(name)
+	shortcut
 }
 
 func compileCSS(selector string) (query, error) {
@@ -49,6 +50,7 @@ func compileChoice(selector string) (c cssChoice, err error) {
 		}
 		c.deep = strings.HasSuffix(elements, " ")
 	}
+	c.shortcut = shortcutFor(elements, c)
 	c.elements, err = cascadia.Parse(elements)
 	return c, err
 }

@@ -14,7 +14,7 @@ import (
 // href, else its src, else the links of the a and area elements inside it; one that is a value, such as
 // ::attr(data-next), is itself the link. Links that are invalid, or neither http nor https, are left out.
 func (s Selection) Links(selector string) iter.Seq[string] {
-	return s.find(s.language(), selector).Links()
+	return s.compile(s.language(), selector).inLinks(s).Links()
 }
 
 // Links returns the absolute URLs that the matches lead to. See [Selection.Links].
@@ -85,24 +85,44 @@ func (set linkSet) add(p *page, href string) (url string, isNew bool) {
 }
 
 func (p *page) resolve(link string) (string, error) {
+	if p.format != formatHTML {
+		return weburl.Resolve(p.url, link)
+	}
+	p.source()
+	link = weburl.EncodeQuery(link, p.charset)
+	if strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://") {
+		return weburl.Resolve("", link)
+	}
 	if p.base == "" {
-		p.base = p.findBase()
+		p.base = p.url
+		if href, ok := p.baseHref(); ok {
+			if base, err := weburl.Resolve(p.url, weburl.EncodeQuery(href, p.charset)); err == nil {
+				p.base = base
+			}
+		}
 	}
 	return weburl.Resolve(p.base, link)
 }
 
-// findBase returns the URL that the page's links are relative to.
-func (p *page) findBase() string {
-	if p.format != formatHTML {
-		return p.url
+// baseHref returns the href of the first <base> that has one.
+func (p *page) baseHref() (href string, ok bool) {
+	if o := p.outline(); o != nil {
+		return o.baseHref()
 	}
-	for n := range p.tree().Descendants() {
-		if href, ok := attribute(n, "href"); ok && n.DataAtom == atom.Base {
-			if base, err := weburl.Resolve(p.url, href); err == nil {
-				return base
+	root := p.tree()
+	for n := root; n != nil; n = following(n, root) {
+		if n.DataAtom == atom.Base && n.Namespace == "" && !inTemplate(n) {
+			if href, ok := attribute(n, "href"); ok {
+				return href, true
 			}
-			break
 		}
 	}
-	return p.url
+	return "", false
+}
+
+func inTemplate(n *html.Node) bool {
+	for n != nil && n.DataAtom != atom.Template {
+		n = n.Parent
+	}
+	return n != nil
 }

@@ -22,6 +22,8 @@ type page struct {
 	root       *html.Node
 	xmlRoot    *html.Node // root, if that is XML
 	doc        *goquery.Document
+	skimmed    bool
+	outlined   *outline // nil if the page has none
 	base       string
 }
 
@@ -50,6 +52,9 @@ func (p *page) sourceString() string {
 func (p *page) tree() *html.Node {
 	if p.root != nil {
 		return p.root
+	}
+	if p.skimmed {
+		p.toolkit().skims.wasted()
 	}
 	if p.format == formatXML || p.format == formatOther && sniff(p.body) == formatXML {
 		p.root = p.parse(parseXML, p.source())

@@ -56,7 +56,7 @@ func (s Selection) Texts(selector string) []string { return s.find(s.language(),
 
 // Attr returns an attribute of the first match that has it, or "".
 func (s Selection) Attr(selector, name string) string {
-	return s.find(s.language(), selector).Attr(name)
+	return s.leading(selector).Attr(name)
 }
 
 // String returns the selection's own clean text.
@@ -129,8 +129,13 @@ func (s Selection) first(selector string) Selection {
 	if selector == "" {
 		return s
 	}
-	first, _ := s.find(s.language(), selector).First()
+	first, _ := s.leading(selector).First()
 	return first
+}
+
+// leading returns matches that are good only for reading the text or attributes of the first few.
+func (s Selection) leading(selector string) Matches {
+	return s.compile(s.language(), selector).inExcerpts(s)
 }
 
 func (s Selection) find(lang language, selector string) Matches {

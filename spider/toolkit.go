@@ -15,6 +15,9 @@ type toolkit struct {
 
 	// parsers has a slot for each tree being built. More than the cores can run would only hold more memory.
 	parsers chan struct{}
+
+	skims   skimRecord
+	scratch sync.Pool // of *[]byte, for the copies of pages that are skimmed
 }
 
 type selectorKey struct {

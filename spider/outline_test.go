@@ -1,0 +1,162 @@
+package spider
+
+import (
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// checkOutline asks the same of a page with and without its tree, and reports whether it had an outline.
+func checkOutline(t *testing.T, tools *toolkit, name, body string) bool {
+	t.Helper()
+	plain, quick := htmlPage(body), htmlPage(body)
+	plain.tools, quick.tools = tools, tools
+	tools.skims = skimRecord{}
+	if quick.page().outline() == nil {
+		return false
+	}
+	plain.Doc()
+	same := func(selector string, ask func(*Response) any) {
+		quick.read.root = nil
+		if want, got := ask(plain), ask(quick); !assert.ObjectsAreEqual(want, got) {
+			require.Equal(t, want, got, "%s in %q", selector, name)
+		}
+	}
+	for _, selector := range []string{"", "a[href]", "area, a[href$='1']::attr(href)"} {
+		same(selector, func(res *Response) any { return slices.Collect(res.Links(selector)) })
+	}
+	for _, selector := range []string{"title", "title::text", "h1", "h2.x", "meta[name]", "link::attr(href)"} {
+		same(selector, func(res *Response) any {
+			return []any{res.Text(selector), res.Has(selector), res.Attr(selector, "id")}
+		})
+	}
+	require.True(t, string(quick.Body) == body, "the body was changed")
+	return true
+}
+
+// sitePages returns every nth page of each of Debian's documentation sites that is installed.
+func sitePages(tb testing.TB, nth int) map[string][]string {
+	tb.Helper()
+	sites := map[string][]string{}
+	for _, site := range []string{"python3.11/html", "postgresql-doc-15/html", "sqlite3", "git-doc"} {
+		count := 0
+		_ = filepath.WalkDir("/usr/share/doc/"+site+"/", func(path string, _ fs.DirEntry, _ error) error {
+			if strings.HasSuffix(path, ".html") {
+				if count++; count%nth == 0 {
+					body, err := os.ReadFile(path)
+					require.NoError(tb, err)
+					name, _, _ := strings.Cut(site, "/")
+					sites[name] = append(sites[name], string(body))
+				}
+			}
+			return nil
+		})
+	}
+	if len(sites) == 0 {
+		tb.Skip("needs Debian's python3.11-doc, postgresql-doc-15, sqlite3-doc or git-doc")
+	}
+	return sites
+}
+
+func TestOutlineAgreesWithTheTreeOnRealSites(t *testing.T) {
+	nth := 1
+	if testing.Short() || underRace() {
+		nth = 50
+	}
+	for site, pages := range sitePages(t, nth) {
+		tools, outlined := newToolkit(), 0
+		for _, body := range pages {
+			if checkOutline(t, tools, site+": "+htmlPage(body).Text("title"), body) {
+				outlined++
+			}
+		}
+		t.Logf("%s: %d of %d pages have an outline", site, outlined, len(pages))
+		assert.Greater(t, outlined, len(pages)*8/10, site)
+	}
+}
+
+var oddMarkup = strings.Split(strings.ReplaceAll(`<a href=1>|<a href="2">|<A HREF='3' href=4>|<a href=5/>|<a href>|<a>|</a>|
+<area href=6>|<a href="?a&amp;b&copy=1&lt">|<a href="&#55;&amp=&x;">|<a/href=8>|<a x/href=9>|<a xlink:href=10>|
+<base href=/b/>|<base href="//c/">|<base>|<title>|</title>|<title id=t>T</title>|<h1>|</h1>|<h1 id=h>H</h1>|<h1/>|
+<h2 class=x>|</h2>|<h2>I</h2>|<meta name=m id=m>|<meta name>|<link href=l>|<link>|<table>|</table>|<tr>|</tr>|<td>|</td>|
+<th>|</th>|<table><td>|<caption>|</caption>|<tbody>|</tbody>|<col>|<colgroup>|<svg>|</svg>|<svg/>|<SVG>|<svgs>|<desc>|</desc>|
+<foreignObject>|<math>|<mi>|<template>|</template>|<script>|</script>|</script1>|</script x>|<script/>|<style>|</style>|
+<textarea>|</textarea>|<iframe>|</iframe>|<xmp>|<noscript>|</noscript>|<noframes>|<frameset>|<select>|</select>|<option>|
+<b>|</b>|<i>|</i>|<span>|</span>|<font color=x>|<p>|</p>|<div>|</div>|<li>|<br>|</br>|<img>|<button>|<object>|<form>|</form>|
+<pre>|<head>|</head>|<body>|</body>|</html>|<!--|-->|<!-->|--!>|<![CDATA[|]]>|<!doctype html>|<?|</|<p |<a |href=|=|"|'|/|>|<|-|
+x|y |&amp;|&`+"| |\n|\r|\x00|é", "|\n", "|"), "|")
+
+func oddPage(random *rand.Rand) string {
+	// A few kinds of piece, each many times, reach deeper than all kinds once.
+	kinds := make([]string, 3+random.IntN(12))
+	for i := range kinds {
+		kinds[i] = oddMarkup[random.IntN(len(oddMarkup))]
+	}
+	kinds = append(kinds, "<a href=a>", "<a href=b>", "<h1>", "</h1>", "z")
+	var page strings.Builder
+	for range random.IntN(20) {
+		page.WriteString(kinds[random.IntN(len(kinds))])
+	}
+	return page.String()
+}
+
+func TestOutlineAgreesWithTheTreeOnOddMarkup(t *testing.T) {
+	random, tools, outlined := rand.New(rand.NewPCG(1, 2)), newToolkit(), 0
+	const pages = 2000
+	for range pages {
+		if body := oddPage(random); checkOutline(t, tools, body, body) {
+			outlined++
+		}
+	}
+	assert.Greater(t, outlined, pages/2)
+}
+
+func FuzzOutline(f *testing.F) {
+	f.Add(shopPage)
+	for _, piece := range oddMarkup {
+		f.Add("<h1>a" + piece + "b</h1><a href=c>" + piece + "<a href=d>")
+	}
+	tools := newToolkit()
+	f.Fuzz(func(t *testing.T, body string) { checkOutline(t, tools, body, body) })
+}
+
+func TestTitleHeadingAndLinksNeedNoTree(t *testing.T) {
+	res := htmlPage(`<title>T</title><base href=/sub/><svg><title>icon</title></svg><table><td><h1><a href=a>H</a></h1>`)
+	assert.Equal(t, []string{"T", "H", ""}, []string{res.Text("title"), res.Text("h1"), res.Text("h2")})
+	assert.Equal(t, []string{"http://shop.test/sub/a"}, slices.Collect(res.Links("a[href]")))
+	assert.Nil(t, res.read.root)
+
+	res.Doc().Find("h1").Remove()
+	assert.False(t, res.Has("h1"), "a change to the tree counts")
+	assert.Empty(t, slices.Collect(res.Links("")))
+}
+
+func TestSkimmingStopsWhileItIsWasted(t *testing.T) {
+	tools := newToolkit()
+	crawl := func(selector string) (skimmed int) {
+		for range 1000 {
+			res := htmlPage(shopPage)
+			res.tools = tools
+			if res.Text("title"); res.read.skimmed {
+				skimmed++
+			}
+			res.Text(selector)
+		}
+		return skimmed
+	}
+	assert.Less(t, crawl(".book"), 150)
+	assert.Greater(t, crawl("h2"), 950)
+}
+
+func underRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
