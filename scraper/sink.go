@@ -68,6 +68,13 @@ type ResumableSink interface {
 	Checkpoint(ctx context.Context) (position []byte, err error)
 }
 
+// A TidySink is a [ResumableSink] that keeps something in order to undo its writes.
+type TidySink interface {
+	ResumableSink
+	// Committed says that the last position is committed, and that nothing was written since. It may follow Close.
+	Committed() error
+}
+
 // A CheckingSink judges a crawl by its items. Check is called before any sink is closed, unless the crawl has failed
 // or was interrupted; an error makes the ending [Failed].
 type CheckingSink interface {

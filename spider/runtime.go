@@ -15,6 +15,7 @@ type Runtime interface {
 	// Page returns the response whose callback or items the context belongs to, or nil.
 	Page() *Response
 	Fetch(ctx context.Context, req *Request) (*Response, error)
+	Admit(ctx context.Context, key string) error
 	Saved(ctx context.Context, key string) ([]byte, error)
 	Jar(session string) Jar
 }
@@ -86,6 +87,17 @@ func FetchAll(ctx context.Context, reqs ...Request) ([]*Response, error) {
 		return nil, err
 	}
 	return responses, nil
+}
+
+// Admit counts one page against the crawl's page limit, for a start function that gets its pages by [Fetch]. The key
+// tells that page from others. When the limit is reached it gives an error, which the start function returns; a
+// resumed job calls the function again.
+func Admit(ctx context.Context, key string) error {
+	r, err := runtimeOf(ctx)
+	if err != nil {
+		return err
+	}
+	return r.Admit(ctx, key)
 }
 
 // Saved returns the last committed value that [Out.Save] kept under key, in this run or an earlier one of the job,

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// downloads caps the downloads in flight over all hosts. Awaited fetches wait for a place, and go before the
+// dispatcher, which only takes what is free.
+type downloads struct {
+	places *semaphore.Weighted
+	free   atomic.Int64 // the semaphore does not tell
+	freed  chan struct{}
+}
+
+func newDownloads(n int, freed chan struct{}) *downloads {
+	d := &downloads{places: semaphore.NewWeighted(int64(n)), freed: freed}
+	d.free.Store(int64(n))
+	return d
+}
+
+// reserve takes up to most places without waiting.
+func (d *downloads) reserve(most int) int {
+	n := min(int64(most), d.free.Load())
+	if n <= 0 || !d.places.TryAcquire(n) {
+		return 0 // an awaited fetch was quicker, and will signal when it is done
+	}
+	d.free.Add(-n)
+	return int(n)
+}
+
+func (d *downloads) unreserve(n int) {
+	d.places.Release(int64(n))
+	d.free.Add(int64(n))
+}
+
+func (d *downloads) acquire(ctx context.Context) error {
+	if err := d.places.Acquire(ctx, 1); err != nil {
+		notify(d.freed) // its waiting may have turned the dispatcher away
+		return err
+	}
+	d.free.Add(-1)
+	return nil
+}
+
+func (d *downloads) release() {
+	d.unreserve(1)
+	notify(d.freed)
+}
+
+// budget counts the bytes of responses, and of their output, that are not committed yet. Nothing ever waits for it:
+// while it is spent, the dispatcher starts no download.
+type budget struct {
+	size  int64
+	used  atomic.Int64
+	freed chan struct{}
+}
+
+// visitOverhead is charged for each response besides its body, so that tiny pages cannot pile up without bound.
+const visitOverhead = 32 << 10
+
+func (b *budget) spent() bool { return b.used.Load() >= b.size }
+
+func (b *budget) charge(n int64) { b.used.Add(n) }
+
+func (b *budget) refund(n int64) {
+	if used := b.used.Add(-n); used < b.size && used+n >= b.size {
+		notify(b.freed)
+	}
+}

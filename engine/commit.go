@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"sync"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/scraper"
+)
+
+// commitQueue holds the outboxes that wait for the committer, in order.
+type commitQueue struct {
+	ready chan struct{}
+
+	mu       sync.Mutex
+	outboxes []*outbox
+	closed   bool
+}
+
+func newCommitQueue() *commitQueue { return &commitQueue{ready: make(chan struct{}, 1)} }
+
+func (q *commitQueue) add(o *outbox) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.outboxes = append(q.outboxes, o)
+	notify(q.ready)
+}
+
+// close says that the last visit has returned.
+func (q *commitQueue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	notify(q.ready)
+}
+
+func (q *commitQueue) await() (outboxes []*outbox, last bool) {
+	<-q.ready
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	outboxes, q.outboxes = q.outboxes, nil
+	return outboxes, q.closed
+}
+
+// The committer makes the visits' work last, in rounds: it stores the children, writes the items, and only then
+// acknowledges the requests, in one checkpoint with the sinks' positions.
+type committer struct {
+	*crawl
+	sinks  []scraper.Sink
+	opened []scraper.ManagedSink
+	intact bool // the sinks hold exactly what is committed
+
+	// Reused from round to round.
+	batches []batch
+	entries []frontier.Entry
+	items   []scraper.Item
+	results []frontier.Result
+}
+
+func (c *committer) loop(ctx context.Context) error {
+	for {
+		outboxes, last := c.commits.await()
+		for _, o := range outboxes {
+			c.batches = append(c.batches, o.take())
+		}
+		if len(c.batches) > 0 {
+			if err := c.round(ctx); err != nil {
+				return err
+			}
+		}
+		if last {
+			return nil
+		}
+	}
+}
+
+func (c *committer) round(ctx context.Context) error {
+	defer func() {
+		c.batches, c.entries = emptied(c.batches), emptied(c.entries)
+		c.items, c.results = emptied(c.items), emptied(c.results)
+	}()
+	c.intact = false
+	if err := c.push(ctx); err != nil {
+		return err
+	}
+	positions, err := c.write(ctx)
+	if err != nil {
+		return err
+	}
+	for _, b := range c.batches {
+		c.results = append(c.results, b.Result)
+	}
+	if err := c.commit(ctx, frontier.Checkpoint{Results: c.results, State: positions}); err != nil {
+		return err
+	}
+	c.intact = true
+	for _, b := range c.batches {
+		c.ledger.add(b.Tally)
+		c.budget.refund(b.refund)
+	}
+	notify(c.control.changed) // the crawl may be done
+	return nil
+}
+
+// emptied keeps a slice's room, but nothing that it pointed to.
+func emptied[E any](s []E) []E {
+	clear(s)
+	return s[:0]
+}
+
+func (c *committer) push(ctx context.Context) error {
+	for _, b := range c.batches {
+		c.entries = append(c.entries, b.links...)
+	}
+	if len(c.entries) == 0 {
+		return nil
+	}
+	verdicts, err := c.frontier.Push(ctx, c.entries)
+	if err != nil {
+		return err
+	}
+	for i := range c.batches {
+		b := &c.batches[i]
+		var counts [frontier.Unchanged + 1]int64
+		for j, entry := range b.links {
+			counts[verdicts[j]]++
+			c.config.Hooks.pushed(entry.Request, verdicts[j])
+		}
+		verdicts = verdicts[len(b.links):]
+		b.countN(frontier.CountSkipped, skipDuplicate, counts[frontier.Duplicate])
+		b.countN(frontier.CountSkipped, skipUnchanged, counts[frontier.Unchanged])
+		c.backlog.length.Add(counts[frontier.Queued])
+	}
+	return nil
+}
+
+// write takes the round's items to the sinks, counts them, and returns the sinks' positions.
+func (c *committer) write(ctx context.Context) (map[string][]byte, error) {
+	for _, b := range c.batches {
+		c.items = append(c.items, b.items...)
+	}
+	if len(c.items) == 0 {
+		return nil, nil
+	}
+	rejected, err := c.writeSinks(ctx, c.items)
+	if err != nil {
+		return nil, err
+	}
+	index := 0
+	for i := range c.batches {
+		b := &c.batches[i]
+		written := int64(0)
+		for _, item := range b.items {
+			if cause, lost := rejected[index]; lost {
+				c.loseItem(b.Lease.Request, item.Value, causeRejected, cause)
+				b.count(countLostItems, causeRejected)
+			} else {
+				c.config.Hooks.item(item)
+				written++
+			}
+			index++
+		}
+		b.countN(countItems, "", written)
+	}
+	return c.positions(ctx)
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// A Reason is why a crawl ended: one of these, or what a spider gave to [spider.Stop].
+type Reason string
+
+// The engine's own reasons.
+const (
+	Finished  Reason = "finished"
+	Stopped   Reason = "stopped"
+	PageLimit Reason = "page limit"
+	ItemLimit Reason = "item limit"
+	TimeLimit Reason = "time limit"
+	Cancelled Reason = "cancelled"
+	Broken    Reason = "could not go on"
+)
+
+// How long the pages under way may take once a crawl stops.
+const (
+	drainTime = 5 * time.Second
+	limitTime = 250 * time.Millisecond
+)
+
+// control is how other goroutines steer the dispatcher.
+type control struct {
+	changed  chan struct{} // tells the dispatcher to look again
+	stopping chan struct{} // closed by the first stop
+
+	mu      sync.Mutex
+	reason  Reason
+	grace   time.Duration
+	resumed chan struct{} // not nil while paused
+}
+
+func newControl() *control {
+	return &control{changed: make(chan struct{}, 1), stopping: make(chan struct{})}
+}
+
+// notify leaves a mark in a channel that has room for one.
+func notify(signal chan struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// stop ends leasing. The first reason stands.
+func (c *control) stop(reason Reason, grace time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.isStopping() {
+		c.reason, c.grace = reason, grace
+		close(c.stopping)
+	}
+}
+
+func (c *control) isStopping() bool {
+	select {
+	case <-c.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
+// conclude corrects the reason when the end turns out otherwise than the stop intended.
+func (c *control) conclude(reason Reason) {
+	c.stop(reason, 0)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reason = reason
+}
+
+func (c *control) state() (reason Reason, grace time.Duration, paused bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.reason, c.grace, c.resumed != nil
+}
+
+func (c *control) setPaused(paused bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case paused && c.resumed == nil:
+		c.resumed = make(chan struct{})
+	case !paused && c.resumed != nil:
+		close(c.resumed)
+		c.resumed = nil
+		notify(c.changed)
+	}
+}
+
+// awaitResume waits while the crawl is paused. A stop ends the pause, so that the pages under way can finish.
+func (c *control) awaitResume(ctx context.Context) error {
+	c.mu.Lock()
+	resumed := c.resumed
+	c.mu.Unlock()
+	if resumed != nil {
+		select {
+		case <-resumed:
+		case <-c.stopping:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

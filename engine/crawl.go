@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
+// A crawl is an engine without its item type. It has three kinds of goroutine: the dispatcher, which leases requests;
+// a visit for each of those, which downloads and parses it; and Run's own, which commits what the visits produce.
+type crawl struct {
+	program  *spider.Program
+	config   Config
+	log      *slog.Logger
+	frontier frontier.Frontier
+	chains   *chains
+
+	control   *control
+	downloads *downloads
+	budget    *budget
+	limits    *limits
+	itemSlots *scraper.Limit
+	commits   *commitQueue
+	ledger    *ledger
+	backlog   *backlog
+
+	ran   atomic.Bool
+	job   frontier.Job            // set before any goroutine starts
+	abort context.CancelCauseFunc // likewise; ends the crawl at once
+}
+
+func newCrawl(program *spider.Program, config Config) (*crawl, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	config = config.WithDefaults().withParts()
+	control := newControl()
+	c := &crawl{
+		program:   program,
+		config:    config,
+		log:       config.Logger.With("spider", program.Name),
+		frontier:  config.Frontier,
+		control:   control,
+		downloads: newDownloads(config.Concurrency, control.changed),
+		budget:    &budget{size: config.ResponseBudget, freed: control.changed},
+		limits:    newLimits(config, control),
+		itemSlots: scraper.NewLimit(config.ConcurrentItems),
+		commits:   newCommitQueue(),
+		ledger:    newLedger(),
+		backlog:   newBacklog(config.Concurrency),
+	}
+	var err error
+	c.chains, err = newChains(c)
+	return c, err
+}
+
+// run opens the frontier, the sinks and the spider, crawls, and closes them in reverse.
+func (c *crawl) run(caller context.Context, sinks []scraper.Sink) (err error) {
+	if c.ran.Swap(true) {
+		return errors.New("this engine has run already; make a new one")
+	}
+	var ctx context.Context
+	ctx, c.abort = context.WithCancelCause(caller)
+	defer c.abort(nil)
+	defer c.chains.close()
+	c.ledger.begin()
+	defer func() {
+		c.ledger.end()
+		c.config.Hooks.closed(c.stats(), err)
+	}()
+
+	if err := c.openFrontier(ctx); err != nil {
+		c.control.conclude(Broken)
+		return err
+	}
+	defer func() { err = errors.Join(err, c.frontier.Close()) }()
+
+	// What has been produced is written and committed even when the caller's context has ended.
+	lasting := context.WithoutCancel(ctx)
+	out := &committer{crawl: c, sinks: sinks}
+	ending := scraper.Failed // also after a panic
+	defer func() { err = errors.Join(err, out.closeSinks(lasting, ending)) }()
+
+	if err = out.openSinks(ctx); err == nil {
+		err = c.runSpider(ctx, lasting, out)
+	}
+	switch {
+	case err == nil:
+		ending, err = c.judge(sinks)
+	case caller.Err() != nil && errors.Is(err, context.Cause(caller)):
+		c.control.conclude(Cancelled)
+		ending = scraper.Stopped
+	default:
+		c.control.conclude(Broken)
+	}
+	return err
+}
+
+func (c *crawl) openFrontier(ctx context.Context) (err error) {
+	c.job, err = c.frontier.Open(ctx, frontier.Options{
+		Spider:     c.program.Name,
+		Order:      c.config.order(),
+		Pace:       c.chains.hosts.Pace,
+		PerAddress: c.config.PerAddress,
+		Gate:       c.config.Hosts.gate,
+		Cookies:    c.chains.jars,
+		Logger:     c.log,
+	})
+	if err == nil {
+		c.ledger.restore(c.job)
+		c.limits.restore(c.job.Tally)
+	}
+	return err
+}
+
+func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err error) {
+	if _, err := c.frontier.Push(ctx, []frontier.Entry{startEntry()}); err != nil {
+		return err
+	}
+	if err := c.countPending(ctx); err != nil {
+		return err
+	}
+	if c.job.Resumed && c.backlog.pending() == 0 && !c.isShared() {
+		c.ledger.noteNothingToDo()
+		c.control.conclude(Finished)
+		return nil
+	}
+
+	hooks := &runtime{crawl: c}
+	defer func() {
+		closing := scraper.Try(func() error { return c.program.Close(c.program.Context(lasting, hooks)) })
+		if closing != nil {
+			err = errors.Join(err, fmt.Errorf("close spider %s: %w", c.program.Name, closing))
+		}
+	}()
+	if err := scraper.Try(func() error { return c.program.Open(c.program.Context(ctx, hooks)) }); err != nil {
+		return fmt.Errorf("open spider %s: %w", c.program.Name, err)
+	}
+
+	var dispatcher sync.WaitGroup
+	defer dispatcher.Wait()
+	defer c.abort(nil) // the committer may have failed or panicked
+	dispatcher.Go(func() {
+		defer c.commits.close()
+		c.dispatch(ctx)
+	})
+	if err := out.loop(lasting); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return c.takeStock(ctx)
+}
+
+func (c *crawl) isShared() bool {
+	_, shared := c.frontier.(frontier.Shared)
+	return shared
+}
+
+func (c *crawl) countPending(ctx context.Context) error {
+	offer, err := c.frontier.Lease(ctx, 0)
+	if err == nil {
+		c.backlog.update(offer.Pending, false)
+	}
+	return err
+}
+
+// takeStock brings the counts up to date after the last commit.
+func (c *crawl) takeStock(ctx context.Context) error {
+	if err := c.countPending(ctx); err != nil {
+		return err
+	}
+	// A limit that is reached with the last page has cut nothing off.
+	if reason, _, _ := c.control.state(); c.backlog.pending() == 0 && reason.isLimit() {
+		c.control.conclude(Finished)
+	}
+	if shared, ok := c.frontier.(frontier.Shared); ok {
+		tally, err := shared.Tally(ctx)
+		if err != nil {
+			return err
+		}
+		c.ledger.replace(tally)
+	}
+	return nil
+}
+
+func (r Reason) isLimit() bool { return r == PageLimit || r == ItemLimit || r == TimeLimit }

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/trawl/trawl/engine/frontier"
+)
+
+// dispatch leases requests and visits each on a goroutine, until the crawl stops and the last visit has returned.
+func (c *crawl) dispatch(ctx context.Context) {
+	if c.config.MaxTime > 0 {
+		defer time.AfterFunc(c.config.MaxTime, func() { c.control.stop(TimeLimit, limitTime) }).Stop()
+	}
+	visiting, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	starting, interruptStart := context.WithCancel(visiting)
+
+	var visits sync.WaitGroup
+	err := c.leaseUntilStopped(ctx, func(lease frontier.Lease) {
+		if isStart(lease.Entry) {
+			visits.Go(newVisit(starting, c, lease).start)
+		} else {
+			visits.Go(newVisit(visiting, c, lease).request)
+		}
+	})
+	if err != nil {
+		c.abort(err)
+	}
+
+	interruptStart()
+	_, grace, _ := c.control.state()
+	defer time.AfterFunc(grace, interrupt).Stop()
+	visits.Wait()
+}
+
+func (c *crawl) leaseUntilStopped(ctx context.Context, visit func(frontier.Lease)) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for !c.control.isStopping() {
+		room := c.downloads.reserve(c.room())
+		offer, err := c.frontier.Lease(ctx, room)
+		c.downloads.unreserve(room - len(offer.Leases))
+		if err != nil {
+			return err
+		}
+		c.backlog.update(offer.Pending, len(offer.Leases) < room)
+		for _, lease := range offer.Leases {
+			c.limits.leased()
+			visit(lease)
+		}
+
+		// Idle is counted, not timed: the spider's start is an entry too, and pending until it is exhausted.
+		switch {
+		case offer.Pending == 0:
+			c.control.stop(Finished, drainTime)
+		case c.limits.pagesSpent():
+			c.control.stop(PageLimit, drainTime)
+		}
+
+		if timer.Stop(); offer.Wait > 0 {
+			timer.Reset(offer.Wait)
+		}
+		select {
+		case <-c.frontier.Wake():
+		case <-c.control.changed:
+		case <-timer.C:
+		case <-c.control.stopping:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// room returns how many more downloads everything but the overall concurrency allows.
+func (c *crawl) room() int {
+	if _, _, paused := c.control.state(); paused || c.budget.spent() {
+		return 0
+	}
+	return c.limits.pageRoom()
+}

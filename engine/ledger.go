@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
+const (
+	maxNotes     = 1000 // examples, and redirect targets, that a ledger remembers
+	manyCollapse = 5    // redirects onto one page that are worth a warning
+)
+
+// A ledger is the committed counts, and what else the stats tell.
+type ledger struct {
+	mu           sync.Mutex
+	tally        frontier.Tally
+	examples     map[string]string
+	firstFailure error
+	targets      Causes
+	began, ended time.Time
+	resumed      bool
+	nothingToDo  bool
+}
+
+func newLedger() *ledger {
+	return &ledger{tally: frontier.Tally{}, examples: map[string]string{}, targets: Causes{}}
+}
+
+func (l *ledger) update(f func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f()
+}
+
+func (l *ledger) begin()                   { l.update(func() { l.began = time.Now() }) }
+func (l *ledger) end()                     { l.update(func() { l.ended = time.Now() }) }
+func (l *ledger) add(tally frontier.Tally) { l.update(func() { l.tally.Add(tally) }) }
+func (l *ledger) noteNothingToDo()         { l.update(func() { l.nothingToDo = true }) }
+
+func (l *ledger) restore(job frontier.Job) {
+	l.update(func() {
+		l.tally.Add(job.Tally)
+		l.resumed = job.Resumed
+	})
+}
+
+// replace puts the counts of all workers in place of this one's.
+func (l *ledger) replace(tally frontier.Tally) { l.update(func() { maps.Copy(l.tally, tally) }) }
+
+func (l *ledger) collapsed(url string) {
+	l.update(func() {
+		if len(l.targets) >= maxNotes { // make room, but keep what is heading for a warning
+			maps.DeleteFunc(l.targets, func(_ string, n int64) bool { return n < manyCollapse })
+		}
+		if len(l.targets) < maxNotes || l.targets[url] > 0 {
+			l.targets[url]++
+		}
+	})
+}
+
+func (l *ledger) note(cause string, err error) {
+	l.update(func() {
+		if l.firstFailure == nil {
+			l.firstFailure = err
+		}
+		if _, known := l.examples[cause]; !known && len(l.examples) < maxNotes {
+			l.examples[cause] = err.Error()
+		}
+	})
+}
+
+// explain adds to err the first failure, or else why requests were skipped.
+func (l *ledger) explain(err error) error {
+	skipped := slices.Sorted(maps.Keys(l.stats().Skipped))
+	l.update(func() {
+		if l.firstFailure != nil {
+			err = fmt.Errorf("%w: %w", err, l.firstFailure)
+		} else if len(skipped) > 0 {
+			err = fmt.Errorf("%w: every request was skipped %q", err, skipped)
+		}
+	})
+	return err
+}
+
+func (l *ledger) stats() (s Stats) {
+	l.update(func() {
+		s = StatsOf(frontier.Status{Tally: l.tally})
+		s.Examples, s.Collapsed = maps.Clone(l.examples), maps.Clone(l.targets)
+		s.Resumed, s.NothingToDo = l.resumed, l.nothingToDo
+		if !l.ended.IsZero() {
+			s.Elapsed = l.ended.Sub(l.began)
+		} else if !l.began.IsZero() {
+			s.Elapsed = time.Since(l.began)
+		}
+	})
+	maps.DeleteFunc(s.Collapsed, func(_ string, n int64) bool { return n < manyCollapse })
+	return s
+}
+
+func (c *crawl) reportFailure(failure *spider.Failure, cause string, ofErrback error) {
+	c.ledger.note(cause, failure)
+	if isMissing(cause) {
+		c.log.Debug("missing", "request", failure.Request.String(), "cause", cause)
+	} else {
+		c.logLoss("request failed", failure.Request, failure.Err)
+	}
+	if ofErrback != nil {
+		c.ledger.note("errback", &spider.Failure{Request: failure.Request, Err: ofErrback})
+		c.logLoss("errback failed", failure.Request, ofErrback)
+	}
+	c.config.Hooks.failed(failure)
+}
+
+func (c *crawl) loseItem(from *spider.Request, value any, cause string, err error) {
+	c.ledger.note(cause, &spider.Failure{Request: from, Err: err})
+	c.logLoss("item lost", from, err)
+	c.config.Hooks.dropped(value, err)
+}
+
+func (c *crawl) logLoss(message string, req *spider.Request, err error) {
+	attrs := []any{slog.String("request", req.String()), slog.Any("error", err)}
+	if panicked, ok := errors.AsType[*scraper.PanicError](err); ok {
+		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
+	}
+	c.log.Warn(message, attrs...)
+}

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/trawl/trawl/engine/frontier"
+)
+
+// errLimit interrupts a visit that would pass the page or item limit.
+var errLimit = errors.New("the crawl has reached its limit")
+
+// limits keeps the page and item limits exact. A page counts when it goes to its callback, and no more requests are
+// out than could still count, so that none is downloaded in vain.
+type limits struct {
+	maxPages, maxItems int64
+	shared             frontier.Shared // nil unless other workers count too
+	control            *control
+
+	mu        sync.Mutex
+	pages     int64
+	items     int64
+	undecided int64 // leased, and not yet known to be pages or not
+	parsing   int   // visits that hold a counted page
+	exhausted bool  // other workers have taken the remaining pages
+}
+
+func newLimits(config Config, control *control) *limits {
+	shared, _ := config.Frontier.(frontier.Shared)
+	return &limits{maxPages: config.MaxPages, maxItems: config.MaxItems, shared: shared, control: control}
+}
+
+// restore makes the limits count for the job as a whole.
+func (l *limits) restore(tally frontier.Tally) {
+	if l.shared == nil { // otherwise the frontier does the counting
+		l.pages, l.items = tally.Sum(countPages), tally.Sum(countItems)
+	}
+	if l.maxItems > 0 && l.items >= l.maxItems {
+		l.control.stop(ItemLimit, limitTime)
+	}
+}
+
+func (l *limits) pageRoom() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.maxPages == 0:
+		return math.MaxInt
+	case l.exhausted:
+		return 0
+	default:
+		return int(max(0, l.maxPages-l.pages-l.undecided))
+	}
+}
+
+// pagesSpent reports whether the last page that may count has been parsed.
+func (l *limits) pagesSpent() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.maxPages > 0 && (l.pages >= l.maxPages || l.exhausted) && l.undecided == 0 && l.parsing == 0
+}
+
+func (l *limits) leased() { l.change(func() { l.undecided++ }) }
+
+// notAPage settles a lease whose request reaches no callback.
+func (l *limits) notAPage() { l.change(func() { l.undecided-- }) }
+
+// admitPage counts a page: that of a lease, which has its room already, or one that a start function fetches.
+func (l *limits) admitPage(ctx context.Context, key func() string, leased bool) (err error) {
+	if l.maxPages == 0 {
+		return nil
+	}
+	granted := true
+	if l.shared != nil {
+		granted, err = l.shared.Reserve(ctx, countPages, key(), l.maxPages)
+	}
+	l.change(func() {
+		if leased {
+			l.undecided--
+		}
+		switch {
+		case err != nil:
+		case !granted:
+			l.exhausted, err = true, errLimit
+		case l.pages+l.undecided >= l.maxPages:
+			err = errLimit
+		default:
+			l.pages++
+			l.parsing++
+		}
+	})
+	return err
+}
+
+// parsed ends the work on n admitted pages, of which some are to be tried again and so do not count.
+func (l *limits) parsed(n, uncounted int) {
+	l.change(func() {
+		l.parsing -= n
+		l.pages -= int64(uncounted)
+	})
+}
+
+func (l *limits) change(f func()) {
+	if l.maxPages == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f()
+	notify(l.control.changed)
+}
+
+// admitItem counts an item, and stops the crawl with the last.
+func (l *limits) admitItem(ctx context.Context, key func() string) error {
+	if l.maxItems == 0 {
+		return nil
+	}
+	granted := true
+	if l.shared != nil {
+		var err error
+		if granted, err = l.shared.Reserve(ctx, countItems, key(), l.maxItems); err != nil {
+			return err
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.items++
+	if !granted || l.items >= l.maxItems {
+		l.control.stop(ItemLimit, limitTime)
+	}
+	if !granted || l.items > l.maxItems {
+		return errLimit
+	}
+	return nil
+}

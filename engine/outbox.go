@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
+// A visit's output is committed whole when it ends, unless it grows past these or takes longer.
+const (
+	maxBatchOutputs = 1024
+	maxBatchBytes   = 1 << 20
+	streamHold      = 2 * time.Millisecond
+	durableHold     = 250 * time.Millisecond // committing a part means storing the response, so do it more rarely
+)
+
+// outputOverhead is about what an item or a request takes besides its text.
+const outputOverhead = 256
+
+var errDraining = errors.New("the crawl is stopping")
+
+// A batch is what a visit has produced since the committer last took from it.
+type batch struct {
+	frontier.Result
+	items   []scraper.Item
+	links   []frontier.Entry
+	outputs int
+	bytes   int64 // of the items and links
+	refund  int64 // to the budget, once this is committed
+}
+
+func (b *batch) count(name, cause string) { b.countN(name, cause, 1) }
+
+func (b *batch) countN(name, cause string, n int64) {
+	if n == 0 {
+		return
+	}
+	if b.Tally == nil {
+		b.Tally = frontier.Tally{}
+	}
+	b.Tally[frontier.Counter{Name: name, Cause: cause}] += n
+}
+
+func (b *batch) addItem(item scraper.Item) {
+	b.items = append(b.items, item)
+	b.bytes += int64(2*len(item.JSON) + outputOverhead) // the value is about as large as its JSON
+}
+
+func (b *batch) addLink(entry frontier.Entry) {
+	b.links = append(b.links, entry)
+	b.bytes += int64(len(entry.Request.URL) + len(entry.Request.Body) + len(entry.Request.Trail.Data) + outputOverhead)
+}
+
+func (b *batch) save(entry *spider.Entry) {
+	if b.State == nil {
+		b.State = map[string][]byte{}
+	}
+	b.State[spiderKey(entry.Key)] = entry.JSON
+}
+
+func spiderKey(key string) string { return "spider/" + key }
+
+// An outbox collects a visit's output until the committer takes it. Since the committer takes whatever is there when
+// it gets to it, batches grow with the load.
+type outbox struct {
+	crawl *crawl
+
+	mu      sync.Mutex
+	batch   batch
+	replay  *spider.Response // to store with the progress, in a durable job
+	held    int64            // the response's charge on the budget
+	charged int64            // the part of batch.bytes that is on the budget
+	holdFor time.Duration    // zero: to the end
+	timer   *time.Timer
+	queued  bool          // it waits for the committer
+	taken   chan struct{} // closed when the committer has been here; nil if nobody waits for that
+}
+
+func (o *outbox) begin(c *crawl, lease frontier.Lease) {
+	o.crawl, o.holdFor = c, streamHold
+	o.batch.Lease, o.batch.Progress = lease, lease.Progress
+	if c.job.Durable && !isStart(lease.Entry) {
+		o.holdFor = durableHold
+	}
+}
+
+// downloaded takes over the charge for a body that was metered.
+func (o *outbox) downloaded(bytes int64) {
+	o.batch.countN(countBytes, "", bytes)
+	o.held += bytes
+	o.hold(visitOverhead)
+}
+
+// hold charges the budget until the visit's result is committed.
+func (o *outbox) hold(bytes int64) {
+	o.held += bytes
+	o.crawl.budget.charge(bytes)
+}
+
+// replayFrom names the response to parse again if the visit ends with only some of its items committed.
+func (o *outbox) replayFrom(res *spider.Response) {
+	if o.crawl.job.Durable && res.Stream == nil {
+		replay := *res // the committer reads it while the callback works on the original
+		replay.Header = res.Header.Clone()
+		o.replay = &replay
+	}
+}
+
+// keepTogether ends the commits by time, for output that a replay could not skip.
+func (o *outbox) keepTogether() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.crawl.job.Durable {
+		o.holdFor = 0
+		o.stopTimer()
+	}
+}
+
+// put adds one output. When the batch is full it waits for the committer, which keeps an endless callback in
+// constant memory, and that is also where a stopping crawl unwinds one.
+func (o *outbox) put(ctx context.Context, add func(*batch)) error {
+	o.mu.Lock()
+	add(&o.batch)
+	o.batch.outputs++
+	full := o.batch.outputs >= maxBatchOutputs || o.batch.bytes >= maxBatchBytes
+	if o.timer == nil && !o.queued && o.holdFor > 0 {
+		o.timer = time.AfterFunc(o.holdFor, o.timeUp)
+	}
+	o.mu.Unlock()
+	if !full {
+		return ctx.Err()
+	}
+	if o.crawl.control.isStopping() {
+		return errDraining
+	}
+	return o.flush(ctx)
+}
+
+func (o *outbox) timeUp() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.timer != nil {
+		o.submit()
+	}
+}
+
+// flush waits until the committer has taken the batch.
+func (o *outbox) flush(ctx context.Context) error {
+	o.mu.Lock()
+	if o.taken == nil {
+		o.taken = make(chan struct{})
+	}
+	taken := o.taken
+	o.submit()
+	o.mu.Unlock()
+	select {
+	case <-taken:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// close submits the last batch, which finish gives its step.
+func (o *outbox) close(finish func(*batch)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.attachReplay()
+	o.replay = nil
+	finish(&o.batch)
+	if o.batch.Step == frontier.Parsed || o.batch.Step == frontier.Skipped {
+		o.batch.Progress = frontier.Progress{}
+	}
+	o.batch.refund += o.held
+	o.submit()
+}
+
+func (o *outbox) attachReplay() {
+	if p := &o.batch.Progress; p.Response == nil && p.Done > p.First {
+		p.Response = o.replay
+	}
+}
+
+func (o *outbox) submit() {
+	o.stopTimer()
+	o.crawl.budget.charge(o.batch.bytes - o.charged)
+	o.batch.refund += o.batch.bytes - o.charged
+	o.charged = o.batch.bytes
+	if !o.queued {
+		o.queued = true
+		o.crawl.commits.add(o)
+	}
+}
+
+func (o *outbox) stopTimer() {
+	if o.timer != nil {
+		o.timer.Stop()
+		o.timer = nil
+	}
+}
+
+// take is called by the committer.
+func (o *outbox) take() batch {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.attachReplay()
+	b := o.batch
+	o.batch = batch{Result: frontier.Result{Lease: b.Lease, Progress: b.Progress}}
+	o.queued, o.charged = false, 0
+	if o.taken != nil {
+		close(o.taken)
+		o.taken = nil
+	}
+	return b
+}

@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/trawl/trawl/engine/frontier"
+)
+
+// The counters of a job's tally, besides those that the frontier names. They are stored with the job.
+const (
+	countPages     = "pages" // against the page limit
+	countAwaited   = "awaited"
+	countRequeued  = "requeued"
+	countBytes     = "bytes"
+	countItems     = "items"
+	countDropped   = "dropped"
+	countLostItems = "lost items"
+)
+
+// The causes that the engine itself needs to know.
+const (
+	skipDuplicate = "duplicate"
+	skipUnchanged = "unchanged"
+	causeRejected = "rejected by a sink"
+	statusCause   = "status "
+)
+
+// Stats are the counts of a crawl. Every request that a spider emits is parsed, failed, skipped or pending, and every
+// item is written, dropped or lost.
+type Stats struct {
+	Parsed  int64  `json:"parsed"`
+	Failed  Causes `json:"failed"`
+	Skipped Causes `json:"skipped"`
+	Pending int64  `json:"pending"` // queued, delayed or under way
+
+	Items     int64  `json:"items"`
+	Dropped   Causes `json:"dropped"`
+	LostItems Causes `json:"lost_items"`
+
+	Requeued Causes `json:"requeued"` // retries, refusals and redirects on the way to an outcome
+	Awaited  int64  `json:"awaited"`  // pages fetched by spider.Fetch
+	Bytes    int64  `json:"bytes"`    // of bodies, decompressed
+
+	// Examples has the first error of this process for each cause in Failed and LostItems.
+	Examples map[string]string `json:"examples,omitempty"`
+	// Collapsed has the pages that many requests were redirected to, such as a log-in page.
+	Collapsed Causes `json:"collapsed,omitempty"`
+
+	Downloading int           `json:"downloading"`
+	Paused      bool          `json:"paused"`
+	Elapsed     time.Duration `json:"elapsed_ns"`       // in this process
+	Reason      Reason        `json:"reason,omitempty"` // empty while the crawl goes on
+	Resumed     bool          `json:"resumed"`          // the counts include earlier runs
+	NothingToDo bool          `json:"nothing_to_do"`    // the job was finished before this engine ran
+}
+
+// Causes are counts by cause.
+type Causes map[string]int64
+
+// Total returns their sum.
+func (c Causes) Total() (total int64) {
+	for _, n := range c {
+		total += n
+	}
+	return total
+}
+
+// StatsOf returns the stats of a stored job.
+func StatsOf(status frontier.Status) Stats {
+	s := Stats{Pending: status.Pending}
+	s.Failed, s.Skipped, s.Dropped, s.LostItems, s.Requeued = Causes{}, Causes{}, Causes{}, Causes{}, Causes{}
+	sums := map[string]*int64{
+		frontier.CountParsed: &s.Parsed, countItems: &s.Items, countAwaited: &s.Awaited, countBytes: &s.Bytes,
+	}
+	byCause := map[string]Causes{
+		frontier.CountFailed: s.Failed, frontier.CountSkipped: s.Skipped,
+		countDropped: s.Dropped, countLostItems: s.LostItems, countRequeued: s.Requeued,
+	}
+	for counter, n := range status.Tally {
+		if sum := sums[counter.Name]; sum != nil {
+			*sum += n
+		} else if causes := byCause[counter.Name]; causes != nil && n != 0 {
+			causes[counter.Cause] += n
+		}
+	}
+	return s
+}
+
+// Requests returns how many requests the spider has emitted.
+func (s Stats) Requests() int64 { return s.Parsed + s.Failed.Total() + s.Skipped.Total() + s.Pending }
+
+// LostRequests returns the failures that are lost work. A missing page is not: the site has answered. Nor is one that
+// is forbidden, unless over a tenth of all pages are, which looks like a ban or a log-in that has run out.
+func (s Stats) LostRequests() (lost int64) {
+	for cause, n := range s.Failed {
+		if !isMissing(cause) {
+			lost += n
+		}
+	}
+	denied := s.Failed[statusCause+"401"] + s.Failed[statusCause+"403"] + s.Failed[statusCause+"407"]
+	if 10*denied > s.Parsed+s.Failed.Total() {
+		lost += denied
+	}
+	return lost
+}
+
+// isMissing reports whether a failure's cause is a site's final word that it has no such page for us.
+func isMissing(cause string) bool {
+	digits, isStatus := strings.CutPrefix(cause, statusCause)
+	status, _ := strconv.Atoi(digits)
+	return isStatus && status < 500 && status != 408 && status != 429
+}
+
+func (c *crawl) stats() Stats {
+	s := c.ledger.stats()
+	s.Pending = c.backlog.requests()
+	s.Downloading = c.config.Concurrency - int(c.downloads.free.Load())
+	s.Reason, _, s.Paused = c.control.state()
+	return s
+}

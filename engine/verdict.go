@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/trawl/trawl/scraper"
+)
+
+// ErrNoPages is the error of a crawl in which every request failed or was skipped.
+var ErrNoPages = errors.New("no page succeeded")
+
+// A LostError is the error of a crawl that ran to its end, but lost more than [Config.Tolerate] allows.
+type LostError struct {
+	Requests int64 // see [Stats.LostRequests]
+	Items    int64
+}
+
+func (e *LostError) Error() string {
+	var lost []string
+	if e.Requests > 0 {
+		lost = append(lost, fmt.Sprintf("%d of its requests", e.Requests))
+	}
+	if e.Items > 0 {
+		lost = append(lost, fmt.Sprintf("%d of its items", e.Items))
+	}
+	return "the crawl lost " + strings.Join(lost, " and ")
+}
+
+// A CheckError is the error of a crawl whose items did not satisfy a [scraper.CheckingSink].
+type CheckError struct{ Err error }
+
+func (e *CheckError) Error() string { return e.Err.Error() }
+func (e *CheckError) Unwrap() error { return e.Err }
+
+// judge returns the ending and the error of a crawl that nothing broke.
+func (c *crawl) judge(sinks []scraper.Sink) (scraper.Ending, error) {
+	stats := c.stats()
+	succeeded := stats.Parsed+stats.Awaited+stats.Items > 0
+	switch {
+	case stats.Reason == Stopped && !succeeded:
+		return scraper.Failed, nil // there is nothing to put in an old file's place
+	case !succeeded && stats.Requests() > 0:
+		return scraper.Failed, c.ledger.explain(ErrNoPages)
+	}
+	for _, sink := range sinks {
+		if checking, ok := sink.(scraper.CheckingSink); ok && stats.Reason != Stopped {
+			if err := checking.Check(); err != nil {
+				return scraper.Failed, &CheckError{Err: err}
+			}
+		}
+	}
+
+	ending := scraper.Stopped
+	if stats.Pending == 0 && stats.Reason == Finished {
+		ending = scraper.Finished
+	}
+	lost := &LostError{Requests: stats.LostRequests(), Items: stats.LostItems.Total()}
+	tooMany := func(lost, of int64) bool { return float64(lost) > c.config.Tolerate*float64(of) }
+	if tooMany(lost.Requests, stats.Parsed+stats.Failed.Total()) || tooMany(lost.Items, stats.Items+lost.Items) {
+		return ending, lost
+	}
+	return ending, nil
+}
