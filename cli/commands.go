@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trawl/trawl/internal/version"
+	"github.com/trawl/trawl/spider"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{Use: a.name, Short: "Crawl web sites, with no code or with a spider written in Go"}
+	if a.isTool {
+		root.AddCommand(a.siteCommand())
+		if a.demo != nil {
+			root.AddCommand(a.demoCommand())
+		}
+	} else {
+		root = a.spiderCommand()
+	}
+	root.AddCommand(a.authorCommands()...)
+	root.AddCommand(a.stateCommands()...)
+	root.AddCommand(a.workerCommands()...)
+	root.AddCommand(a.serviceCommands()...)
+	root.Version = version.Number
+	root.SilenceErrors, root.SilenceUsage = true, true
+	return root
+}
+
+// spiderCommand is a spider's binary running itself.
+func (a *app) spiderCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: a.name, Short: "Run the spider " + a.spiders[0].Name(), Long: a.describeSpiders()}
+	if len(a.spiders) > 1 {
+		cmd.Use, cmd.Short = a.name+" SPIDER", "Run a spider"
+	}
+	cmd.Args = cobra.MaximumNArgs(1)
+	return a.withSettings(cmd, func(_ *cobra.Command, args []string) error {
+		recipe, err := a.findSpider(strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
+		return a.crawl(recipe)
+	})
+}
+
+// findSpider returns the spider of that name, or the only one if the name is empty.
+func (a *app) findSpider(name string) (spider.Recipe, error) {
+	var names []string
+	for _, recipe := range a.spiders {
+		if recipe.Name() == name || name == "" && len(a.spiders) == 1 {
+			return recipe, nil
+		}
+		names = append(names, recipe.Name())
+	}
+	if name == "" {
+		return nil, usage(fmt.Errorf("name the spider to run: %s", strings.Join(names, ", ")))
+	}
+	return nil, usage(fmt.Errorf("%q is no command and no spider (%s); see %s --help", name, strings.Join(names, ", "), a.name))
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// A console is standard error. On a terminal it keeps a status line below whatever else is written.
+type console struct {
+	w        io.Writer
+	terminal *os.File // nil if w is none
+
+	mu     sync.Mutex
+	status string
+}
+
+const eraseLine = "\r\x1b[K"
+
+func newConsole(w io.Writer) *console { return &console{w: w, terminal: terminalOf(w)} }
+
+func terminalOf(w io.Writer) *os.File {
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return nil
+}
+
+// Write takes whole lines.
+func (c *console) Write(lines []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.status == "" {
+		return c.w.Write(lines)
+	}
+	_, err := io.WriteString(c.w, eraseLine+string(lines)+c.status)
+	return len(lines), err
+}
+
+// setStatus replaces the status line, cut so that it does not wrap. An empty one removes it.
+func (c *console) setStatus(line string) {
+	if width, _, err := term.GetSize(int(c.terminal.Fd())); err == nil && width > 0 && len(line) >= width {
+		line = line[:width-1]
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.status = line
+	_, _ = io.WriteString(c.w, eraseLine+line) // there is nowhere left to report a failure
+}
+
+// oneLine keeps text that may come from a site from breaking a line or steering the terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.ReplaceAll(strings.TrimSpace(text), "\n", "; "))
+}

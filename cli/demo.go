@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trawl/trawl/spider"
+)
+
+// demoAddress is in the demo's URLs on every run, so that its jobs and caches can be used again.
+const demoAddress = "127.0.0.1:8471"
+
+type demo struct {
+	site      http.Handler
+	newSpider func(startURL string) spider.Recipe
+}
+
+// Demo adds the demo command, which serves a site on loopback and runs a spider on it.
+func Demo[T any](site http.Handler, newSpider func(startURL string) *spider.Spider[T]) Option {
+	return func(a *app) {
+		a.demo = &demo{site: site, newSpider: func(startURL string) spider.Recipe { return newSpider(startURL) }}
+	}
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the example spider on a practice bookshop, served on this machine",
+		Args:  cobra.NoArgs,
+	}
+	onlyServe := cmd.Flags().Bool("serve", false, "only serve the bookshop, for your own spiders, until interrupted")
+	return a.withSettings(cmd, func(*cobra.Command, []string) error {
+		address, stop, err := a.demo.serve()
+		if err != nil {
+			return err
+		}
+		defer stop()
+		if *onlyServe {
+			fmt.Fprintf(a.stdout, "http://%s/\n", address)
+			fmt.Fprintln(a.console, "The practice bookshop is open. Press Ctrl-C to close it.")
+			<-a.interrupted.Done()
+			return nil
+		}
+		a.config.HTTP.Dial = func(ctx context.Context, network, to string) (net.Conn, error) {
+			if to == demoAddress {
+				to = address
+			}
+			return new(net.Dialer).DialContext(ctx, network, to)
+		}
+		return a.crawl(a.demo.newSpider("http://" + demoAddress + "/"))
+	})
+}
+
+// serve listens on another port if the usual one is taken.
+func (d *demo) serve() (address string, stop func(), err error) {
+	listener, taken := net.Listen("tcp", demoAddress)
+	if taken != nil {
+		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+			return "", nil, fmt.Errorf("serve the practice site: %w", errors.Join(taken, err))
+		}
+	}
+	server := &http.Server{Handler: d.site, ReadHeaderTimeout: time.Minute}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) }) // a failure shows as failed requests
+	return listener.Addr().String(), func() { server.Close(); serving.Wait() }, nil
+}

@@ -1,0 +1,17 @@
+package cli
+
+import "runtime"
+
+// headroom is how much a small heap may grow between two collections.
+const headroom = 48 << 20
+
+// withRoomyHeap runs f with fewer collections, unless the user tunes the collector. A crawl keeps little and discards
+// a great deal, so at the default it would collect hundreds of times a second. A higher GOGC would cure that too, but
+// would also multiply a large queue's memory; a block that is never touched adds a fixed amount, and is itself not
+// resident.
+func withRoomyHeap(getenv func(string) string, f func()) {
+	if getenv("GOGC") == "" && getenv("GOMEMLIMIT") == "" {
+		defer runtime.KeepAlive(make([]byte, headroom))
+	}
+	f()
+}

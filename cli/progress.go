@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/trawl/trawl/engine"
+)
+
+const (
+	liveEvery = 200 * time.Millisecond
+	logEvery  = 10 * time.Second
+)
+
+// showProgress keeps a live line on a terminal, and elsewhere logs one now and then, until stop is called.
+func (a *app) showProgress(stats func() engine.Stats) (stop func()) {
+	if a.report.quiet {
+		return func() {}
+	}
+	// Items that go to the same terminal would run through a live line.
+	live := a.console.terminal != nil && a.getenv("TERM") != "dumb" && (!a.output.toStdout() || terminalOf(a.stdout) == nil)
+	every := logEvery
+	if live {
+		every = liveEvery
+	}
+
+	done := make(chan struct{})
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		ticker := time.NewTicker(every)
+		defer ticker.Stop()
+		var speed speedometer
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+			}
+			s := stats()
+			rate := speed.read(s)
+			if live {
+				a.console.setStatus(progressLine(s, rate))
+			} else {
+				a.log.Info("progress", "pages", pagesOf(s), "per_second", int(rate), "items", s.Items,
+					"queued", s.Pending, "failed", s.Failed.Total())
+			}
+		}
+	})
+	return func() {
+		close(done)
+		ticking.Wait()
+		if live {
+			a.console.setStatus("")
+		}
+	}
+}
+
+func pagesOf(s engine.Stats) int64 { return s.Parsed + s.Awaited }
+
+func progressLine(s engine.Stats, rate float64) string {
+	return fmt.Sprintf("%s  %s pages (%.0f/s)  %s items  %s queued  %s failed", s.Elapsed.Truncate(time.Second),
+		humanize.Comma(pagesOf(s)), rate, humanize.Comma(s.Items), humanize.Comma(s.Pending), humanize.Comma(s.Failed.Total()))
+}
+
+// A speedometer gives the pages a second over its last few readings.
+type speedometer struct{ readings []engine.Stats }
+
+func (m *speedometer) read(s engine.Stats) float64 {
+	if len(m.readings) == 0 && !s.Resumed {
+		m.readings = append(m.readings, engine.Stats{})
+	}
+	m.readings = append(m.readings, s)
+	for len(m.readings) > 2 && s.Elapsed-m.readings[1].Elapsed > 3*time.Second {
+		m.readings = m.readings[1:]
+	}
+	first := m.readings[0]
+	if s.Elapsed == first.Elapsed {
+		return 0
+	}
+	return float64(pagesOf(s)-pagesOf(first)) / (s.Elapsed - first.Elapsed).Seconds()
+}

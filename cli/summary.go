@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/trawl/trawl/engine"
+)
+
+// summarize says what was fetched, skipped and lost, and why.
+func summarize(s engine.Stats) []string {
+	if s.NothingToDo {
+		return nil // the state topic says so, and what to do
+	}
+	ending := "Finished"
+	switch s.Reason {
+	case engine.Finished:
+	case engine.Stopped:
+		ending = "Stopped"
+	default:
+		ending = fmt.Sprintf("Stopped (%s)", oneLine(string(s.Reason)))
+	}
+	headline := fmt.Sprintf("%s after %s: %s, %s, %s.", ending, s.Elapsed.Round(10*time.Millisecond),
+		quantity(pagesOf(s), "page"), quantity(s.Items, "item"), humanize.IBytes(uint64(s.Bytes)))
+	return append([]string{headline}, countLines(s)...)
+}
+
+// countLines gives a line for each kind of count that is not zero.
+func countLines(s engine.Stats) (lines []string) {
+	add := func(label, text string) { lines = append(lines, summaryLine(label, text)) }
+	addCauses := func(label string, causes engine.Causes, examples map[string]string) {
+		if len(causes) == 0 {
+			return
+		}
+		var parts []string
+		order := byCount(causes)
+		for _, cause := range order {
+			parts = append(parts, fmt.Sprintf("%s (%s)", cause, humanize.Comma(causes[cause])))
+		}
+		add(label, strings.Join(parts, ", "))
+		for _, cause := range order {
+			if example := examples[cause]; example != "" {
+				add("", "e.g. "+example)
+			}
+		}
+	}
+
+	if s.Pending > 0 {
+		add("queued", quantity(s.Pending, "request"))
+	}
+	addCauses("skipped", s.Skipped, nil)
+	again := maps.Clone(s.Requeued)
+	delete(again, "held") // waiting for robots.txt is no news
+	addCauses("again", again, nil)
+	addCauses("failed", s.Failed, s.Examples)
+	addCauses("dropped", s.Dropped, nil)
+	addCauses("lost items", s.LostItems, s.Examples)
+	if lost := s.LostRequests(); lost > 0 {
+		add("lost", quantity(lost, "request")+", not counting pages that are merely missing")
+	}
+	for _, url := range byCount(s.Collapsed) {
+		add("warning", fmt.Sprintf("%s more pages redirect to %s; is it a log-in wall?", humanize.Comma(s.Collapsed[url]), url))
+	}
+	return lines
+}
+
+func summaryLine(label, text string) string { return fmt.Sprintf("  %-11s%s", label, oneLine(text)) }
+
+func byCount(causes engine.Causes) []string {
+	return slices.SortedFunc(maps.Keys(causes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(causes[b], causes[a]), cmp.Compare(a, b))
+	})
+}
+
+func quantity(n int64, thing string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), thing, "")
+}

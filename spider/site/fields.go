@@ -1,0 +1,92 @@
+package site
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/spider"
+)
+
+// An extractor makes a page's items.
+type extractor struct {
+	fields []field
+	each   string
+}
+
+type field struct {
+	name, selector string
+	all            bool
+}
+
+func newExtractor(specs []string, each string) (*extractor, error) {
+	e := &extractor{each: each}
+	if each != "" {
+		if err := spider.CheckSelector(each); err != nil {
+			return nil, fmt.Errorf("each: %w", err)
+		}
+		if len(specs) == 0 {
+			e.fields = []field{{name: "text"}}
+		}
+	}
+	for _, spec := range specs {
+		f, err := parseField(spec)
+		if err != nil {
+			return nil, fmt.Errorf("field %q: %w", spec, err)
+		}
+		if slices.ContainsFunc(e.fields, func(other field) bool { return other.name == f.name }) {
+			return nil, fmt.Errorf("field %s is given twice; name each once", f.name)
+		}
+		e.fields = append(e.fields, f)
+	}
+	return e, nil
+}
+
+func parseField(spec string) (f field, err error) {
+	name, selector, _ := strings.Cut(spec, "=")
+	f.name, f.all = strings.CutSuffix(strings.TrimSpace(name), "[]")
+	f.selector = strings.TrimSpace(selector)
+	// A bracket in the name is the start of a selector such as a[rel=next], given without one.
+	if f.name == "" || f.selector == "" || strings.Contains(f.name, "[") {
+		return f, fmt.Errorf("write it as NAME=SELECTOR, such as %q", "title=h1")
+	}
+	return f, spider.CheckSelector(f.selector)
+}
+
+// A scope is where fields are looked up: a page, or one match on it.
+type scope interface {
+	Text(selector string) string
+	Texts(selector string) []string
+}
+
+func (e *extractor) items(res *spider.Response) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		url := res.Request.String() // without credentials
+		switch {
+		case len(e.fields) == 0:
+			yield(Item{{"url", url}, {"status", res.Status}, {"title", res.Text("title")}})
+		case e.each == "":
+			yield(e.item(url, res))
+		default:
+			for match := range res.CSS(e.each) {
+				if !yield(e.item(url, match)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// item has the page's url first, unless a field of that name takes its place.
+func (e *extractor) item(url string, in scope) Item {
+	item := append(make(Item, 0, 1+len(e.fields)), Field{"url", url})
+	for _, f := range e.fields {
+		if f.all {
+			item = item.With(f.name, append([]string{}, in.Texts(f.selector)...))
+		} else {
+			item = item.With(f.name, in.Text(f.selector))
+		}
+	}
+	return item
+}

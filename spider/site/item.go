@@ -1,0 +1,58 @@
+package site
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+)
+
+// An Item is fields in order. As JSON it is an object.
+type Item []Field
+
+// A Field is a name and its value: text, a list of texts, or whatever a pipeline stage has added.
+type Field struct {
+	Name  string
+	Value any
+}
+
+// Get returns the value of a field, or nil.
+func (it Item) Get(name string) any {
+	if i := it.index(name); i >= 0 {
+		return it[i].Value
+	}
+	return nil
+}
+
+// With sets a field, at the end if it is new. Use the result, as with append.
+func (it Item) With(name string, value any) Item {
+	if i := it.index(name); i >= 0 {
+		it[i].Value = value
+		return it
+	}
+	return append(it, Field{name, value})
+}
+
+func (it Item) index(name string) int {
+	return slices.IndexFunc(it, func(f Field) bool { return f.Name == name })
+}
+
+// MarshalJSON keeps the fields' order.
+func (it Item) MarshalJSON() ([]byte, error) {
+	object := bytes.NewBuffer(append(make([]byte, 0, 256), '{'))
+	encoder := json.NewEncoder(object) // the line break after each value is white space, which the caller drops
+	encoder.SetEscapeHTML(false)
+	for i, f := range it {
+		if i > 0 {
+			object.WriteByte(',')
+		}
+		if err := encoder.Encode(f.Name); err != nil {
+			return nil, err
+		}
+		object.WriteByte(':')
+		if err := encoder.Encode(f.Value); err != nil {
+			return nil, err
+		}
+	}
+	object.WriteByte('}')
+	return object.Bytes(), nil
+}
