@@ -17,7 +17,7 @@ import (
 // A Credential is a user and password for basic authentication, or a bearer token, for one host and port.
 type Credential struct {
 	// Host is such as "shop.test" or "localhost:8080", without subdomains. The credential goes there over https. It
-	// goes over plain http only if the crawl started there so, or if Host begins with "http://".
+	// goes over plain http only if Host begins with "http://", or has no scheme and the crawl started there over http.
 	Host string
 
 	User, Password string
@@ -40,7 +40,7 @@ type keyring map[string]hostKey
 
 type hostKey struct {
 	authorization string
-	overHTTP      bool
+	scheme        string // if the Host has one
 }
 
 func newKeyring(credentials []Credential) (keyring, error) {
@@ -61,7 +61,11 @@ func newKeyring(credentials []Credential) (keyring, error) {
 		case !httpguts.ValidHeaderFieldValue(c.Token):
 			return nil, fmt.Errorf("the token for %s has a line break or another control character", host)
 		}
-		ring[host] = hostKey{c.Authorization(), strings.HasPrefix(strings.ToLower(c.Host), "http://")}
+		key := hostKey{authorization: c.Authorization()}
+		if strings.Contains(c.Host, "://") {
+			key.scheme = weburl.Split(site).Scheme
+		}
+		ring[host] = key
 	}
 	return ring, nil
 }
@@ -73,11 +77,8 @@ func (ring keyring) authorization(req *spider.Request) string {
 		user, password, _ := strings.Cut(target.UserInfo, ":")
 		return Credential{User: unescape(user), Password: unescape(password)}.Authorization()
 	}
-	key, ok := ring[target.Host]
-	if !ok || target.Scheme == "https" || key.overHTTP {
-		return key.authorization
-	}
-	if origin := weburl.Origin(req.URL); cmp.Or(req.Trail.Home, origin) == origin {
+	key := ring[target.Host]
+	if target.Scheme == "https" || key.scheme == "http" || key.scheme == "" && req.Trail.Home == weburl.Origin(req.URL) {
 		return key.authorization
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"strings"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
@@ -22,6 +23,7 @@ type decoder struct {
 	sum    uint32      // of the gzip member so far
 	brotli *brotli.Reader
 	zstd   *zstd.Decoder
+	begun  bool // some zstd has been decoded
 }
 
 func newDecoder() *decoder { return &decoder{input: bufio.NewReaderSize(nil, 16<<10)} }
@@ -48,7 +50,8 @@ func (d *decoder) open(coding string, body io.Reader) (io.Reader, error) {
 				return nil, err
 			}
 		}
-		return d.zstd, d.zstd.Reset(d.input)
+		d.begun = false
+		return readerFunc(d.readZstd), d.zstd.Reset(d.input)
 	case bytes.HasPrefix([]byte(gzipMagic), start):
 		return readerFunc(d.readGzip), d.startMember()
 	case len(start) == 2 && start[0]&0x8f == 8 && binary.BigEndian.Uint16(start)%31 == 0:
@@ -103,6 +106,16 @@ func (d *decoder) readBrotli(p []byte) (int, error) {
 	n, err := d.brotli.Read(p)
 	if errors.Is(err, brotli.ErrExcessiveInput) {
 		err = io.EOF
+	} else if err != nil && strings.Contains(err.Error(), "truncated input") { // this one has no type
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func (d *decoder) readZstd(p []byte) (int, error) {
+	n, err := d.zstd.Read(p)
+	if d.begun = d.begun || n > 0; d.begun && errors.Is(err, zstd.ErrMagicMismatch) {
+		err = io.EOF // junk after a whole frame
 	}
 	return n, err
 }

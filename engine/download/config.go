@@ -7,17 +7,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/trawl/trawl/internal/textfile"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -88,18 +84,9 @@ func (c Config) withDefaults() (Config, error) {
 }
 
 func addAuthorities(roots *x509.CertPool, path string) (*x509.CertPool, error) {
-	file, err := os.Open(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("CA file: %w", err)
-	}
-	defer file.Close()
-	const limit = 16 << 20
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
-	if err != nil {
-		return nil, fmt.Errorf("CA file: %w", err)
-	}
-	if len(text) > limit {
-		return nil, fmt.Errorf("CA file %s is over 16 MiB, too large for a list of certificates", path)
 	}
 	if roots == nil {
 		if roots, err = x509.SystemCertPool(); err != nil {
@@ -107,7 +94,7 @@ func addAuthorities(roots *x509.CertPool, path string) (*x509.CertPool, error) {
 		}
 	}
 	roots = roots.Clone()
-	if !roots.AppendCertsFromPEM(text) {
+	if !roots.AppendCertsFromPEM([]byte(text)) {
 		return nil, fmt.Errorf("CA file %s has no PEM certificate; convert a DER file with openssl x509 -inform der", path)
 	}
 	return roots, nil

@@ -24,11 +24,17 @@ type cookie struct {
 	identity
 	value            string
 	secure, httpOnly bool
-	created          time.Time
+	created          time.Time // of the first cookie with this identity
+	changed          time.Time
 	expires          time.Time // zero if it lasts as long as its session
 }
 
 func (c *cookie) expired(now time.Time) bool { return !c.expires.IsZero() && !c.expires.After(now) }
+
+func (c *cookie) same(other *cookie) bool {
+	return c.value == other.value && c.secure == other.secure && c.httpOnly == other.httpOnly &&
+		c.expires.Equal(other.expires)
+}
 
 func (c *cookie) size() int {
 	const overhead = 200
@@ -46,7 +52,7 @@ func parse(line string, now time.Time) (*cookie, bool) {
 		name, value = "", name
 	}
 	// Copies, so that a cookie does not keep a whole response header alive.
-	c := &cookie{value: strings.Clone(trim(value)), created: now}
+	c := &cookie{value: strings.Clone(trim(value)), created: now, changed: now}
 	c.name = strings.Clone(trim(name))
 	if size := len(c.name) + len(c.value); size == 0 || size > maxPair {
 		return nil, false

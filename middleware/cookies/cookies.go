@@ -132,7 +132,8 @@ func (j jar) SetCookies(url string, cookies ...*http.Cookie) error {
 }
 
 func convert(given *http.Cookie, now time.Time) (*cookie, error) {
-	c := &cookie{value: given.Value, secure: given.Secure, httpOnly: given.HttpOnly, created: now, expires: given.Expires}
+	c := &cookie{value: given.Value, secure: given.Secure, httpOnly: given.HttpOnly, expires: given.Expires}
+	c.created, c.changed = now, now
 	c.name, c.path, c.domain = given.Name, given.Path, strings.ToLower(strings.TrimPrefix(given.Domain, "."))
 	if given.Quoted {
 		c.value = `"` + c.value + `"`

@@ -8,7 +8,7 @@ import (
 // How a cookie is stored with a job. Quoting keeps any bytes whole; the value begins with the format's version.
 const (
 	keyFormat   = "%q %q %q %q %t"
-	valueFormat = "v1 %q %t %t %d %d"
+	valueFormat = "v1 %q %t %t %d %d %d"
 )
 
 // note records a change for Changes; nil is a deletion. The lock is held.
@@ -32,7 +32,7 @@ func (j *Jars) Changes() map[string][]byte {
 		key := fmt.Sprintf(keyFormat, id.session, id.domain, id.path, id.name, id.hostOnly)
 		if changes[key] = nil; c != nil && !c.expired(now) {
 			changes[key] = fmt.Appendf(nil, valueFormat, c.value, c.secure, c.httpOnly,
-				c.created.UnixMicro(), c.expires.UnixMicro())
+				c.created.UnixMicro(), c.changed.UnixMicro(), c.expires.UnixMicro())
 		}
 	}
 	j.changed = map[identity]*cookie{}
@@ -52,8 +52,8 @@ func (j *Jars) track() {
 	}
 }
 
-// Apply takes the changes of an earlier run or another worker. A cookie that has changed here since the last call of
-// Changes is newer, and stays.
+// Apply takes the changes of an earlier run or another worker. If a cookie has also changed here since the last call
+// of Changes, the later change wins.
 func (j *Jars) Apply(changes map[string][]byte) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -61,15 +61,17 @@ func (j *Jars) Apply(changes map[string][]byte) error {
 	for key, value := range changes {
 		c := &cookie{}
 		_, err := fmt.Sscanf(key, keyFormat, &c.session, &c.domain, &c.path, &c.name, &c.hostOnly)
-		var created, expires int64 // a deletion expired in 1970
+		var created, changed, expires int64 // a deletion expired in 1970
 		if err == nil && value != nil {
-			_, err = fmt.Sscanf(string(value), valueFormat, &c.value, &c.secure, &c.httpOnly, &created, &expires)
+			_, err = fmt.Sscanf(string(value), valueFormat, &c.value, &c.secure, &c.httpOnly,
+				&created, &changed, &expires)
 		}
 		if err != nil {
 			return fmt.Errorf("a stored cookie is damaged or from another version of Trawl: %w", err)
 		}
-		c.created, c.expires = time.UnixMicro(created), time.UnixMicro(expires).UTC()
-		if _, newer := j.changed[c.identity]; !newer {
+		c.created, c.changed, c.expires = time.UnixMicro(created), time.UnixMicro(changed), time.UnixMicro(expires).UTC()
+		if own, clash := j.changed[c.identity]; !clash || own != nil && own.changed.Before(c.changed) {
+			delete(j.changed, c.identity)
 			j.put(c)
 		}
 	}

@@ -64,7 +64,7 @@ func (j *Jars) put(c *cookie) bool {
 		if !cookies[old].expired(now) {
 			c.created = cookies[old].created
 		}
-		if *c == *cookies[old] {
+		if c.same(cookies[old]) {
 			return false
 		}
 		j.bytes.Add(-int64(cookies[old].size()))

@@ -15,6 +15,8 @@ import (
 // Failed is the cause of a [spider.DownloadError] that is the fault of the proxy and not of the target.
 const Failed = "proxy"
 
+var errForm = errors.New("a proxy must be given as [scheme://][user:password@]host:port")
+
 // Parse reads the address of a proxy: [scheme://][user:password@]host[:port], where the scheme is http, which is the
 // default, https or socks5. The result always has a port. An error never repeats the password.
 func Parse(text string) (*url.URL, error) {
@@ -32,7 +34,7 @@ func Parse(text string) (*url.URL, error) {
 	u, err := url.Parse(scheme + "://" + strings.TrimSuffix(rest[at+1:], "/"))
 	if err != nil || u.Hostname() == "" || u.Path != "" || u.RawQuery != "" ||
 		strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[") {
-		return nil, errors.New("a proxy must be given as [scheme://][user:password@]host:port")
+		return nil, errForm
 	}
 	if u.Port() == "" {
 		u.Host = net.JoinHostPort(u.Hostname(), port)

@@ -1,0 +1,105 @@
+package middleware_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
+)
+
+func TestBufferLimits(t *testing.T) {
+	tests := []struct {
+		name     string
+		req      spider.Request
+		status   int
+		declared string
+		size     int
+		tooLarge bool
+	}{
+		{name: "at the limit", declared: "1000", size: 1000},
+		{name: "at the limit, unannounced", size: 1000},
+		{name: "empty", declared: "0"},
+		{name: "longer than announced", declared: "10", size: 900},
+		{name: "over", size: 1001, tooLarge: true},
+		{name: "announced as over", declared: "99999999999", tooLarge: true},
+		{name: "HEAD", req: spider.Request{Method: "HEAD"}, declared: "99999999999"},
+		{name: "not modified", status: 304, declared: "99999999999"},
+		{name: "the request's higher limit", req: spider.Request{MaxSize: 2000}, size: 2000},
+		{name: "the request's lower limit", req: spider.Request{MaxSize: 10}, size: 11, tooLarge: true},
+		{name: "a file's limit", req: spider.Request{Stream: true, MaxSize: 10}, size: 11, tooLarge: true},
+		{name: "an error page for a file", req: spider.Request{Stream: true}, status: 404, size: 1000},
+		{name: "a large one", req: spider.Request{Stream: true, MaxSize: 9999}, status: 404, size: 1001, tooLarge: true},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			body, metered := strings.Repeat("x", tt.size), 0
+			server := wire{status: tt.status, header: http.Header{"Content-Length": {tt.declared}}}
+			server.body = iotest.HalfReader(strings.NewReader(body))
+			res, err := middleware.Buffer(1000, func(_ context.Context, n int) { metered += n })(server.fetch)(t.Context(), &tt.req)
+			assert.Equal(t, 1, server.closed)
+			if tt.tooLarge {
+				assert.Equal(t, "too large", downloadCause(t, err))
+				assert.Nil(t, res)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, body, string(res.Body))
+			assert.Nil(t, res.Stream)
+			assert.Equal(t, tt.size, metered)
+		})
+	}
+}
+
+func TestBufferSpoolsAStream(t *testing.T) {
+	body, dir := strings.Repeat("x", 5000), t.TempDir()
+	server := wire{body: strings.NewReader(body)}
+	fetch := middleware.Buffer(1000, func(context.Context, int) { t.Error("a file is not in memory") })(server.fetch)
+	res, err := fetch(t.Context(), &spider.Request{Stream: true, SpoolDir: dir})
+	require.NoError(t, err)
+	assert.Equal(t, 1, server.closed, "the host is free before the callback reads")
+	got, err := io.ReadAll(res.Stream)
+	require.NoError(t, err)
+	assert.Equal(t, body, string(got))
+	require.NoError(t, res.Stream.Close())
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+
+	_, err = fetch(t.Context(), &spider.Request{Stream: true, SpoolDir: filepath.Join(dir, "missing")})
+	assert.Equal(t, "disk", downloadCause(t, err))
+}
+
+func TestBufferSkipsWhatIsNotHTML(t *testing.T) {
+	for contentType, skipped := range map[string]bool{
+		"": false, "TEXT/HTML;charset=x": false, "application/xhtml+xml": false, "html": false, "*/*": false,
+		"text/html, text/html": false, "application/pdf": true, "text/plain; x=text/html": true,
+	} {
+		endless := &loop{text: "x"}
+		server := wire{body: endless, header: http.Header{"Content-Type": {contentType}}}
+		_, err := middleware.Buffer(1000, nil)(server.fetch)(t.Context(), &spider.Request{HTMLOnly: true})
+		if skipped {
+			assert.Equal(t, spider.Skip("not HTML"), err, contentType)
+			assert.Zero(t, endless.read)
+		} else {
+			assert.Equal(t, "too large", downloadCause(t, err), contentType)
+		}
+	}
+}
+
+func TestBufferOverlooksOnlyARedirectsBrokenBody(t *testing.T) {
+	for status, want := range map[int]error{200: io.ErrUnexpectedEOF, 404: io.ErrUnexpectedEOF, 302: nil} {
+		server := wire{status: status, body: iotest.ErrReader(io.ErrUnexpectedEOF)}
+		_, err := middleware.Buffer(0, nil)(server.fetch)(t.Context(), &spider.Request{})
+		assert.Equal(t, want, err)
+	}
+}

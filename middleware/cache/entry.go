@@ -1,0 +1,96 @@
+package cache
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/textproto"
+	"os"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+)
+
+// An entry's file has this line, with the format's version and the file's size; a line of JSON; the header, as in
+// HTTP; and the decompressed body. The size gives away a file that a power cut has left unfinished.
+const firstLine = "trawl cache 1 %019d\n"
+
+type entry struct {
+	summary
+	header http.Header
+	body   io.Reader
+	file   *os.File // that body comes from
+}
+
+type summary struct {
+	Status     int    `json:"status,omitempty"`
+	Skipped    string `json:"skipped,omitempty"` // why the body was not read
+	URL        string `json:"url,omitempty"`     // if a browser ended up elsewhere
+	Screenshot []byte `json:"screenshot,omitempty"`
+}
+
+func entryOf(req *spider.Request, res *spider.Response) *entry {
+	e := &entry{header: res.Header, body: bytes.NewReader(res.Body)}
+	e.Status, e.Screenshot = res.Status, res.Screenshot
+	if res.URL != req.URL {
+		e.URL = weburl.Redact(res.URL)
+	}
+	return e
+}
+
+func (e *entry) response(req *spider.Request) *spider.Response {
+	return &spider.Response{
+		Request: req, URL: cmp.Or(e.URL, req.URL), Status: e.Status, Header: e.header, Stream: io.NopCloser(e.body),
+		Screenshot: e.Screenshot, Cached: true,
+	}
+}
+
+func (e *entry) close() { _ = e.file.Close() }
+
+func (e *entry) writeTo(file *os.File) error {
+	out := bufio.NewWriter(file) // keeps the first error for Flush
+	_, _ = fmt.Fprintf(out, firstLine, 0)
+	_ = json.NewEncoder(out).Encode(e.summary)
+	_ = e.header.Write(out)
+	_, _ = out.WriteString("\r\n")
+	if e.body != nil {
+		if _, err := out.ReadFrom(e.body); err != nil {
+			return err
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err == nil {
+		_, err = file.WriteAt(fmt.Appendf(nil, firstLine, size), 0)
+	}
+	return err
+}
+
+func readEntry(file *os.File) (*entry, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	in := bufio.NewReader(file)
+	if line, _ := in.ReadSlice('\n'); string(line) != fmt.Sprintf(firstLine, info.Size()) {
+		return nil, errors.New("unfinished, or of another version")
+	}
+	e := &entry{body: in, file: file}
+	line, err := in.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &e.summary)
+	}
+	if err != nil {
+		return nil, err
+	}
+	header, err := textproto.NewReader(in).ReadMIMEHeader()
+	e.header = http.Header(header)
+	return e, err
+}

@@ -1,0 +1,69 @@
+package cache
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// A folder has a file for each entry, which appears whole or not at all, and which only its owner can read.
+type folder string
+
+func (f folder) path(key string) string { return filepath.Join(string(f), key[:2], key[2:]) }
+
+// drafts is where entries are written.
+func (f folder) drafts() string { return filepath.Join(string(f), ".drafts") }
+
+func (f folder) create() error {
+	if err := os.MkdirAll(f.drafts(), 0o700); err != nil {
+		return err
+	}
+	drafts, err := os.ReadDir(f.drafts())
+	for _, draft := range drafts {
+		// Left by a killed crawl. A newer one may be that of a crawl which is running.
+		if info, err := draft.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(f.drafts(), draft.Name()))
+		}
+	}
+	return err
+}
+
+func (f folder) check() error {
+	if _, err := os.ReadDir(string(f)); err != nil {
+		return fmt.Errorf("%w; crawl once without --offline to fill it", err)
+	}
+	return nil
+}
+
+// read returns nil for an entry that is missing or damaged. Any other must be closed.
+func (f folder) read(key string) *entry {
+	file, err := os.Open(f.path(key))
+	if err != nil {
+		return nil
+	}
+	e, err := readEntry(file)
+	if err != nil {
+		_ = file.Close()
+		return nil
+	}
+	return e
+}
+
+func (f folder) write(key string, e *entry) error {
+	if err := os.MkdirAll(filepath.Dir(f.path(key)), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(f.drafts(), "")
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(e.writeTo(draft), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), f.path(key))
+	}
+	if err != nil {
+		_ = os.Remove(draft.Name())
+	}
+	return err
+}

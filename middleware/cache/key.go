@@ -1,0 +1,38 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+)
+
+// keyOf digests all that tells one response from another. Nothing else of a request is stored.
+func keyOf(req *spider.Request) string {
+	// A page that sets a cookie and redirects to itself answers differently the second time.
+	visits := 0
+	for _, earlier := range req.Trail.Redirects {
+		if weburl.Redact(earlier) == weburl.Redact(req.URL) {
+			visits++
+		}
+	}
+	render, _ := json.Marshal(req.Render) // plain data, as all of a request is
+	digest := sha256.New()
+	_, _ = fmt.Fprintf(digest, "%q %q %q %d %q\n", req.Session, req.Method, weburl.AppendCanonical(nil, req.URL), visits,
+		render)
+	for _, name := range slices.Sorted(maps.Keys(req.Header)) {
+		switch name {
+		case "Cookie", "Referer", "User-Agent", "Accept-Encoding", "Cache-Control", "Pragma": // these vary between runs
+		default:
+			_, _ = fmt.Fprintf(digest, "%q %q\n", name, req.Header[name])
+		}
+	}
+	_, _ = digest.Write([]byte("\n"))
+	_, _ = digest.Write(req.Body)
+	return hex.EncodeToString(digest.Sum(nil)[:16])
+}
