@@ -161,8 +161,11 @@ func (r *robotsFiles) download(ctx context.Context, req *spider.Request) ([]byte
 // read turns the end of a download into what is kept.
 func (r *robotsFiles) read(origin string, body []byte, err error) robotsFile {
 	if err != nil {
-		err = final(fmt.Errorf("%s%s could not be read: %w", origin, robots.Path, err))
-		return robotsFile{err: err, expires: time.Now().Add(robotsFailureKept)}
+		failure := final(fmt.Errorf("%s%s could not be read: %w", origin, robots.Path, err))
+		if failure.Cause == "private address" {
+			return robotsFile{err: failure} // not kept, as the next request may be exempt from the guard
+		}
+		return robotsFile{err: failure, expires: time.Now().Add(robotsFailureKept)}
 	}
 	file := robotsFile{rules: robots.Parse(body, r.token), expires: time.Now().Add(robotsKept)}
 	if delay := file.rules.Delay; delay > throttle.MaxWait {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/mail"
 	"strconv"
@@ -39,18 +40,26 @@ func Throttle(hosts *throttle.Hosts) Download {
 			case verdict.GivenUp != nil:
 				return res, final(verdict.GivenUp)
 			case verdict.Excused && (result.Signal == throttle.Refused || repeatable(req, err)):
-				again := req.Clone()
-				again.Trail.Refusals++
-				again.NotBefore = time.Now().Add(backOff(0)) // let others go first: the trouble may be this URL's
-				return res, &Requeue{Request: again, Reason: Refused, Err: result.Err}
+				return res, &Requeue{Request: excused(req), Reason: Refused, Err: result.Err}
 			}
 			return res, err
 		}
 	}
 }
 
+// excused returns the next try of a request whose host is to blame. From its second refusal it goes behind the
+// others, because the trouble may be this URL's after all, and only another can show that the host is well.
+func excused(req *spider.Request) *spider.Request {
+	again := req.Clone()
+	again.NotBefore = time.Now().Add(backOff(0))
+	if again.Trail.Refusals++; again.Trail.Refusals > 1 && again.Priority > math.MinInt {
+		again.Priority--
+	}
+	return again
+}
+
 // final returns an error that is not retried, counted under the cause that err holds.
-func final(err error) error {
+func final(err error) *spider.DownloadError {
 	cause := "failed"
 	if download, ok := errors.AsType[*spider.DownloadError](err); ok {
 		cause = download.Cause

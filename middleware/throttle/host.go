@@ -6,15 +6,10 @@ import (
 	"time"
 )
 
+// How often a request is excused while its host answers others.
 const (
-	// Each fault of a first try adds 1 to a host's strain, and each answer takes a share off. A few broken pages
-	// stay below the limit; a host that is shedding load passes it.
-	strainKept      = 0.85
-	strainLimit     = 8
-	strainLimitSlow = 3 // for a host that has already been slowed
-
-	// ownRefusals is how often a request is excused while its host answers others.
-	ownRefusals = 3
+	ownRefusals    = 3
+	strictRefusals = 12 // for a fault of a strict host
 )
 
 // A host is what is known of one host.
@@ -28,7 +23,7 @@ type host struct {
 
 	load    load
 	run     run
-	strain  float32
+	strain  strain
 	epoch   uint32   // counts the times it was slowed
 	trouble *trouble // nil for most hosts
 
@@ -62,7 +57,7 @@ func (h *host) admit(now time.Time) error {
 		return t.cause
 	case t.cause != nil:
 		// Start afresh, after a moment's rest in which the frontier drops the pace that drained the queue.
-		h.trouble, h.answered, h.strain, h.run = &trouble{restUntil: now.Add(firstRest)}, false, 0, run{}
+		h.trouble, h.answered, h.strain, h.run = &trouble{restUntil: now.Add(firstRest)}, false, strain{}, run{}
 		return ErrResting
 	case now.Before(t.restUntil):
 		return ErrResting
@@ -95,7 +90,7 @@ func (h *host) answer(e ending) {
 	took := e.now.Sub(e.began)
 	h.latency = (7*cmp.Or(h.latency, took) + took) / 8
 	h.answered, h.secure, h.address = true, e.Secure, cmp.Or(e.Address, h.address)
-	h.strain *= strainKept
+	h.strain.ease()
 	h.run.add(e)
 	if e.stale {
 		return
@@ -104,24 +99,28 @@ func (h *host) answer(e ending) {
 		h.epoch++
 	}
 	if t := h.trouble; t != nil {
-		t.rounds = 0
+		t.recover(e)
 		t.rate.raise(h.capacity(h.limit.PerHost))
 	}
 }
 
 // refusal handles a 429 or a Retry-After. If the request was refused before and the host has answered others since,
-// the trouble may be with this URL alone.
+// the trouble may be with this URL alone: that is no step towards giving the host up, and soon no excuse.
 func (h *host) refusal(e ending) bool {
 	t := h.troubled()
-	suspect := e.Refusals+e.Tries > 0 && !h.failing()
+	suspect := e.Refusals+e.Tries > 0 && !h.failing() && !t.strict
 	switch {
 	case suspect && e.Refusals+e.Tries >= ownRefusals:
 		return false
 	case e.Wait > MaxWait:
 		t.giveUp(e.now.Add(e.Wait), fmt.Errorf("it asks for a wait of %v: %w", e.Wait.Round(time.Second), e.Err))
 		return false
-	case !suspect && !e.stale:
+	case e.stale:
+	case !suspect:
 		h.setBack(e, refusing)
+	case h.run.answers > 0:
+		h.setBack(e, refusing)
+		t.rounds = 0
 	}
 	t.rest(e.now.Add(e.Wait))
 	return true
@@ -143,20 +142,29 @@ func (h *host) outage(e ending) bool {
 	return h.answered
 }
 
-// fault handles what may be overload or a broken page. Only first tries tell them apart: a broken page fails again.
+// fault handles what may be overload or a broken page. A broken page fails again, so later tries say little.
 func (h *host) fault(e ending) bool {
-	first := e.Tries+e.Refusals == 0
-	if first && !e.stale {
-		h.strain++
-		if e.Signal == TimedOut && h.strain > 1 {
-			h.load.halve()
+	excuses := ownRefusals
+	if h.trouble != nil && h.trouble.strict {
+		excuses = strictRefusals
+	}
+	first := e.Tries == 0 && (e.Refusals == 0 || e.Refusals < excuses && h.run.answers > 0)
+	switch {
+	case e.stale:
+	case h.failing():
+		if first || e.Signal == TimedOut {
+			h.setBack(e, faulting)
+		}
+	case first:
+		h.strain.add()
+		if h.strain.severe() || h.slowed() && h.strain.repeated() {
+			h.setBack(e, faulting)
+		} else if h.strain.frequent() || e.Signal == TimedOut && h.strain.repeated() {
+			h.load.halve(h.limit.PerHost / 4)
 		}
 	}
-	strained := h.strain >= strainLimit || h.slowed() && h.strain >= strainLimitSlow
-	if !e.stale && (first && strained || h.failing()) {
-		h.setBack(e, faulting)
-	}
-	return e.Signal == Faulted && h.slowed() && e.Refusals < ownRefusals
+	strained := h.slowed() || h.load.slots < h.limit.PerHost
+	return e.Signal == Faulted && strained && e.Refusals < excuses
 }
 
 // setBack rests the host and, if it was answering until now, slows it.
@@ -166,8 +174,8 @@ func (h *host) setBack(e ending, p patience) {
 	t.fail(e, p)
 	if first {
 		t.rate.cut(h.run, e.now, t.restUntil.Sub(e.now), h.capacity(h.load.slots))
-		h.load.halve()
-		h.run, h.strain = run{since: e.now}, 0
+		h.load.halve(1)
+		h.run, h.strain = run{since: e.now}, strain{}
 	}
 }
 

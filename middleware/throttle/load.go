@@ -23,7 +23,9 @@ type load struct {
 	trialMean  time.Duration
 }
 
-func (l *load) halve() { *l = load{slots: max(l.slots/2, 1), usual: l.usual} }
+func (l *load) halve(least int) {
+	*l = load{slots: max(l.slots/2, min(least, l.slots), 1), usual: l.usual}
+}
 
 // sample takes an answer's latency, and reports whether it cut the slots.
 func (l *load) sample(took time.Duration, most int) bool {

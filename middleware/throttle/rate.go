@@ -5,11 +5,8 @@ import (
 	"time"
 )
 
-// Rates are in requests a second.
-const (
-	lowestGuess = 4.0
-	lowestRate  = 1.0 / 60
-)
+// lowestGuess, like all rates here, is in requests a second.
+const lowestGuess = 4.0
 
 // A run is the answers that a host has given since it was last slowed.
 type run struct {
@@ -33,7 +30,8 @@ type rate struct {
 	limit   float64 // 0 for none
 	proven  float64 // the best rate measured, fading
 	guessed bool
-	clean   float64 // progress since the last cut: answers, but at most 20 a second
+	closed  time.Duration // how long the host lately went on refusing, round after round
+	clean   float64       // progress since the last cut: answers, but at most 20 a second
 }
 
 func (r *rate) gap() time.Duration {
@@ -50,13 +48,19 @@ func (r *rate) cut(run run, now time.Time, rest time.Duration, capacity float64)
 		*r = rate{limit: max(float64(run.answers)/(lasted+rest).Seconds(), lowestGuess), guessed: true}
 		return
 	}
-	r.proven = max(0.95*r.proven, float64(run.answers)/max(lasted, firstRest).Seconds())
-	share := 0.8
+	fade := 0.99
+	if run.answers < 4 {
+		fade = 0.8 // most requests are refused, so the host allows less than it did
+	}
+	r.proven = max(fade*r.proven, float64(run.answers-1)/max(lasted, firstRest).Seconds())
+	share := 0.85
 	if !r.guessed && r.clean < 30 {
 		share = 0.6 // the last cut was far too small
 	}
 	asked := min(r.limit, capacity)
-	r.limit = max(share*asked, min(r.proven, 0.95*asked), 0.9*r.proven, lowestRate)
+	// A host that refuses now and then whatever the rate must not bring the crawl to a halt.
+	lowest := min(0.8/max(rest, r.closed, time.Second).Seconds(), r.limit)
+	r.limit = max(share*asked, min(r.proven, 0.95*asked), 0.9*r.proven, lowest)
 	r.guessed, r.clean = false, 0
 }
 
@@ -73,6 +77,6 @@ func (r *rate) raise(capacity float64) {
 		// Slowly near the rate that was refused, then ever faster, since the host's limit may be gone.
 		step := min(20/r.limit, 1)
 		r.clean += step
-		r.limit = min(r.limit*(1+step*0.001*(1+r.clean*r.clean/1e4)), 4*capacity+lowestGuess)
+		r.limit = min(r.limit*(1+step*0.0004*(1+r.clean*r.clean/1e4)), 4*capacity+lowestGuess)
 	}
 }

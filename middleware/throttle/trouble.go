@@ -20,7 +20,7 @@ type patience struct {
 var (
 	absent     = patience{longestRest: 2 * time.Second, total: 5 * time.Second}
 	restarting = patience{longestRest: 2 * time.Second, total: 30 * time.Second}
-	faulting   = patience{longestRest: 2 * time.Second, total: 65 * time.Second}
+	faulting   = patience{longestRest: firstRest, total: 65 * time.Second}       // gets past a broken part of a site
 	refusing   = patience{longestRest: 8 * time.Second, total: 65 * time.Second} // outlasts a quota by the minute
 )
 
@@ -31,6 +31,9 @@ type trouble struct {
 
 	rounds int       // failures in a row, each after a rest
 	since  time.Time // the first of them
+
+	// strict is set once repeated refusals have proved to be the host's way, and no fault of a URL.
+	strict bool
 
 	givenUpUntil time.Time
 	cause        error
@@ -44,10 +47,13 @@ func (t *trouble) rest(until time.Time) {
 
 // fail counts a round without an answer, and rests the host or gives it up.
 func (t *trouble) fail(e ending, p patience) {
-	if t.rounds++; t.rounds == 1 {
-		t.since = e.now
+	if t.rounds == 0 || e.began.Sub(t.restUntil) > MaxWait {
+		t.rounds, t.since = 0, e.now
 	}
-	switch lasted := e.now.Sub(t.since); {
+	t.rounds++
+	lasted := e.now.Sub(t.since)
+	t.strict = t.strict || e.Signal == Refused && e.Wait == 0 && lasted > refusing.longestRest
+	switch {
 	case t.rounds >= minRounds && lasted >= p.total:
 		t.giveUp(e.now.Add(banish), fmt.Errorf("it has failed for %v: %w", lasted.Round(time.Second), e.Err))
 	case e.Wait > 0:
@@ -55,6 +61,14 @@ func (t *trouble) fail(e ending, p patience) {
 	default:
 		t.rest(e.now.Add(min(firstRest<<min(t.rounds-1, 10), p.longestRest)))
 	}
+}
+
+// recover ends the rounds without an answer.
+func (t *trouble) recover(e ending) {
+	if t.rounds > 2 {
+		t.rate.closed = min(e.now.Sub(t.since), banish)
+	}
+	t.rounds, t.strict = 0, t.strict || e.Refusals > 1
 }
 
 func (t *trouble) giveUp(until time.Time, cause error) {
