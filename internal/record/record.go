@@ -23,6 +23,23 @@ func Fields(item []byte) iter.Seq[Field] {
 	}
 }
 
+// Elements yields the values of list, which must be a valid JSON array, as fields named [Whole].
+func Elements(list []byte) iter.Seq[Field] {
+	return func(yield func(Field) bool) {
+		name := []byte(Whole)
+		for rest := skipSpace(list); len(rest) > 0 && rest[0] != ']'; {
+			if rest = skipSpace(rest[1:]); len(rest) == 0 || rest[0] == ']' {
+				return
+			}
+			n := valueLen(rest)
+			if !yield(Field{Name: name, Kind: kindOf(rest[0]), Raw: rest[:n:n]}) {
+				return
+			}
+			rest = skipSpace(rest[n:])
+		}
+	}
+}
+
 // next reads the field after the brace or comma that data starts with. At the object's end, its Raw is nil.
 func next(data []byte) (field Field, rest []byte) {
 	if data = skipSpace(data); len(data) == 0 || data[0] == '}' {
@@ -59,7 +76,7 @@ func valueLen(data []byte) int {
 		return nestedLen(data)
 	}
 	for i, c := range data {
-		if c == ',' || c == '}' || c <= ' ' {
+		if c == ',' || c == '}' || c == ']' || c <= ' ' {
 			return i
 		}
 	}

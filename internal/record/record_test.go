@@ -104,3 +104,21 @@ func BenchmarkFields(b *testing.B) {
 		}
 	}
 }
+
+func TestColumns(t *testing.T) {
+	columns := record.NewColumns([]string{" Title", "price"})
+	_, whole := columns.Row([]byte(`{"late":1}`))
+	assert.False(t, whole)
+	for _, c := range []struct{ item, want string }{
+		{`{"price":1,"title":2}`, "2|1"},
+		{`{"late":3,"Price":4}`, "|4|3"},
+		{`{"Price":5,"price":6,"Late":7}`, "|6||5|7"},
+	} {
+		var cells [][]byte
+		for _, cell := range columns.Grow([]byte(c.item)) {
+			cells = append(cells, cell.Bytes())
+		}
+		assert.Equal(t, c.want, string(bytes.Join(cells, []byte("|"))))
+	}
+	assert.Equal(t, []string{" Title", "price", "late", "Price", "Late"}, columns.Names())
+}

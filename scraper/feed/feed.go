@@ -1,70 +1,150 @@
-// Package feed writes items to files, in the format that a file's extension names.
+// Package feed writes items to files, in the format that a file's extension names. It is the end of an item's way.
+//
+// Plain text files grow in place and are valid after every batch. What cannot be appended (a compressed or binary
+// file, a replacement, a row with a new column) waits as JSON Lines in a spool, and is merged into a new file that is
+// renamed over the old. Every change passes through an undo journal, so that after a crash a feed goes back to its last
+// committed position, whatever its format. Spools and journal are in a hidden folder beside the file.
 package feed
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/feed/internal/journal"
 )
 
 // Options adjust a feed. The zero value adds every field of every item to one file.
 type Options struct {
 	// Replace starts the file anew. The old one stays until the new one is ready, and also if the crawl fails.
 	Replace bool
+	// Fields, if set, are the only ones to write, in this order. One that an item lacks is null.
+	Fields []string
+	// Type, if set, names the Go type of the only items to write.
+	Type string
+	// BatchItems and BatchSize, if set, limit a file to so many items, or to so many bytes before compression. The
+	// feed goes on in the file with the next number.
+	BatchItems, BatchSize int64
+	// Verbatim leaves out the apostrophe that keeps a CSV or TSV cell from being run as a formula.
+	Verbatim bool
+	// Format, if set, takes the place of the file's extension, as in "csv" or "jsonl.gz".
+	Format string
+	// Formats are those to know beside the built-in ones.
+	Formats []Format
 }
 
-// A Feed is a sink that writes to a file.
+func (o Options) rotates() bool { return o.BatchItems > 0 || o.BatchSize > 0 }
+
+// A Feed is a [scraper.ResumableSink] that writes to a file, or to a series of them.
 type Feed struct {
 	path    string
 	options Options
-	file    *os.File
-	scraper.Sink
+	format  Format
+	chooser *chooser
+	probe   journal.Probe
+
+	// Open sets one of these.
+	files  *files
+	stream *stream
 }
 
-// New returns a feed for path. It touches no file.
+// New returns a feed for path, which may hold the placeholders {spider}, {time}, {type} and {batch}. It changes no
+// file. A path that is a pipe or a device takes the text formats only, and JSON Lines if its name names none.
 func New(path string, options Options) (*Feed, error) {
-	if !slices.Contains([]string{".jsonl", ".ndjson", ".jl"}, strings.ToLower(filepath.Ext(path))) {
-		return nil, fmt.Errorf("feed %s: unknown format; end the name in .jsonl", path)
+	f := &Feed{path: path, options: options}
+	if err := f.configure(); err != nil {
+		return nil, f.wrap(err)
 	}
-	return &Feed{path: path, options: options}, nil
+	return f, nil
 }
 
-// Open implements [scraper.ManagedSink].
-func (f *Feed) Open(context.Context, scraper.Job) (err error) {
-	if f.options.Replace {
-		f.file, err = os.Create(f.path + ".part")
-	} else {
-		f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+func (f *Feed) configure() (err error) {
+	if f.options.BatchItems < 0 || f.options.BatchSize < 0 {
+		return errors.New("the limit of a batch is negative")
 	}
-	f.Sink = Lines(f.file)
+	if f.chooser, err = newChooser(f.options); err != nil {
+		return err
+	}
+	streams := f.stream != nil || isStream(f.path)
+	switch {
+	case f.options.Format != "":
+		f.format, err = findFormat("."+f.options.Format, f.options)
+	case streams && filepath.Ext(f.path) == "":
+		f.format, err = findFormat(".jsonl", f.options)
+	default:
+		f.format, err = findFormat(filepath.Base(f.path), f.options)
+	}
+	if err != nil {
+		return err
+	}
+	if streams {
+		return f.configureStream()
+	}
+	path, err := checkPattern(f.path, f.options.rotates())
+	if err == nil {
+		f.path = path
+	}
 	return err
 }
 
-// Close implements [scraper.ManagedSink].
-func (f *Feed) Close(_ context.Context, ending scraper.Ending) error {
-	err := errors.Join(f.file.Sync(), f.file.Close())
-	if err != nil || !f.options.Replace || ending == scraper.Failed {
+func (f *Feed) wrap(err error) error {
+	if err == nil || errors.As(err, new(*scraper.RejectedError)) {
 		return err
 	}
-	return os.Rename(f.file.Name(), f.path)
+	return fmt.Errorf("feed %s: %w", f.path, err)
 }
 
-// Lines returns a sink that writes JSON Lines to w, a batch at a time.
-func Lines(w io.Writer) scraper.Sink {
-	var lines []byte
-	return scraper.SinkFunc(func(_ context.Context, items []scraper.Item) error {
-		lines = lines[:0]
-		for _, item := range items {
-			lines = append(append(lines, item.JSON...), '\n')
+// Name implements [scraper.ResumableSink]. It leaves out the folder, so that a job and its files can be moved.
+func (f *Feed) Name() string { return "feed " + filepath.Base(f.path) }
+
+// Open refuses a path that cannot be written, and a file that items cannot be added to. On a named pipe it waits for a
+// reader.
+func (f *Feed) Open(ctx context.Context, job scraper.Job) (err error) {
+	if f.stream != nil {
+		return f.wrap(f.stream.open(ctx))
+	}
+	path := fillJob(f.path, job)
+	if dir := filepath.Dir(path); dir != filepath.Dir(f.path) {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return f.wrap(err)
 		}
-		_, err := w.Write(lines)
-		return err
-	})
+	}
+	f.files, err = openFiles(f, path, job)
+	return f.wrap(err)
+}
+
+// Write writes the items, or after an error none of them.
+func (f *Feed) Write(_ context.Context, items []scraper.Item) error {
+	if f.stream != nil {
+		return f.wrap(f.stream.write(items))
+	}
+	return f.wrap(f.files.write(items))
+}
+
+// Checkpoint implements [scraper.ResumableSink]. A stream has no position.
+func (f *Feed) Checkpoint(context.Context) ([]byte, error) {
+	if f.stream != nil {
+		return nil, nil
+	}
+	position, err := f.files.checkpoint()
+	return position, f.wrap(err)
+}
+
+// Committed lets the feed forget how to undo what it wrote before the last checkpoint. It may follow Close.
+func (f *Feed) Committed() error {
+	if f.stream != nil {
+		return nil
+	}
+	return f.wrap(f.files.committed())
+}
+
+// Close finishes the files. If it cannot, their items stay in the spool, and the next run that adds to them has them.
+func (f *Feed) Close(_ context.Context, ending scraper.Ending) error {
+	if f.stream != nil {
+		return f.wrap(f.stream.close())
+	}
+	return f.wrap(f.files.close(ending))
 }

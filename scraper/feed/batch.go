@@ -1,0 +1,188 @@
+package feed
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/trawl/trawl/internal/record"
+	"github.com/trawl/trawl/scraper/feed/internal/journal"
+)
+
+// How an item gets into the file of a series' current batch: at once, or by way of the spool.
+
+// smallFile is the size up to which a file is rewritten for a new column at once. A larger one waits until the spool
+// is a quarter of its size, so that the work stays in proportion however many columns come late.
+const smallFile = 1 << 20
+
+func spoolFormat() textFormat { return textFormat{newSyntax: func() syntax { return jsonLines{} }} }
+
+func noFile() *io.SectionReader { return io.NewSectionReader(nil, 0, 0) }
+
+// appendable returns the format, if rows can be added to its files in place.
+func (s *series) appendable() (textFormat, bool) {
+	text, ok := plainText(s.files.format)
+	return text, ok && !s.Replacing
+}
+
+func plainText(format Format) (textFormat, bool) {
+	text, ok := format.(textFormat)
+	return text, ok && text.codec == nil
+}
+
+func (s *series) spooled() bool { return s.Spool.Size > 0 || len(s.pending) > 0 }
+
+// begin turns to a batch, and takes over what its file and its spool hold.
+func (s *series) begin(batch int) (err error) {
+	j := s.files.journal
+	s.progress = progress{Replacing: s.Replacing, Batch: batch}
+	s.syntax, s.gauge = nil, gauge{}
+	if j.Exists(s.spool()) {
+		if s.Spool, err = s.adopt(s.spool(), spoolFormat()); err != nil {
+			return err
+		}
+	}
+	if !s.Replacing {
+		s.File, err = s.adopt(s.file(), s.files.format)
+	}
+	return err
+}
+
+// adopt checks that items can be added to the named file. If that is done in place, it creates the file or makes it
+// end in a whole row and the foot.
+func (s *series) adopt(name string, format Format) (journal.Mark, error) {
+	j := s.files.journal
+	was, err := j.Mark(name)
+	if err != nil {
+		return was, err
+	}
+	text, inPlace := plainText(format)
+	var columns []string
+	var end joint
+	err = j.Read(name, func(file *io.SectionReader) (err error) {
+		if inPlace {
+			columns, end, err = text.inspect(file)
+		} else {
+			columns, err = format.Inspect(file)
+		}
+		return err
+	})
+	if chosen := s.files.options.Fields; err == nil && len(chosen) > 0 && len(columns) > 0 &&
+		!record.SameColumns(chosen, columns) {
+		err = fmt.Errorf("its columns are %q, and the chosen fields are %q", columns, chosen)
+	}
+	switch {
+	case err != nil:
+		return was, fmt.Errorf("cannot add to %s: %w; mend it, replace it or name another file", name, err)
+	case inPlace:
+		return j.Splice(name, was, end.keep, []byte(end.mend))
+	default:
+		return was, nil
+	}
+}
+
+// buffer keeps an item for the next flush. Once one waits in the spool, all that follow it do.
+func (s *series) buffer(item []byte) error {
+	if text, ok := s.appendable(); ok && !s.spooled() {
+		if s.syntax == nil {
+			s.syntax = text.newSyntax()
+			start := func(file *io.SectionReader) error { return text.read(file, s.syntax.start) }
+			if err := s.files.journal.Read(s.file(), start); err != nil {
+				return err
+			}
+		}
+		if s.rows, ok = s.syntax.row(s.rows, item); ok {
+			return nil
+		}
+	}
+	s.pending, _ = jsonLines{}.row(s.pending, item)
+	return nil
+}
+
+func (s *series) flush() (err error) {
+	j := s.files.journal
+	if len(s.rows) > 0 {
+		foot := s.syntax.foot()
+		s.rows = append(s.rows, foot...)
+		if s.File, err = j.Splice(s.file(), s.File, s.File.Size-int64(len(foot)), s.rows); err != nil {
+			return err
+		}
+		s.rows = s.rows[:0]
+	}
+	if len(s.pending) == 0 {
+		return nil
+	}
+	if s.Spool, err = j.Splice(s.spool(), s.Spool, s.Spool.Size, s.pending); err != nil {
+		return err
+	}
+	s.pending = s.pending[:0]
+	if _, ok := s.appendable(); ok && (s.File.Size <= smallFile || s.Spool.Size >= s.File.Size/4) {
+		return s.merge()
+	}
+	return nil
+}
+
+// merge moves the spool's items into the file.
+func (s *series) merge() (err error) {
+	j := s.files.journal
+	if err := s.verify(); err != nil {
+		return err
+	}
+	s.File, err = j.Replace(s.file(), func(w io.Writer) error {
+		return j.Read(s.spool(), func(spool *io.SectionReader) error {
+			if s.Replacing {
+				return s.writeMerged(w, noFile(), spool)
+			}
+			return j.Read(s.file(), func(old *io.SectionReader) error { return s.writeMerged(w, old, spool) })
+		})
+	})
+	if err != nil {
+		return err
+	}
+	s.Spool, s.syntax = journal.Mark{}, nil
+	return j.Remove(s.spool())
+}
+
+func (s *series) writeMerged(w io.Writer, old, spool *io.SectionReader) error {
+	var failure error
+	items := func(yield func([]byte) bool) {
+		lines := bufio.NewScanner(io.NewSectionReader(spool, 0, spool.Size()))
+		lines.Buffer(make([]byte, bufferSize), int(spool.Size())+1)
+		for lines.Scan() && yield(lines.Bytes()) {
+		}
+		failure = errors.Join(failure, lines.Err())
+	}
+	err := s.files.format.Merge(w, old, s.files.options.Fields, items)
+	return errors.Join(err, failure)
+}
+
+// A gauge spells a batch's rows, only to learn their size.
+type gauge struct {
+	syntax syntax
+	row    []byte
+}
+
+// measure returns what an item adds to the batch before compression, if that matters. The first brings head and foot.
+func (s *series) measure(item []byte) int64 {
+	text, isText := s.files.format.(textFormat)
+	if s.files.options.BatchSize == 0 || !isText {
+		return int64(len(item))
+	}
+	g, size := &s.gauge, 0
+	if g.syntax == nil {
+		g.syntax = text.newSyntax()
+		_, end, _ := text.inspect(noFile()) // Every format takes an empty file.
+		size = len(end.mend)
+	}
+	var ok bool
+	if g.row, ok = g.syntax.row(g.row[:0], item); !ok {
+		t := g.syntax.(*table)
+		had := len(t.columns.Names())
+		t.grow(slices.Values([][]byte{item}))
+		size += len(t.appendNames(nil, had)) + len(t.newline) + int(s.Items)*(len(t.columns.Names())-had)
+		g.row, _ = t.row(g.row, item)
+	}
+	return int64(size + len(g.row))
+}

@@ -1,0 +1,114 @@
+package feed
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// jsonLines has an item on each line.
+type jsonLines struct{}
+
+func (jsonLines) start(*bufio.Reader) error { return nil }
+func (jsonLines) foot() string              { return "" }
+
+func (jsonLines) row(dst, item []byte) ([]byte, bool) {
+	return append(append(dst, item...), '\n'), true
+}
+
+// scan parses the first line, which shows what kind of file this is, and a last one without an end, which a crash may
+// have torn.
+func (jsonLines) scan(r *bufio.Reader) (end joint, err error) {
+	if end.keep, err = skipBOM(r); err != nil {
+		return end, err
+	}
+	number, begun := 0, false
+	err = eachLine(r, func(line []byte) error {
+		number++
+		ended, blank := line[len(line)-1] == '\n', len(bytes.TrimSpace(line)) == 0
+		switch {
+		case ended && (begun || blank):
+		case blank || !ended && isTorn(line):
+			return nil
+		case !json.Valid(line):
+			return fmt.Errorf("line %d is not one JSON value", number)
+		case !ended:
+			end.mend = "\n"
+		}
+		begun = begun || !blank
+		end.keep += int64(len(line))
+		return nil
+	})
+	return end, err
+}
+
+// isTorn reports whether line is the beginning of a value, or the zeros that a power loss can leave in its place.
+func isTorn(line []byte) bool {
+	line = bytes.TrimRight(line, "\x00")
+	err := json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage))
+	return len(line) == 0 || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// jsonArray is one list, with an item on each line.
+type jsonArray struct{ filled bool }
+
+func (*jsonArray) foot() string { return "\n]\n" }
+
+func (a *jsonArray) row(dst, item []byte) ([]byte, bool) {
+	if a.filled {
+		dst = append(dst, ',')
+	}
+	a.filled = true
+	return append(append(dst, '\n'), item...), true
+}
+
+func (a *jsonArray) start(r *bufio.Reader) error {
+	_, _, err := a.open(r)
+	return err
+}
+
+// open reads up to the first item. The decoder is nil if the file is blank.
+func (a *jsonArray) open(r *bufio.Reader) (_ *json.Decoder, offset int64, err error) {
+	if offset, err = skipBOM(r); err != nil {
+		return nil, 0, err
+	}
+	decoder := json.NewDecoder(r)
+	switch first, err := decoder.Token(); {
+	case errors.Is(err, io.EOF):
+		return nil, 0, nil
+	case err != nil:
+		return nil, 0, fmt.Errorf("it is not JSON: %w", err)
+	case first != json.Delim('['):
+		return nil, 0, errors.New("it does not hold a JSON list")
+	}
+	a.filled = decoder.More()
+	return decoder, offset, nil
+}
+
+func (a *jsonArray) scan(r *bufio.Reader) (joint, error) {
+	decoder, offset, err := a.open(r)
+	if decoder == nil {
+		return joint{mend: "["}, err
+	}
+	var item json.RawMessage
+	keep := decoder.InputOffset()
+	for n := 1; decoder.More(); n++ {
+		if err := decoder.Decode(&item); err != nil {
+			return joint{}, fmt.Errorf("item %d is not valid JSON: %w", n, err)
+		}
+		keep = decoder.InputOffset()
+	}
+	if _, err := decoder.Token(); err != nil {
+		return joint{}, fmt.Errorf("its list is not closed: %w", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return joint{}, errors.Join(errors.New("something follows its list"), err)
+	}
+	if !a.filled {
+		return joint{keep: offset, mend: "["}, nil
+	}
+	return joint{keep: offset + keep}, nil
+}

@@ -1,0 +1,168 @@
+// Package parquet is the feed format for Apache Parquet.
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/trawl/trawl/internal/record"
+)
+
+// A row group is held in memory until it is full.
+const (
+	groupRows  = 1 << 17
+	groupBytes = 32 << 20
+	chunkRows  = 256
+)
+
+// Format writes a nullable column for each field, of the narrowest type that holds all its values exactly: boolean,
+// int64, double, JSON for lists and objects, or else string. Pages are compressed with Snappy.
+type Format struct{}
+
+// Extension returns "parquet".
+func (Format) Extension() string { return "parquet" }
+
+// Accept takes every item.
+func (Format) Accept([]byte) error { return nil }
+
+// Inspect refuses a file that has a column of another type than those that Format writes.
+func (Format) Inspect(file *io.SectionReader) ([]string, error) {
+	t, err := readTable(file)
+	if err != nil {
+		return nil, err
+	}
+	return t.columns.Names(), nil
+}
+
+// Merge writes old's rows and then the items. A column's type widens if their values need it.
+func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items iter.Seq[[]byte]) error {
+	t, err := readTable(old)
+	if err != nil {
+		return err
+	}
+	if len(t.kinds) == 0 {
+		t.columns, t.kinds = record.NewColumns(columns), make([]kinds, len(columns))
+	}
+	if err := t.infer(items); err != nil {
+		return err
+	}
+	out := newWriter(w, t)
+	err = t.eachOld(func(row parquet.Row) error {
+		for column := range t.kinds {
+			value := parquet.NullValue()
+			if column < len(row) {
+				value = row[column]
+			}
+			out.addOld(column, value)
+		}
+		return out.endRow()
+	})
+	if err != nil {
+		return err
+	}
+	for item := range items {
+		cells, _ := t.columns.Row(item)
+		for column := range cells {
+			out.add(column, &cells[column])
+		}
+		if err := out.endRow(); err != nil {
+			return err
+		}
+	}
+	return out.close()
+}
+
+// A table is the columns of a file, and its rows so far.
+type table struct {
+	old     *parquet.File // nil if there are none
+	columns *record.Columns
+	kinds   []kinds
+}
+
+func readTable(content *io.SectionReader) (*table, error) {
+	t := &table{columns: record.NewColumns(nil)}
+	if content.Size() == 0 {
+		return t, nil
+	}
+	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, fmt.Errorf("it is no Parquet file: %w", err)
+	}
+	var names []string
+	for _, field := range file.Schema().Fields() {
+		kind, ok := kindOfNode(field)
+		if !ok {
+			return nil, fmt.Errorf("its column %q is not a plain boolean, int64, double, string or JSON", field.Name())
+		}
+		names, t.kinds = append(names, field.Name()), append(t.kinds, kind)
+	}
+	if file.NumRows() == 0 && len(names) == 1 && names[0] == record.Whole {
+		return readTable(io.NewSectionReader(nil, 0, 0)) // That column stood in for none.
+	}
+	t.old, t.columns = file, record.NewColumns(names)
+	return t, nil
+}
+
+// infer finds the columns, and the kinds of value in each.
+func (t *table) infer(items iter.Seq[[]byte]) error {
+	// An old column's type says little: all its values may be null, or its integers may be too large for a double.
+	declared := t.kinds
+	t.kinds = make([]kinds, len(declared))
+	err := t.eachOld(func(row parquet.Row) error {
+		for column, value := range row {
+			if declared[column] == integers && !value.IsNull() {
+				t.kinds[column] |= kindOfInteger(value.Int64())
+			} else if !value.IsNull() {
+				t.kinds[column] |= declared[column]
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for item := range items {
+		cells := t.columns.Grow(item)
+		for column := range cells {
+			if column == len(t.kinds) {
+				t.kinds = append(t.kinds, 0)
+			}
+			t.kinds[column] |= kindOfField(&cells[column])
+		}
+	}
+	for column, kind := range declared {
+		if t.kinds[column] == 0 {
+			t.kinds[column] = kind
+		}
+	}
+	if len(t.kinds) == 0 { // Readers refuse a file without columns.
+		t.columns, t.kinds = record.NewColumns([]string{record.Whole}), make([]kinds, 1)
+	}
+	return nil
+}
+
+func (t *table) eachOld(use func(parquet.Row) error) error {
+	if t.old == nil {
+		return nil
+	}
+	reader := parquet.NewGenericReader[any](t.old)
+	defer reader.Close()
+	rows := make([]parquet.Row, chunkRows)
+	for {
+		n, err := reader.ReadRows(rows)
+		for _, row := range rows[:n] {
+			if err := use(row); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

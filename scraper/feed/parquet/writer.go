@@ -1,0 +1,110 @@
+package parquet
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/trawl/trawl/internal/record"
+)
+
+// A writer takes rows cell by cell, and hands them on column by column.
+type writer struct {
+	out    *parquet.GenericWriter[any]
+	types  []parquet.Kind
+	values [][]parquet.Value
+	text   []byte // what the values point to
+
+	rows, bytes int // in the row group
+}
+
+func newWriter(w io.Writer, t *table) *writer {
+	out := &writer{
+		out:    parquet.NewGenericWriter[any](w, t.schema(), parquet.Compression(&parquet.Snappy)),
+		values: make([][]parquet.Value, len(t.kinds)),
+	}
+	for _, kind := range t.kinds {
+		out.types = append(out.types, kind.node().Type().Kind())
+	}
+	return out
+}
+
+func (w *writer) add(column int, cell *record.Field) {
+	switch kind := w.types[column]; {
+	case cell.Kind == record.Null:
+		w.put(column, parquet.NullValue())
+	case kind == parquet.Boolean:
+		w.put(column, parquet.BooleanValue(cell.Bool()))
+	case kind == parquet.Int64:
+		n, _ := cell.Int()
+		w.put(column, parquet.Int64Value(n))
+	case kind == parquet.Double:
+		x, _ := cell.Float()
+		w.put(column, parquet.DoubleValue(x))
+	default:
+		w.putText(column, cell.Bytes())
+	}
+}
+
+// addOld takes a value of the old file, whose column may have had a narrower type.
+func (w *writer) addOld(column int, value parquet.Value) {
+	switch kind := w.types[column]; {
+	case value.IsNull():
+		w.put(column, parquet.NullValue())
+	case value.Kind() == parquet.ByteArray:
+		w.putText(column, value.ByteArray())
+	case value.Kind() == kind:
+		w.put(column, value)
+	case kind == parquet.Double:
+		w.put(column, parquet.DoubleValue(float64(value.Int64())))
+	case value.Kind() == parquet.Double:
+		w.putText(column, strconv.AppendFloat(nil, value.Double(), 'f', -1, 64))
+	default:
+		w.putText(column, []byte(value.String()))
+	}
+}
+
+func (w *writer) putText(column int, text []byte) {
+	w.text = append(w.text, text...)
+	w.put(column, parquet.ByteArrayValue(w.text[len(w.text)-len(text):]))
+}
+
+func (w *writer) put(column int, value parquet.Value) {
+	defined := 1
+	if value.IsNull() {
+		defined = 0
+	}
+	w.values[column] = append(w.values[column], value.Level(0, defined, column))
+}
+
+func (w *writer) endRow() error {
+	if w.rows++; w.rows%chunkRows != 0 && len(w.text) < 1<<20 {
+		return nil
+	}
+	if err := w.flush(); err != nil || w.rows < groupRows && w.bytes < groupBytes {
+		return err
+	}
+	w.rows, w.bytes = 0, 0
+	return w.out.Flush()
+}
+
+func (w *writer) flush() error {
+	for i, column := range w.out.ColumnWriters() {
+		if _, err := column.WriteRowValues(w.values[i]); err != nil {
+			return err
+		}
+		w.bytes += len(w.values[i])
+		w.values[i] = w.values[i][:0]
+	}
+	w.bytes += len(w.text)
+	w.text = w.text[:0]
+	return nil
+}
+
+func (w *writer) close() error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.out.Close()
+}

@@ -1,0 +1,178 @@
+package xlsx
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zip"
+)
+
+// The parts that list a workbook's sheets.
+const (
+	typesPart = "[Content_Types].xml"
+	bookPart  = "xl/workbook.xml"
+	linksPart = "xl/_rels/workbook.xml.rels"
+)
+
+const (
+	schemas      = "http://schemas.openxmlformats.org/"
+	mainSpace    = schemas + "spreadsheetml/2006/main"
+	linkSpace    = schemas + "officeDocument/2006/relationships"
+	linksStart   = `<Relationships xmlns="` + schemas + `package/2006/relationships">`
+	contentType  = "application/vnd.openxmlformats-officedocument.spreadsheetml."
+	sheetStart   = xml.Header + `<worksheet xmlns="` + mainSpace + `"><sheetData>`
+	sheetContent = sheetStart + `</sheetData></worksheet>`
+)
+
+// A book is a workbook, and the sheet of it that takes items.
+type book struct {
+	zip    *zip.Reader
+	sheet  sheet
+	sheets []listedSheet
+	added  []string // the parts of new sheets
+}
+
+type listedSheet struct {
+	Name   string `xml:"name,attr"`
+	Number int    `xml:"sheetId,attr"`
+	Link   string `xml:"id,attr"`
+}
+
+// listing returns what each of the listing parts says of a sheet.
+func listing(s listedSheet, part string) map[string]string {
+	return map[string]string{
+		typesPart: `<Override PartName="/` + part + `" ContentType="` + contentType + `worksheet+xml"/>`,
+		bookPart:  fmt.Sprintf(`<sheet xmlns:r=%q name=%q sheetId="%d" r:id=%q/>`, linkSpace, s.Name, s.Number, s.Link),
+		linksPart: `<Relationship Id="` + s.Link + `" Type="` + linkSpace + `/worksheet" Target="` +
+			strings.TrimPrefix(part, "xl/") + `"/>`,
+	}
+}
+
+func blankBook() (*io.SectionReader, error) {
+	const sheetPart = "xl/worksheets/sheet1.xml"
+	listed := listing(listedSheet{"items", 1, "rId1"}, sheetPart)
+	var file bytes.Buffer
+	out := zip.NewWriter(&file)
+	for _, part := range [][2]string{
+		{typesPart, xml.Header + `<Types xmlns="` + schemas + `package/2006/content-types">` +
+			`<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>` +
+			`<Default Extension="xml" ContentType="application/xml"/>` +
+			`<Override PartName="/` + bookPart + `" ContentType="` + contentType + `sheet.main+xml"/>` +
+			listed[typesPart] + `</Types>`},
+		{"_rels/.rels", xml.Header + linksStart +
+			`<Relationship Id="rId1" Type="` + linkSpace + `/officeDocument" Target="` + bookPart + `"/></Relationships>`},
+		{bookPart, xml.Header + `<workbook xmlns="` + mainSpace + `"><sheets>` + listed[bookPart] + `</sheets></workbook>`},
+		{linksPart, xml.Header + linksStart + listed[linksPart] + `</Relationships>`},
+		{sheetPart, sheetContent},
+	} {
+		if err := writePart(out, part[0], opener(part[1]), nil); err != nil {
+			return nil, err
+		}
+	}
+	err := out.Close()
+	return io.NewSectionReader(bytes.NewReader(file.Bytes()), 0, int64(file.Len())), err
+}
+
+func opener(content string) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }
+}
+
+func openBook(file *io.SectionReader) (_ *book, err error) {
+	if file.Size() == 0 {
+		if file, err = blankBook(); err != nil {
+			return nil, err
+		}
+	}
+	b := &book{}
+	if b.zip, err = zip.NewReader(file, file.Size()); err != nil {
+		return nil, fmt.Errorf("it is no xlsx workbook, or has a password: %w", err)
+	}
+	var listed struct {
+		Sheets []listedSheet `xml:"sheets>sheet"`
+		Links  []struct {
+			ID     string `xml:"Id,attr"`
+			Type   string `xml:",attr"`
+			Target string `xml:",attr"`
+		} `xml:"Relationship"`
+	}
+	for _, part := range []string{bookPart, linksPart} {
+		if err := b.decode(part, func(d *xml.Decoder) error { return d.Decode(&listed) }); err != nil {
+			return nil, err
+		}
+	}
+	if b.sheets = listed.Sheets; len(b.sheets) == 0 {
+		return nil, errors.New("it has no sheet")
+	}
+	chosen, ours := b.sheets[0], regexp.MustCompile(`^items( \d+)?$`)
+	for _, s := range b.sheets {
+		if ours.MatchString(s.Name) {
+			chosen = s
+		}
+	}
+	var sheetPart, stringsPart string
+	for _, link := range listed.Links {
+		part, absolute := strings.CutPrefix(link.Target, "/")
+		if !absolute {
+			part = path.Join("xl", part)
+		}
+		if link.ID == chosen.Link {
+			sheetPart = part
+		} else if path.Base(link.Type) == "sharedStrings" {
+			stringsPart = part
+		}
+	}
+	if b.sheet, err = b.scanSheet(sheetPart, stringsPart); err != nil {
+		return nil, fmt.Errorf("sheet %q: %w", chosen.Name, err)
+	}
+	return b, nil
+}
+
+func (b *book) decode(part string, use func(*xml.Decoder) error) error {
+	r, err := b.zip.Open(part)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return use(xml.NewDecoder(r))
+}
+
+// addSheets names n new sheets, and returns the edits that list them, by part.
+func (b *book) addSheets(n int) (map[string][]edit, error) {
+	edits, listed := map[string][]edit{}, map[string]string{}
+	for suffix := 2; len(b.added) < n; suffix++ {
+		s := listedSheet{Name: fmt.Sprint("items ", suffix), Link: fmt.Sprint("items", suffix)}
+		part := "xl/worksheets/" + s.Link + ".xml"
+		_, err := fs.Stat(b.zip, part)
+		if err == nil || slices.ContainsFunc(b.sheets, func(o listedSheet) bool { return strings.EqualFold(o.Name, s.Name) }) {
+			continue
+		}
+		for _, other := range b.sheets {
+			s.Number = max(s.Number, other.Number+1)
+		}
+		b.sheets, b.added = append(b.sheets, s), append(b.added, part)
+		for list, entry := range listing(s, part) {
+			listed[list] += entry
+		}
+	}
+	ends := map[string]string{typesPart: "</Types>", bookPart: "</sheets>", linksPart: "</Relationships>"}
+	for part, entries := range listed {
+		content, err := fs.ReadFile(b.zip, part)
+		if err != nil {
+			return nil, err
+		}
+		at := int64(bytes.LastIndex(content, []byte(ends[part])))
+		if at < 0 {
+			return nil, fmt.Errorf("cannot add a sheet, for %s has no %s", part, ends[part])
+		}
+		edits[part] = []edit{insert(span{at, at}, entries)}
+	}
+	return edits, nil
+}

@@ -1,0 +1,51 @@
+package xlsx
+
+import (
+	"bufio"
+	"io"
+
+	"github.com/klauspost/compress/zip"
+)
+
+// A span is a range of bytes in a part.
+type span struct{ from, to int64 }
+
+// An edit writes something in place of a span, or nothing.
+type edit struct {
+	span
+	write func(*bufio.Writer)
+}
+
+func insert(at span, text string) edit {
+	return edit{at, func(w *bufio.Writer) { _, _ = w.WriteString(text) }} // Flush has the error.
+}
+
+// writePart copies a part with the edits, which are in order.
+func writePart(out *zip.Writer, name string, open func() (io.ReadCloser, error), edits []edit) error {
+	r, err := open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	const january1980 = 1<<5 | 1 // The earliest date of a zip file; zero is none, which some readers refuse.
+	part, err := out.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, ModifiedDate: january1980})
+	if err != nil {
+		return err
+	}
+	w, done := bufio.NewWriterSize(part, 64<<10), int64(0)
+	for _, e := range edits {
+		if _, err := io.CopyN(w, r, e.from-done); err != nil {
+			return err
+		}
+		if _, err := io.CopyN(io.Discard, r, e.to-e.from); err != nil {
+			return err
+		}
+		if done = e.to; e.write != nil {
+			e.write(w)
+		}
+	}
+	if _, err := io.Copy(w, r); err != nil {
+		return err
+	}
+	return w.Flush()
+}

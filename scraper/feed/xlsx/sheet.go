@@ -1,0 +1,191 @@
+package xlsx
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/trawl/trawl/internal/record"
+)
+
+// A sheet is where things are in a worksheet's XML. Its header is the first row with a value. Cells and rows that
+// have only a style, after the last with a value, make way for new ones.
+type sheet struct {
+	part               string
+	header             []string
+	headerRow, lastRow int
+
+	dimension, afterHeader, afterRows span
+	open, close                       string // to put around new rows
+}
+
+func blankSheet() sheet {
+	at := int64(len(sheetStart))
+	return sheet{afterRows: span{at, at}}
+}
+
+// A scanner reads a worksheet token by token.
+type scanner struct {
+	sheet
+	shared      map[int][]int // header cells, by the index of their shared string
+	row, column int
+	cellType    string
+	text        strings.Builder
+	filled      bool // the cell has a value
+	inValue     bool
+}
+
+func (b *book) scanSheet(part, stringsPart string) (sheet, error) {
+	s := &scanner{sheet: sheet{part: part}, shared: map[int][]int{}}
+	err := b.decode(part, s.scan)
+	if err == nil && len(s.shared) > 0 {
+		err = b.decode(stringsPart, s.lookUp)
+	}
+	unescape(s.header)
+	return s.sheet, err
+}
+
+func (s *scanner) scan(decoder *xml.Decoder) error {
+	for {
+		before := decoder.InputOffset()
+		token, err := decoder.RawToken()
+		if errors.Is(err, io.EOF) {
+			return errors.New("it is not a worksheet")
+		} else if err != nil {
+			return err
+		}
+		at := span{before, decoder.InputOffset()}
+		switch token := token.(type) {
+		case xml.StartElement:
+			err = s.start(token, at)
+		case xml.CharData:
+			if s.inValue && s.inHeader() {
+				s.text.Write(token)
+			}
+		case xml.EndElement:
+			if token.Name.Local == "sheetData" {
+				s.endData(at)
+				return nil
+			}
+			err = s.end(token.Name.Local, at)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *scanner) inHeader() bool { return s.headerRow == 0 || s.headerRow == s.row }
+
+func attribute(element xml.StartElement, name string) string {
+	for _, a := range element.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+func (s *scanner) start(element xml.StartElement, at span) error {
+	switch element.Name.Local {
+	case "dimension":
+		s.dimension.from = at.from
+	case "sheetData":
+		if s.afterRows.from = at.to; element.Name.Space != "" {
+			return errors.New("its XML has prefixes, which Excel or LibreOffice would drop on saving")
+		}
+	case "row":
+		s.row, s.column = s.row+1, -1
+		if number, err := strconv.Atoi(attribute(element, "r")); err == nil {
+			s.row = number
+		}
+	case "c":
+		s.column = max(s.column+1, columnOf(attribute(element, "r")))
+		s.cellType, s.filled = attribute(element, "t"), false
+		s.text.Reset()
+		if s.row > maxRows || s.column >= maxColumns {
+			return errors.New("it is larger than Excel allows")
+		}
+	case "f":
+		s.filled = true
+	case "v", "t":
+		s.filled, s.inValue = true, true
+	}
+	return nil
+}
+
+func (s *scanner) end(name string, at span) error {
+	switch name {
+	case "dimension":
+		s.dimension.to = at.to
+	case "v", "t":
+		s.inValue = false
+	case "row":
+		if s.row == s.headerRow {
+			s.afterHeader.to = at.from
+		}
+		if s.row == s.lastRow {
+			s.afterRows.from = at.to
+		}
+	case "c":
+		if s.filled {
+			return s.endCell(at)
+		}
+	}
+	return nil
+}
+
+func (s *scanner) endCell(at span) error {
+	if s.lastRow = s.row; !s.inHeader() {
+		if s.column >= len(s.header) {
+			return record.WideRow(s.row, s.column+1, len(s.header))
+		}
+		return nil
+	}
+	s.headerRow, s.afterHeader.from = s.row, at.to
+	s.header = append(append(s.header, make([]string, max(0, s.column-len(s.header)))...), s.text.String())
+	if s.cellType == "s" {
+		index, err := strconv.Atoi(s.text.String())
+		if err != nil {
+			return fmt.Errorf("a header cell is broken: %w", err)
+		}
+		s.shared[index] = append(s.shared[index], len(s.header)-1)
+	}
+	return nil
+}
+
+func (s *scanner) endData(at span) {
+	if s.afterRows.to = at.from; at.from == at.to {
+		s.afterRows.from, s.open, s.close = at.to-int64(len("/>")), ">", "</sheetData>"
+	}
+}
+
+// lookUp reads the shared strings as far as the header needs.
+func (s *scanner) lookUp(decoder *xml.Decoder) error {
+	for index := 0; len(s.shared) > 0; {
+		token, err := decoder.Token()
+		if err != nil {
+			return fmt.Errorf("the header's text is missing: %w", err)
+		}
+		element, ok := token.(xml.StartElement)
+		if !ok || element.Name.Local != "si" {
+			continue
+		}
+		var text struct {
+			Plain string   `xml:"t"`
+			Runs  []string `xml:"r>t"`
+		}
+		if err := decoder.DecodeElement(&text, &element); err != nil {
+			return err
+		}
+		for _, column := range s.shared[index] {
+			s.header[column] = text.Plain + strings.Join(text.Runs, "")
+		}
+		delete(s.shared, index)
+		index++
+	}
+	return nil
+}
