@@ -2,7 +2,9 @@ package spider
 
 import (
 	"bytes"
+	"encoding/binary"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -30,6 +32,17 @@ func decode(body []byte, contentType string, f format) (text []byte, name string
 		text, _ = found.NewDecoder().Bytes(body) // a decoder replaces bad bytes, and does not fail
 	}
 	return bytes.TrimPrefix(text, []byte(byteOrderMark)), name
+}
+
+// isASCII reports whether text reads the same in every charset. NUL and escape point to UTF-16 and ISO-2022-JP.
+func isASCII(text []byte) bool {
+	const highBits = 0x8080808080808080
+	rest := text
+	for len(rest) >= 8 && binary.LittleEndian.Uint64(rest)&highBits == 0 {
+		rest = rest[8:]
+	}
+	return !slices.ContainsFunc(rest, func(c byte) bool { return c >= utf8.RuneSelf }) &&
+		bytes.IndexByte(text, 0) < 0 && bytes.IndexByte(text, 0x1b) < 0
 }
 
 // A format is how a body is to be parsed.
@@ -63,10 +76,10 @@ func formatOf(contentType string, body []byte) format {
 func sniff(body []byte) format {
 	start := body[:min(len(body), 1024)]
 	text, _ := decode(start, "", formatOther)
-	text = bytes.ToLower(bytes.TrimSpace(text))
-	switch {
-	case !strings.HasPrefix(http.DetectContentType(bytes.ReplaceAll(text, []byte{0}, nil)), "text/"):
+	if !strings.HasPrefix(http.DetectContentType(bytes.ReplaceAll(text, []byte{0}, nil)), "text/") {
 		return formatOther
+	}
+	switch text = bytes.ToLower(bytes.TrimSpace(text)); {
 	case bytes.HasPrefix(text, []byte("{")), bytes.HasPrefix(text, []byte("[")):
 		return formatJSON
 	case bytes.Contains(text, []byte("<html")):

@@ -88,20 +88,26 @@ func (p *page) resolve(link string) (string, error) {
 	if p.format != formatHTML {
 		return weburl.Resolve(p.url, link)
 	}
-	p.source()
-	link = weburl.EncodeQuery(link, p.charset)
+	link = p.encodeQuery(link)
 	if strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://") {
 		return weburl.Resolve("", link)
 	}
 	if p.base == "" {
 		p.base = p.url
 		if href, ok := p.baseHref(); ok {
-			if base, err := weburl.Resolve(p.url, weburl.EncodeQuery(href, p.charset)); err == nil {
+			if base, err := weburl.Resolve(p.url, p.encodeQuery(href)); err == nil {
 				p.base = base
 			}
 		}
 	}
 	return weburl.Resolve(p.base, link)
+}
+
+func (p *page) encodeQuery(link string) string {
+	if _, query, _ := strings.Cut(link, "?"); isASCII([]byte(query)) {
+		return link
+	}
+	return weburl.EncodeQuery(link, p.encoding())
 }
 
 // baseHref returns the href of the first <base> that has one.

@@ -122,11 +122,7 @@ func (s *Selector) inExcerpts(from Selection) Matches {
 				break
 			}
 			if e.trees[i] == nil {
-				var source []byte
-				for _, at := range spans {
-					source = append(source, p.source()[at.start:at.end]...)
-				}
-				e.trees[i] = p.parse(parseHTML, source)
+				e.trees[i] = p.parseSpans(q[0].excerpt, spans)
 			}
 			for match := range s.In(p.selectNode(e.trees[i])) {
 				if !yield(match) {
@@ -138,6 +134,25 @@ func (s *Selector) inExcerpts(from Selection) Matches {
 			s.In(from)(yield)
 		}
 	}
+}
+
+// parseSpans returns a tree of the elements at spans. One that is nothing but its tags and plain text, as most titles
+// are, needs no parser.
+func (p *page) parseSpans(tag atom.Atom, spans []span) *html.Node {
+	var source []byte
+	for _, at := range spans {
+		source = append(source, p.source()[at.start:at.end]...)
+	}
+	text, opened := strings.CutPrefix(string(source), "<"+tag.String()+">")
+	text, closed := strings.CutSuffix(text, "</"+tag.String()+">")
+	if !opened || !closed || strings.ContainsAny(text, "<\r\x00") {
+		return p.parse(parseHTML, source)
+	}
+	root := &html.Node{Type: html.DocumentNode}
+	element := &html.Node{Type: html.ElementNode, DataAtom: tag, Data: tag.String()}
+	root.AppendChild(element)
+	element.AppendChild(&html.Node{Type: html.TextNode, Data: html.UnescapeString(text)})
+	return root
 }
 
 // inLinks is [Selector.In] for a caller that reads only the links of the matches and keeps no node.

@@ -91,8 +91,8 @@ var oddMarkup = strings.Split(strings.ReplaceAll(`<a href=1>|<a href="2">|<A HRE
 <foreignObject>|<math>|<mi>|<template>|</template>|<script>|</script>|</script1>|</script x>|<script/>|<style>|</style>|
 <textarea>|</textarea>|<iframe>|</iframe>|<xmp>|<noscript>|</noscript>|<noframes>|<frameset>|<select>|</select>|<option>|
 <b>|</b>|<i>|</i>|<span>|</span>|<font color=x>|<p>|</p>|<div>|</div>|<li>|<br>|</br>|<img>|<button>|<object>|<form>|</form>|
-<pre>|<head>|</head>|<body>|</body>|</html>|<!--|-->|<!-->|--!>|<![CDATA[|]]>|<!doctype html>|<?|</|<p |<a |href=|=|"|'|/|>|<|-|
-x|y |&amp;|&`+"| |\n|\r|\x00|é", "|\n", "|"), "|")
+<pre>|<head>|</head>|<body>|</body>|</html>|<!--|-->|<!-->|--!>|<![CDATA[|]]>|<!doctype html>|<?|</|<p |<p x="|<p x='|">|x">|</a |<a |href=|=|"|'|/|>|<|-|
+&#0;|&#13;|x|y |&amp;|&`+"| |\n|\r|\x00|é", "|\n", "|"), "|")
 
 func oddPage(random *rand.Rand) string {
 	// A few kinds of piece, each many times, reach deeper than all kinds once.

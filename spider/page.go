@@ -16,15 +16,17 @@ type page struct {
 	tools       *toolkit
 
 	text       []byte // the body in UTF-8
-	charset    string // empty until text is set
 	textString string
+	charset    string
 	validJSON  bool
-	root       *html.Node
-	xmlRoot    *html.Node // root, if that is XML
-	doc        *goquery.Document
-	skimmed    bool
-	outlined   *outline // nil if the page has none
-	base       string
+
+	skimmed  bool
+	outlined *outline // nil if the page has none
+	base     string
+
+	root    *html.Node
+	xmlRoot *html.Node // root, if that is XML
+	doc     *goquery.Document
 }
 
 // toolkit returns the crawl's toolkit or, outside a crawl, one for this page alone.
@@ -36,10 +38,24 @@ func (p *page) toolkit() *toolkit {
 }
 
 func (p *page) source() []byte {
-	if p.charset == "" {
-		p.text, p.charset = decode(p.body, p.contentType, p.format)
+	switch {
+	case p.text != nil:
+	case isASCII(p.body):
+		p.text = p.body
+	default:
+		p.encoding()
 	}
 	return p.text
+}
+
+func (p *page) encoding() string {
+	if p.charset == "" {
+		text, name := decode(p.body, p.contentType, p.format)
+		if p.charset = name; p.text == nil {
+			p.text = text
+		}
+	}
+	return p.charset
 }
 
 func (p *page) sourceString() string {

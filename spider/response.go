@@ -43,11 +43,7 @@ func (r *Response) IsHTML() bool { return r.page().format == formatHTML }
 func (r *Response) Source() string { return r.page().sourceString() }
 
 // Encoding returns the standard name of the body's charset, such as "utf-8" or "shift_jis".
-func (r *Response) Encoding() string {
-	p := r.page()
-	p.source()
-	return p.charset
-}
+func (r *Response) Encoding() string { return r.page().encoding() }
 
 // Doc returns the page for goquery. It is parsed once, and the selectors see any change made to it.
 func (r *Response) Doc() *goquery.Document {

@@ -20,6 +20,8 @@ func follow(res *Response, selector string) {
 // BenchmarkSites reads a tenth of the pages of Debian's documentation sites, in the ways that spiders do.
 func BenchmarkSites(b *testing.B) {
 	sites := sitePages(b, 10)
+	sites["600-bytes"] = []string{"<!doctype html><html><head><title>Page 7</title></head><body><h1>Page 7</h1><p>" +
+		strings.Repeat("Some words. ", 35) + `</p><a href="/8.html">8</a> <a href="/9.html">9</a></body></html>`}
 	for _, job := range []struct {
 		name string
 		read func(*Response)

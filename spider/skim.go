@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/tdewolff/parse/v2"
 	lex "github.com/tdewolff/parse/v2/html"
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -35,6 +33,10 @@ func skim(source []byte) *outline {
 	s.lexer = lex.NewLexer(s.input)
 	source = s.input.Bytes()
 	for {
+		if s.reading == nil && s.textOf == "" {
+			s.input.Move(idleLength(source[s.input.Offset():]))
+			s.input.Skip()
+		}
 		start := s.input.Offset()
 		svg := bytes.HasPrefix(source[start:], []byte("<svg"))
 		if svg {
@@ -60,7 +62,7 @@ func skim(source []byte) *outline {
 			ok = !bytes.HasPrefix(data, []byte("<!-->")) && !bytes.HasPrefix(data, []byte("<!--->"))
 		case lex.DoctypeToken:
 			ok = true
-		default: // MathML, or SVG in capitals
+		default: // all of an element that the lexer takes for XML
 		}
 		if !ok {
 			return nil
@@ -85,65 +87,59 @@ func (s *skimmer) startTag(name []byte, start int) bool {
 	if s.reading != nil && !isPhrasing(name) {
 		s.abandonExcerpt()
 	}
-	switch string(name) {
-	case "a":
-		return s.link(atom.A)
-	case "area":
-		return s.link(atom.Area)
-	case "base":
+	ok := isPlainName(name)
+	switch roleOf(name) {
+	case noRole:
+	case linkRole:
+		return s.link(atom.Lookup(name))
+	case baseRole:
 		return s.svgs == 0 && s.templates == 0 && s.link(atom.Base)
-	case "title", "h1", "h2", "h3", "h4", "h5", "h6", "meta", "link":
+	case excerptRole:
 		return s.startExcerpt(atom.Lookup(name), start)
-	case "script", "style", "textarea", "iframe", "xmp":
+	case rawTextRole:
 		s.textOf = atom.String(name)
-	case "desc":
-		if s.svgs > 0 {
-			s.textOf = "desc" // HTML may start again in it, and then </svg> need not end the image
-		}
-	case "svg":
+	case svgRole:
 		end, ok := s.skipAttributes()
 		if end == lex.StartTagCloseToken {
 			s.svgs++
 		}
 		return ok
-	case "template":
-		if s.templates++; s.svgs > 0 {
-			return false
+	case descRole:
+		if s.svgs > 0 {
+			s.textOf = "desc" // HTML may start again in it, and then </svg> need not end the image
 		}
-	case "table", "caption", "colgroup", "col", "thead", "tbody", "tfoot", "tr", "td", "th":
-		if !s.tableTag(name, true) {
-			return false
-		}
-	case "frameset", "noframes", "noembed", "plaintext", "foreignobject":
-		return false
+	case templateRole:
+		s.templates++
+		ok = s.svgs == 0
+	case tableRole:
+		ok = s.tableTag(name, true)
+	case unreadableRole:
+		ok = false
 	}
-	_, ok := s.skipAttributes()
-	return ok && isPlainName(name)
+	_, plain := s.skipAttributes()
+	return ok && plain
 }
 
 func (s *skimmer) endTag(name []byte) bool {
-	if s.textOf != "" && s.textOf != string(name) {
-		return false
-	}
+	ok := isPlainName(name) && (s.textOf == "" || s.textOf == string(name))
 	s.textOf = ""
-	switch string(name) {
-	case "title", "h1", "h2", "h3", "h4", "h5", "h6":
+	switch roleOf(name) {
+	case excerptRole:
 		if s.reading == s.excerpt(atom.Lookup(name)) {
 			s.endExcerpt()
 		}
-	case "svg":
+	case svgRole:
 		s.svgs = max(s.svgs-1, 0)
-	case "template":
+	case templateRole:
 		s.templates = max(s.templates-1, 0)
-	case "table", "caption", "colgroup", "col", "thead", "tbody", "tfoot", "tr", "td", "th":
-		if !s.tableTag(name, false) {
-			return false
-		}
+	case tableRole:
+		ok = ok && s.tableTag(name, false)
+	default:
 	}
 	if s.reading != nil && !isPhrasing(name) {
 		s.abandonExcerpt()
 	}
-	return isPlainName(name)
+	return ok
 }
 
 // tableTag follows whether we are in a cell, and errs towards no.
@@ -197,29 +193,6 @@ func (s *skimmer) link(tag atom.Atom) bool {
 	}
 }
 
-// attributeValue returns what a value means that is given as it was written.
-func attributeValue(written []byte) string {
-	value := written
-	if len(value) > 1 && (value[0] == '"' || value[0] == '\'') {
-		value = value[1 : len(value)-1]
-	}
-	for i, c := range value {
-		if c == 0 || c == '\r' || c == '&' && !bytes.HasPrefix(value[i:], []byte("&amp;")) && !isField(value[i+1:]) {
-			tokenizer := html.NewTokenizer(strings.NewReader("<a href=" + string(written) + ">"))
-			tokenizer.Next()
-			_, value, _ = tokenizer.TagAttr()
-			return string(value)
-		}
-	}
-	return strings.ReplaceAll(string(value), "&amp;", "&")
-}
-
-// isField reports whether s starts with a word and =, which in an attribute is never a character's name.
-func isField(s []byte) bool {
-	end := bytes.IndexFunc(s, func(r rune) bool { return r < 'a' || r > 'z' })
-	return end >= 0 && s[end] == '='
-}
-
 func (s *skimmer) startExcerpt(tag atom.Atom, start int) bool {
 	attributes := s.input.Offset()
 	if _, ok := s.skipAttributes(); !ok {
@@ -258,24 +231,4 @@ func (s *skimmer) abandonExcerpt() {
 	if s.reading != nil {
 		s.reading.partial, s.reading = true, nil
 	}
-}
-
-// isPhrasing reports whether a tag in a heading leaves the heading open and its text as it is, whatever is around it.
-func isPhrasing(name []byte) bool {
-	switch string(name) {
-	case "a", "abbr", "acronym", "b", "big", "br", "cite", "code", "em", "font", "i", "img", "kbd", "small", "span",
-		"strong", "sub", "sup", "tt", "u", "var", "wbr":
-		return true
-	}
-	return false
-}
-
-// isPlainName reports whether the lexer has taken no attributes for part of a tag's name.
-func isPlainName(name []byte) bool {
-	for _, c := range name {
-		if c <= ' ' || c == '/' {
-			return false
-		}
-	}
-	return true
 }
