@@ -19,6 +19,8 @@ type Backend struct {
 	NewJob func(t *testing.T) func() frontier.Frontier
 	// Synctest runs each check in a testing/synctest bubble, for a frontier that waits on no file or socket.
 	Synctest bool
+	// Except names the checks that this kind is documented to fail, each with the reason. They are skipped.
+	Except map[string]string
 }
 
 // Run checks the promises of [frontier.Frontier], each in a subtest. It goes on to those of a durable job, of
@@ -56,6 +58,9 @@ type check struct {
 func (b Backend) run(t *testing.T, c check) {
 	t.Helper()
 	t.Run(c.promise, func(t *testing.T) {
+		if reason, ok := b.Except[c.promise]; ok {
+			t.Skip(reason)
+		}
 		if b.Synctest {
 			synctest.Test(t, func(t *testing.T) { c.test(b.newJob(t)) })
 			return

@@ -146,6 +146,9 @@ func (m *model) commitSome() {
 			result := m.anyResult(r)
 			m.apply(r, result)
 			results = append(results, result)
+			if result.Request != nil && result.Request.URL != result.Lease.Request.URL {
+				break // nothing says in which order two redirects of one checkpoint join a queue
+			}
 		}
 	}
 	m.commit(results...)

@@ -1,0 +1,55 @@
+package redis_test
+
+import (
+	"crypto/rand"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/frontier/frontiertest"
+	"github.com/trawl/trawl/engine/frontier/redis"
+	"github.com/trawl/trawl/internal/redistest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func backend(url string) frontiertest.Backend {
+	return frontiertest.Backend{NewJob: func(t *testing.T) func() frontier.Frontier {
+		t.Helper()
+		job := rand.Text()
+		return func() frontier.Frontier {
+			f, err := redis.New(url, redis.Options{Job: job})
+			require.NoError(t, err)
+			return f
+		}
+	}}
+}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	frontiertest.Run(t, backend(redistest.Start(t).URL()))
+}
+
+func TestCluster(t *testing.T) {
+	t.Parallel()
+	nodes := redistest.StartCluster(t, 3)
+
+	t.Run("a job is spread over the nodes", func(t *testing.T) {
+		opts := redis.Options{Job: "odd {name}"}
+		tree(500).crawl(t, join(t, nodes[0].URL(), opts, 4), join(t, nodes[2].URL(), opts, 4))
+		for _, node := range nodes {
+			hosts, err := node.Do("KEYS", "trawl:*:hosts").AsStrSlice()
+			require.NoError(t, err)
+			assert.Len(t, hosts, 1)
+		}
+	})
+
+	cluster := backend(nodes[1].URL())
+	cluster.Except = map[string]string{
+		"hosts on one address share a limit": "each partition keeps its own share of the limit",
+	}
+	frontiertest.Run(t, cluster)
+}

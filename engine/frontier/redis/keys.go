@@ -1,0 +1,86 @@
+package redis
+
+import (
+	_ "embed"
+	"fmt"
+	"hash/crc32"
+	"net/url"
+	"slices"
+
+	"github.com/redis/rueidis"
+)
+
+var (
+	//go:embed lua/begin.lua
+	beginLua string
+	//go:embed lua/hosts.lua
+	hostsLua string
+	//go:embed lua/queue.lua
+	queueLua string
+	//go:embed lua/results.lua
+	resultsLua string
+	//go:embed lua/leases.lua
+	leasesLua string
+	//go:embed lua/shared.lua
+	sharedLua string
+	//go:embed lua/finish.lua
+	finishLua string
+	//go:embed lua/open.lua
+	openLua string
+)
+
+func exchangeScript() *rueidis.Lua {
+	return rueidis.NewLuaScript(beginLua + hostsLua + queueLua + resultsLua + leasesLua + sharedLua + finishLua)
+}
+
+// A tag is what the keys of one partition have between braces, so that a cluster keeps them on one node.
+type tag string
+
+func (t tag) key(name string) string { return "trawl:{" + string(t) + "}:" + name }
+
+// keys returns all the keys of a partition, in the order in which begin.lua names them.
+func (t tag) keys() []string {
+	keys := []string{
+		"meta", "workers", "seen", "claims", "queue", "delayed", "leases", "failed", "responses", "hosts", "ready",
+		"slots", "addresses", "parked", "tally", "state", "grants", "cookies", "cookielog",
+	}
+	for i, name := range keys {
+		keys[i] = t.key(name)
+	}
+	return keys
+}
+
+// runKeys returns the keys that belong to one run, meta first. The spider's state and cookies outlive it.
+func (t tag) runKeys() []string {
+	return slices.DeleteFunc(t.keys(), func(key string) bool {
+		return key == t.key("state") || key == t.key("cookies") || key == t.key("cookielog")
+	})
+}
+
+// rootTag is that of the first partition, which describes the job.
+func (s *server) rootTag() tag { return tag(url.QueryEscape(s.settings.Job)) }
+
+// newTags names n partitions so that their hash slots are evenly spaced. A cluster whose nodes have equal ranges of
+// slots then has as many on each node.
+func (s *server) newTags(n int) []tag {
+	const hashSlots = 16384
+	slot := func(t tag) int {
+		command := s.client.B().Get().Key(t.key("meta")).Build()
+		return int(command.Slot()) % hashSlots
+	}
+	tags := []tag{s.rootTag()}
+	for i := 1; i < n; i++ {
+		want := (slot(tags[0]) + i*hashSlots/n) % hashSlots
+		next := tag(fmt.Sprintf("%s/%d", tags[0], i))
+		for try := 0; s.client.Mode() == rueidis.ClientModeCluster && slot(next)/16 != want/16; try++ {
+			next = tag(fmt.Sprintf("%s/%d.%d", tags[0], i, try))
+		}
+		tags = append(tags, next)
+	}
+	return tags
+}
+
+// partitionOf is part of the stored format.
+func partitionOf(host string, partitions int) int {
+	return int(crc32.ChecksumIEEE([]byte(host))>>1) % partitions
+}

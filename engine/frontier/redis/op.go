@@ -1,0 +1,124 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/trawl/trawl/middleware/throttle"
+)
+
+// batchSize is the most entries, results or leases in one operation. The server does nothing else meanwhile.
+const batchSize = 500
+
+// An op is one operation of the exchange script: its name and arguments, and then its reply.
+type op struct {
+	args []string
+	// kept says that it may be repeated at no harm, and must be if the server forgets it.
+	kept bool
+
+	to    *partition
+	done  chan struct{}
+	reply reply
+}
+
+func newOp(args ...string) *op { return &op{args: args} }
+
+func kept(args ...string) *op { return &op{args: args, kept: true} }
+
+func (o *op) add(args ...string) *op {
+	o.args = append(o.args, args...)
+	return o
+}
+
+func (o *op) addPace(pace throttle.Pace) *op {
+	return o.add(strconv.Itoa(max(pace.Slots, 1)), micros(pace.Gap), micros(pace.Rest), pace.Address)
+}
+
+// wait returns the reply. If ctx ends first, the operation still takes place.
+func (o *op) wait(ctx context.Context) (reply, error) {
+	select {
+	case <-o.done:
+	case <-ctx.Done():
+	case <-o.to.alive.Done():
+	}
+	select {
+	case <-o.done: // a reply that is here counts, whatever else has happened
+		return o.reply, nil
+	default:
+		return reply{}, cmp.Or(ctx.Err(), context.Cause(o.to.alive))
+	}
+}
+
+func waitAll(ctx context.Context, ops []*op) error {
+	for _, o := range ops {
+		if _, err := o.wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A fanOut sorts the elements of a list into operations that take a count and then each element's arguments.
+type fanOut struct {
+	name string
+	kept bool
+
+	open    map[*partition]*portion
+	batches []*portion
+}
+
+// A portion is one such operation.
+type portion struct {
+	*op
+
+	indexes []int // of its elements in the list
+}
+
+// next returns the operation to which the arguments of element i are to be added.
+func (f *fanOut) next(p *partition, i int) *op {
+	b := f.open[p]
+	if b == nil || len(b.indexes) == batchSize {
+		if f.open == nil {
+			f.open = map[*partition]*portion{}
+		}
+		b = &portion{op: &op{args: append(make([]string, 0, 64), f.name, ""), kept: f.kept, to: p}}
+		f.open[p], f.batches = b, append(f.batches, b)
+	}
+	b.indexes = append(b.indexes, i)
+	return b.op
+}
+
+// run sends the operations, and calls each with an element's index and whether the reply for it is 1.
+func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
+	for _, b := range f.batches {
+		b.args[1] = strconv.Itoa(len(b.indexes))
+		b.to.send(b.op)
+	}
+	for _, b := range f.batches {
+		reply, err := b.wait(ctx)
+		if err != nil {
+			return err
+		}
+		for at, i := range b.indexes {
+			each(i, reply.at(at).int() == 1)
+		}
+	}
+	return nil
+}
+
+func itoa(n int64) string { return strconv.FormatInt(n, 10) }
+
+// micros rounds up, so that nothing happens early. A time of decades is cut to stay within the script's range.
+func micros(d time.Duration) string {
+	const longest = 30 * 365 * 24 * time.Hour
+	return itoa((min(max(d, 0), longest) + time.Microsecond - 1).Microseconds())
+}
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return "0"
+}

@@ -1,0 +1,227 @@
+package redis
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	// linger is how long an operation that nobody waits for may wait for company. A returned slot so travels with
+	// the lease that takes it again.
+	linger = time.Millisecond
+	// longestBeat is the most time between two heartbeats, which renew this worker's leases and reap the dead's.
+	longestBeat = 500 * time.Millisecond
+	// exchangeSize is the number of arguments at which an exchange takes no further operations.
+	exchangeSize = 5000
+	// never is the script's NEVER.
+	never = 1 << 52
+)
+
+// A partition is a worker's link to one partition of the job. Its operations take effect in the order sent.
+type partition struct {
+	*session
+
+	index  int
+	keys   []string
+	script *rueidis.Lua
+	kick   chan struct{}
+
+	mu      sync.Mutex
+	queue   []*op
+	timer   *time.Timer // for the heartbeat, or sooner for what lingers
+	news    news
+	stirred bool          // something has happened since the last lease that the news may not show
+	called  chan struct{} // closed when a permit should be asked for again
+
+	// These belong to the pump.
+	serial, confirmed int64 // of the last exchange that was sent, and that was answered
+	journal           journal
+	args              []string
+}
+
+// News is the state of a partition after this worker's last exchange. Times are microseconds on the server's clock.
+type news struct {
+	heard   time.Time // on this machine's clock
+	now     int64
+	due     int64 // when a request can next be leased, or never
+	askAt   int64 // when this worker should ask again, or 0 if it is not known to be idle
+	pending int64
+	added   int64
+	cookies int64
+}
+
+func (n news) serverTime() int64 { return n.now + time.Since(n.heard).Microseconds() }
+
+func newPartition(s *session, index int) *partition {
+	p := &partition{session: s, index: index, keys: s.run.Tags[index].keys(), script: exchangeScript()}
+	p.kick, p.called, p.timer = make(chan struct{}, 1), make(chan struct{}), time.NewTimer(p.beat())
+	return p
+}
+
+func (p *partition) beat() time.Duration { return min(p.settings.Lease/5, longestBeat) }
+
+// send has an operation carried by the next exchange, which begins as soon as the one before has ended.
+func (p *partition) send(o *op) *op {
+	o.to, o.done = p, make(chan struct{})
+	p.mu.Lock()
+	p.queue = append(p.queue, o)
+	p.mu.Unlock()
+	signal(p.kick)
+	return o
+}
+
+// post is send for an operation that nobody waits for.
+func (p *partition) post(o *op) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) == 0 {
+		p.timer.Reset(linger)
+	}
+	p.queue = append(p.queue, o)
+}
+
+func (p *partition) view() news {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.news
+}
+
+// stir makes the next Lease ask this partition, and wakes the engine to make it.
+func (p *partition) stir() {
+	p.mu.Lock()
+	p.stirred = true
+	p.mu.Unlock()
+	signal(p.wake)
+}
+
+// take removes the operations for one exchange from the queue.
+func (p *partition) take() []*op {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	n := 0
+	for size := 0; n < len(p.queue) && size < exchangeSize; n++ {
+		size += len(p.queue[n].args)
+	}
+	ops := slices.Clone(p.queue[:n])
+	if p.queue = slices.Delete(p.queue, 0, n); len(p.queue) > 0 {
+		signal(p.kick)
+	}
+	p.timer.Reset(p.beat())
+	return ops
+}
+
+// pump makes the exchanges, one at a time, until the session ends.
+func (p *partition) pump() {
+	var beaten time.Time
+	for interrupted := false; ; {
+		select {
+		case <-p.kick:
+		case <-p.timer.C:
+		case <-p.alive.Done():
+			return
+		}
+		ops := p.take()
+		switch {
+		case interrupted:
+			// The others may have been cut off for as long as this worker, and are not dead for that.
+			ops = slices.Insert(ops, 0, newOp("excuse"))
+		case time.Since(beaten) >= p.beat() && time.Since(p.view().heard) < 2*p.beat():
+			// Not after a silence: it may be the server that has stood still, and then nobody could renew.
+			ops, beaten = slices.Insert(ops, 0, newOp("reap")), time.Now()
+		case len(ops) == 0 && time.Since(p.view().heard) < p.beat()/2:
+			continue
+		}
+		began := time.Now()
+		var err error
+		if interrupted, err = p.exchange(p.alive, ops, p.settings.Lease); err != nil {
+			p.fail(err)
+			return
+		}
+		if interrupted = interrupted || time.Since(began) > p.settings.Lease/2; interrupted {
+			signal(p.kick)
+		}
+	}
+}
+
+// exchange runs operations and renews this worker's leases for the term. It reports whether the server was away.
+func (p *partition) exchange(ctx context.Context, ops []*op, term time.Duration) (interrupted bool, _ error) {
+	for {
+		p.serial++
+		p.args = append(p.args[:0], p.run.name(), p.worker, itoa(p.serial), itoa(p.confirmed), micros(term),
+			itoa(p.cookieVersion.Load()))
+		for _, o := range ops {
+			p.args = append(p.args, o.args...)
+		}
+		message, away, err := p.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+			return p.script.Exec(ctx, p.client, p.keys, p.args)
+		})
+		clear(p.args)
+		if interrupted = interrupted || away; err != nil {
+			return interrupted, err
+		}
+		switch answer := (reply{message}); answer.at(0).text() {
+		case "ok":
+			p.confirmed = p.serial
+			p.journal.record(p.serial, ops)
+			p.deliver(ops, answer.at(1), answer.at(2))
+			return interrupted, nil
+		case "forgot":
+			if ops, err = p.remind(answer.at(1).int(), ops); err != nil {
+				return interrupted, err
+			}
+		default:
+			return interrupted, p.lost()
+		}
+	}
+}
+
+// remind returns the operations that mend a partition which remembers only the exchanges up to last. It has forgotten
+// results, so all this worker's leases are put back; and pushes, whose parents another partition may have settled.
+func (p *partition) remind(last int64, ops []*op) ([]*op, error) {
+	forgotten, ok := p.journal.rewind(last)
+	if !ok {
+		return nil, p.errorf("the server has gone back to a state more than %s old, as after a restart from a "+
+			"snapshot; the crawl is incomplete. Set appendonly yes", journalSpan)
+	}
+	p.log.Warn("Redis has forgotten its last moments; some pages will be fetched again", "address", p.address)
+	p.confirmed = last
+	return slices.Concat([]*op{newOp("release")}, forgotten, ops), nil
+}
+
+func (p *partition) deliver(ops []*op, replies, state reply) {
+	fresh := news{
+		heard: time.Now(), now: state.at(0).int(), due: state.at(1).int(), askAt: state.at(2).int(),
+		pending: state.at(3).int(), added: state.at(4).int(), cookies: state.at(5).int(),
+	}
+	p.mu.Lock()
+	old := p.news
+	p.news = fresh
+	p.mu.Unlock()
+
+	leased := false
+	for i, o := range ops {
+		leased = leased || o.args[0] == "lease"
+		if o.done != nil {
+			o.reply = replies.at(i)
+			close(o.done)
+		} else if o.args[0] == "reap" && replies.at(i).int() > 0 {
+			p.log.Warn("took over the requests of workers that fell silent", "workers", replies.at(i).int())
+		}
+	}
+	// Whoever has asked for leases reads the news itself.
+	if !leased && (fresh.due <= fresh.now || fresh.due < old.due || fresh.pending == 0 && old.pending > 0) {
+		signal(p.wake)
+	}
+}
+
+// leave sends what nobody waits for, then puts back all that the worker holds. The pump has ended.
+func (p *partition) leave(ctx context.Context) error {
+	p.timer.Stop()
+	ops := slices.DeleteFunc(p.queue, func(o *op) bool { return o.done != nil })
+	_, err := p.exchange(ctx, append(ops, newOp("release")), 0)
+	return err
+}

@@ -1,0 +1,139 @@
+// Package redis keeps a job in Redis or Valkey, for any number of workers to share.
+//
+// A job has one partition on a single server and several in a cluster, and a host belongs to one of them. A worker
+// talks to each partition in exchanges: one run of a Lua script that carries every operation made since the last. The
+// script, in the folder lua, holds all the rules of the queue; this side batches, reconnects and repeats.
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/trawl/trawl/engine/frontier"
+)
+
+// The defaults and bounds of [Options].
+const (
+	DefaultLease    = 30 * time.Second
+	DefaultPatience = 10 * time.Minute
+
+	minLease      = 100 * time.Millisecond
+	maxPartitions = 256
+)
+
+// Options are the settings of one worker.
+type Options struct {
+	// Job names the job. Open takes the spider's name if it is empty; the methods that work without Open need it.
+	Job string
+	// Lease is how long a worker may be silent before others take over its requests and slots.
+	Lease time.Duration
+	// Wait keeps the crawl going when the job has nothing left to do, until more is added.
+	Wait bool
+	// Again starts a new run if the job is finished and has no workers.
+	Again bool
+	// Patience is how long to keep trying a server that has gone away.
+	Patience time.Duration
+	// Partitions is the number of partitions of a new job, at most 256. By default each node gets one.
+	Partitions int
+	// TLS replaces the configuration that a rediss:// URL implies, as for a client certificate.
+	TLS *tls.Config
+}
+
+// A Frontier is one worker's view of a job in Redis.
+type Frontier struct {
+	url      string
+	settings Options
+
+	*session // nil until Open
+
+	opts    frontier.Options
+	cookies *cookieSync
+	permits hostTurns
+	held    atomic.Int64 // leases that are handed out and not yet settled
+	stamp   atomic.Int64 // of the newest state that this worker has saved or loaded
+
+	leasing sync.Mutex // held by Lease
+
+	// These belong to the goroutine that calls Push and Commit.
+	seen   *seenCache
+	stored map[uint64]bool // by token, the leases whose response the server has
+}
+
+var (
+	_ frontier.Shared = (*Frontier)(nil)
+	_ frontier.Stored = (*Frontier)(nil)
+)
+
+// New returns a frontier on the server at a URL such as redis://user:password@host:6379/0, or rediss:// for TLS. For
+// a cluster the URL names any of its nodes. New does not connect.
+func New(url string, opts Options) (*Frontier, error) {
+	if _, err := parseURL(url); err != nil {
+		return nil, err
+	}
+	opts.Lease, opts.Patience = cmp.Or(opts.Lease, DefaultLease), cmp.Or(opts.Patience, DefaultPatience)
+	switch {
+	case opts.Lease < minLease:
+		return nil, fmt.Errorf("a lease of %s is too short to be renewed in time; give at least %s", opts.Lease, minLease)
+	case opts.Partitions < 0 || opts.Partitions > maxPartitions:
+		return nil, fmt.Errorf("a job cannot have %d partitions; give 1 to %d", opts.Partitions, maxPartitions)
+	}
+	return &Frontier{url: url, settings: opts}, nil
+}
+
+// Open joins the job, and creates it if there is none.
+func (f *Frontier) Open(ctx context.Context, opts frontier.Options) (frontier.Job, error) {
+	settings := f.settings
+	settings.Job = cmp.Or(settings.Job, opts.Spider)
+	srv, err := dial(f.url, settings, opts.Logger)
+	if err != nil {
+		return frontier.Job{}, err
+	}
+	run, created, err := srv.openRun(ctx, opts)
+	if err != nil {
+		srv.close()
+		return frontier.Job{}, err
+	}
+	f.session, f.opts = newSession(srv, run), opts
+	f.cookies = &cookieSync{keeper: opts.Cookies, root: f.parts[0]}
+	f.seen, f.stored = &seenCache{}, map[uint64]bool{}
+
+	tally, err := f.join(ctx)
+	if err != nil {
+		return frontier.Job{}, errors.Join(err, f.leave())
+	}
+	return frontier.Job{Run: run.ID, Started: run.Started, Durable: true, Resumed: !created, Tally: tally}, nil
+}
+
+func (f *Frontier) join(ctx context.Context) (frontier.Tally, error) {
+	f.running.Go(f.listen)
+	if err := f.onAll(ctx, "join"); err != nil {
+		return nil, err
+	}
+	if err := f.cookies.catchUp(ctx, f.parts[0].view().now); err != nil {
+		return nil, err
+	}
+	return f.Tally(ctx)
+}
+
+// Wake implements [frontier.Frontier].
+func (f *Frontier) Wake() <-chan struct{} { return f.wake }
+
+// Close puts back what this worker holds and disconnects. If the server is away, the leases expire instead.
+func (f *Frontier) Close() error { return f.leave() }
+
+// Reserve implements [frontier.Shared].
+func (f *Frontier) Reserve(ctx context.Context, name, key string, limit int64) (bool, error) {
+	reply, err := f.parts[0].send(kept("reserve", name, key, itoa(limit))).wait(ctx)
+	return reply.int() == 1, err
+}
+
+// Tally implements [frontier.Shared].
+func (f *Frontier) Tally(ctx context.Context) (frontier.Tally, error) {
+	return f.readTally(ctx, f.run)
+}

@@ -1,0 +1,170 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	attemptLimit = 30 * time.Second // for one command, which may carry a large response
+	firstPause   = 10 * time.Millisecond
+	longestPause = 250 * time.Millisecond
+)
+
+// A server is the connection to one job's Redis, be that a single process or a cluster.
+type server struct {
+	client   rueidis.Client
+	address  string // without credentials
+	settings Options
+	log      *slog.Logger
+	close    func()
+}
+
+// parseURL never quotes the URL, nor a parser's error about it: a mistyped one can have its password anywhere.
+func parseURL(raw string) (rueidis.ClientOption, error) {
+	option, err := rueidis.ParseURL(raw)
+	if u, _ := url.Parse(raw); err != nil || u.Opaque != "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return option, errors.New("the Redis URL is not of the form redis://[user:password@]host[:port][/database], " +
+			"or rediss:// for TLS; percent-encode any / ? # % or space in a password")
+	}
+	return option, nil
+}
+
+func dial(rawURL string, settings Options, log *slog.Logger) (*server, error) {
+	option, err := parseURL(rawURL)
+	if err != nil {
+		return nil, err
+	}
+	if settings.TLS != nil {
+		option.TLSConfig = settings.TLS
+	}
+	option.DisableCache, option.DisableRetry, option.PipelineMultiplex = true, true, -1
+	option.ReadBufferEachConn, option.WriteBufferEachConn = 64<<10, 64<<10
+	s := &server{address: option.InitAddress[0], settings: settings, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
+	if s.client, err = rueidis.NewClient(option); err != nil {
+		return nil, s.explain(err)
+	}
+	s.close = sync.OnceFunc(s.client.Close)
+	return s, nil
+}
+
+func (s *server) errorf(format string, args ...any) error {
+	return fmt.Errorf("job %q in Redis at %s: %w", s.settings.Job, s.address, fmt.Errorf(format, args...))
+}
+
+// code returns the first word of an error from the server, such as LOADING, or nothing for any other error.
+func code(err error) string {
+	if refusal, ok := errors.AsType[*rueidis.RedisError](err); ok {
+		word, _, _ := strings.Cut(refusal.Error(), " ")
+		return cmp.Or(word, "ERR")
+	}
+	return ""
+}
+
+func (s *server) explain(err error) error {
+	switch word := code(err); {
+	case word == "OOM" || strings.Contains(err.Error(), "OOM command not allowed"): // Redis 6 wraps a script's errors
+		return s.errorf("the server is full; raise its maxmemory and run the same command again to go on")
+	case word == "NOAUTH" || word == "WRONGPASS":
+		return s.errorf("the user name or password is wrong or missing; give them as redis://user:password@host")
+	}
+	return s.errorf("%w", err)
+}
+
+// passes reports whether an error can end by itself: the link is down, or the server is starting or failing over.
+func passes(err error) bool {
+	return slices.Contains([]string{"", "LOADING", "BUSY", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "READONLY"}, code(err))
+}
+
+// persist makes an attempt until the server answers or patience runs out. The attempt must be safe to repeat.
+func (s *server) persist(
+	ctx context.Context, attempt func(context.Context) rueidis.RedisResult,
+) (_ rueidis.RedisMessage, interrupted bool, _ error) {
+	var since time.Time
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		limited, cancel := context.WithTimeout(ctx, attemptLimit)
+		message, err := attempt(limited).ToMessage()
+		cancel()
+		switch {
+		case err == nil || rueidis.IsRedisNil(err):
+			if interrupted {
+				s.log.Info("Redis is back", "address", s.address)
+			}
+			return message, interrupted, nil
+		case ctx.Err() != nil:
+			return message, interrupted, context.Cause(ctx)
+		case !passes(err):
+			return message, interrupted, s.explain(err)
+		case !interrupted:
+			interrupted, since = true, time.Now()
+			s.log.Warn("Redis is away; waiting for it", "address", s.address, "error", err)
+		case time.Since(since) > s.settings.Patience:
+			// Not wrapped: a time-out in the chain would pass for the end of the caller's context.
+			return message, true, s.errorf("no answer for %s: %s", s.settings.Patience, err.Error())
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// read runs a command on one key that changes nothing.
+func (s *server) read(ctx context.Context, command, key string, args ...string) (reply, error) {
+	message, _, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+		return s.client.Do(ctx, s.client.B().Arbitrary(command).Keys(key).Args(args...).Build())
+	})
+	return reply{message}, err
+}
+
+// inspect refuses a server that would drop parts of a job in silence, and warns of one that a restart would empty.
+// A server that keeps INFO to itself is given the benefit of the doubt.
+func (s *server) inspect(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
+	defer cancel()
+	for address, node := range s.client.Nodes() {
+		info, _ := node.Do(ctx, node.B().Info().Build()).ToString()
+		if strings.Contains(info, "\nmaxmemory_policy:allkeys") && !strings.Contains(info, "\nmaxmemory:0\r") {
+			return s.errorf("%s deletes keys when it is full; set its maxmemory-policy to noeviction", address)
+		}
+		if strings.Contains(info, "\naof_enabled:0") {
+			s.log.Warn("Redis has no append-only file, so a restart may lose the job; set appendonly yes", "address", address)
+		}
+	}
+	return nil
+}
+
+// A reply is a value from our own scripts and keys, whose shape is known. What is missing reads as zero.
+type reply struct{ message rueidis.RedisMessage }
+
+func (r reply) int() int64 {
+	n, _ := r.message.AsInt64()
+	return n
+}
+
+func (r reply) text() string {
+	s, _ := r.message.ToString()
+	return s
+}
+
+func (r reply) len() int {
+	list, _ := r.message.ToArray()
+	return len(list)
+}
+
+func (r reply) at(i int) reply {
+	if list, _ := r.message.ToArray(); i < len(list) {
+		return reply{list[i]}
+	}
+	return reply{}
+}

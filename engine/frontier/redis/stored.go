@@ -1,0 +1,140 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/trawl/trawl/engine/frontier"
+)
+
+// visit connects to an existing job for one call. If the spider is named, the job must be its.
+func (f *Frontier) visit(ctx context.Context, spider string, call func(*server, run) error) error {
+	if f.settings.Job == "" {
+		return errors.New("a job in Redis cannot be found without its name")
+	}
+	srv, err := dial(f.url, f.settings, nil)
+	if err != nil {
+		return err
+	}
+	defer srv.close()
+	r, err := srv.readRun(ctx, spider)
+	if err == nil && !r.Whole {
+		err = srv.complete(ctx, r)
+	}
+	if err != nil {
+		return err
+	}
+	return call(srv, r)
+}
+
+// Status implements [frontier.Stored]. The job may be running.
+func (f *Frontier) Status(ctx context.Context) (status frontier.Status, _ error) {
+	err := f.visit(ctx, "", func(srv *server, r run) (err error) {
+		status.Spider, status.Started = r.Spider, r.Started
+		if status.Pending, _, err = srv.readCounts(ctx, r); err == nil {
+			status.Tally, err = srv.readTally(ctx, r)
+		}
+		return err
+	})
+	return status, err
+}
+
+// Failed implements [frontier.Stored].
+func (f *Frontier) Failed(ctx context.Context) iter.Seq2[frontier.Failure, error] {
+	return func(yield func(frontier.Failure, error) bool) {
+		err := f.visit(ctx, "", func(srv *server, r run) error {
+			for b, err := range srv.failures(ctx, r) {
+				if err != nil {
+					return err
+				}
+				cause, detail, _ := strings.Cut(b.note, "\x00")
+				if !yield(frontier.Failure{Request: b.Request, Cause: cause, Detail: detail}, nil) {
+					break
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			yield(frontier.Failure{}, err)
+		}
+	}
+}
+
+// failures lists each failed request once, though a scan may meet it twice and a running job may fail it again.
+func (s *server) failures(ctx context.Context, r run) iter.Seq2[body, error] {
+	return func(yield func(body, error) bool) {
+		listed := map[frontier.ID]bool{}
+		for i, cursor := 0, "0"; i < len(r.Tags); {
+			page, err := s.read(ctx, "HSCAN", r.Tags[i].key("failed"), cursor, "COUNT", strconv.Itoa(batchSize))
+			if err != nil {
+				yield(body{}, err)
+				return
+			}
+			for at := 1; at < page.at(1).len(); at += 2 {
+				b, err := decodeBody(page.at(1).at(at).text())
+				if err != nil {
+					yield(body{}, s.errorf("%w", err))
+					return
+				}
+				if !listed[b.ID] && !yield(b, nil) {
+					return
+				}
+				listed[b.ID] = true
+			}
+			if cursor = page.at(0).text(); cursor == "0" {
+				i++
+			}
+		}
+	}
+}
+
+// Retry implements [frontier.Stored]. Workers that are running take the requests up.
+func (f *Frontier) Retry(ctx context.Context) (n int64, _ error) {
+	err := f.visit(ctx, "", func(srv *server, r run) (err error) {
+		s := newSession(srv, r)
+		defer func() { err = errors.Join(err, s.leave()) }()
+		n, err = s.retry(ctx)
+		return err
+	})
+	return n, err
+}
+
+func (s *session) retry(ctx context.Context) (n int64, _ error) {
+	retries := fanOut{name: "retry"}
+	count := func(_ int, queued bool) {
+		if queued {
+			n++
+		}
+	}
+	for b, err := range s.failures(ctx, s.run) {
+		if err != nil {
+			return n, err
+		}
+		cause, _, _ := strings.Cut(b.note, "\x00")
+		b.note, b.Request.Trail.Tries, b.Request.Trail.Refusals = "", 0, 0
+		retries.next(s.partitionFor(b.Request), 0).
+			add(place(b.Request, s.run.Order), b.encode(), pair(frontier.CountFailed, cause))
+		if len(retries.batches) > len(s.parts) {
+			if err := retries.run(ctx, count); err != nil {
+				return n, err
+			}
+			retries = fanOut{name: "retry"}
+		}
+	}
+	err := retries.run(ctx, count)
+	return n, err
+}
+
+// Add queues requests in an existing job of the named spider, from outside its workers. It works without Open.
+func (f *Frontier) Add(ctx context.Context, spider string, entries []frontier.Entry) ([]frontier.Verdict, error) {
+	var verdicts []frontier.Verdict
+	err := f.visit(ctx, spider, func(srv *server, r run) (err error) {
+		s := newSession(srv, r)
+		verdicts, err = s.push(ctx, entries, func(frontier.ID) bool { return true })
+		return errors.Join(err, s.leave())
+	})
+	return verdicts, err
+}

@@ -1,0 +1,114 @@
+// Package redistest starts real Redis servers on loopback for tests and benchmarks.
+package redistest
+
+import (
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/rueidis"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/internal/testenv"
+)
+
+const patience = time.Minute
+
+// A Server is a redis-server with an append-only file, which the test's cleanup stops.
+type Server struct {
+	*testenv.Server
+
+	Dir string // holds its files
+
+	t    testing.TB
+	port int
+	args []string
+}
+
+// Start starts a server. The arguments add to its configuration, as in "--maxmemory", "2mb".
+func Start(t testing.TB, args ...string) *Server {
+	t.Helper()
+	return start(t, testenv.FreePort(t), args...)
+}
+
+func start(t testing.TB, port int, args ...string) *Server {
+	t.Helper()
+	s := &Server{Dir: t.TempDir(), t: t, port: port}
+	s.args = append([]string{
+		"--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", s.Dir, "--save", "", "--appendonly", "yes",
+	}, args...)
+	s.Restart()
+	t.Cleanup(func() { s.Stop() }) // whichever process it is by then
+	return s
+}
+
+// Restart starts a server again that has been stopped or killed, on the same port and files.
+func (s *Server) Restart() {
+	s.t.Helper()
+	program := testenv.Program(s.t, "redis-server", "redis-server")
+	server, err := testenv.Launch(exec.Command(program, s.args...), s.port)
+	require.NoError(s.t, err)
+	s.Server = server
+}
+
+// URL returns the server's address as a redis:// URL.
+func (s *Server) URL() string { return "redis://" + s.Addr }
+
+// Do runs a command on this server alone, and fails the test on an error.
+func (s *Server) Do(command ...string) *rueidis.RedisMessage {
+	s.t.Helper()
+	option := rueidis.ClientOption{InitAddress: []string{s.Addr}, ForceSingleClient: true, DisableCache: true}
+	client, err := rueidis.NewClient(option)
+	require.NoError(s.t, err)
+	defer client.Close()
+	reply, err := client.Do(s.t.Context(), client.B().Arbitrary(command...).Build()).ToMessage()
+	require.NoError(s.t, err)
+	return &reply
+}
+
+// Info returns a field of the server's INFO, such as used_memory.
+func (s *Server) Info(field string) float64 {
+	s.t.Helper()
+	info, err := s.Do("INFO").ToString()
+	require.NoError(s.t, err)
+	_, rest, _ := strings.Cut(info, "\n"+field+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	n, err := strconv.ParseFloat(value, 64)
+	require.NoError(s.t, err, field)
+	return n
+}
+
+// StartCluster starts a cluster whose nodes hold equal ranges of slots. A node serves only two seconds after its start.
+func StartCluster(t testing.TB, size int) []*Server {
+	t.Helper()
+	const hashSlots = 16384
+	ports, err := testenv.FreePorts(2 * size)
+	require.NoError(t, err)
+	nodes := make([]*Server, size)
+	for i := range nodes {
+		nodes[i] = start(t, ports[2*i], "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(ports[2*i+1]))
+		nodes[i].Do("CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(i*hashSlots/size), strconv.Itoa((i+1)*hashSlots/size-1))
+		nodes[i].Do("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i+1))
+		for other := range i {
+			nodes[i].Do("CLUSTER", "MEET", "127.0.0.1", strconv.Itoa(ports[2*other]), strconv.Itoa(ports[2*other+1]))
+		}
+	}
+	deadline := time.Now().Add(patience)
+	for _, node := range nodes {
+		for !node.serves(size) {
+			require.True(t, time.Now().Before(deadline), "the cluster did not form")
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	return nodes
+}
+
+func (s *Server) serves(size int) bool {
+	s.t.Helper()
+	info, err := s.Do("CLUSTER", "INFO").ToString()
+	require.NoError(s.t, err)
+	return strings.Contains(info, "cluster_state:ok") && strings.Contains(info, fmt.Sprint("cluster_size:", size))
+}
