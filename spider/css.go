@@ -89,7 +89,7 @@ func (q cssQuery) each(from Selection, yield func(Selection) bool) {
 	}
 }
 
-// visit yields what the query takes from n, each thing once, and reports whether to go on.
+// visit yields what the query takes from n, and reports whether to go on.
 func (q cssQuery) visit(p *page, root, n *html.Node, yield func(Selection) bool) bool {
 	taken := false
 	for i := range q {

@@ -6,8 +6,6 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
-
-	"github.com/trawl/trawl/internal/weburl"
 )
 
 // Links returns the absolute URLs that the matches lead to, each once and without its fragment. A match gives its
@@ -82,53 +80,4 @@ func (set linkSet) add(p *page, href string) (url string, isNew bool) {
 	}
 	set[url] = true
 	return url, true
-}
-
-func (p *page) resolve(link string) (string, error) {
-	if p.format != formatHTML {
-		return weburl.Resolve(p.url, link)
-	}
-	link = p.encodeQuery(link)
-	if strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://") {
-		return weburl.Resolve("", link)
-	}
-	if p.base == "" {
-		p.base = p.url
-		if href, ok := p.baseHref(); ok {
-			if base, err := weburl.Resolve(p.url, p.encodeQuery(href)); err == nil {
-				p.base = base
-			}
-		}
-	}
-	return weburl.Resolve(p.base, link)
-}
-
-func (p *page) encodeQuery(link string) string {
-	if _, query, _ := strings.Cut(link, "?"); isASCII([]byte(query)) {
-		return link
-	}
-	return weburl.EncodeQuery(link, p.encoding())
-}
-
-// baseHref returns the href of the first <base> that has one.
-func (p *page) baseHref() (href string, ok bool) {
-	if o := p.outline(); o != nil {
-		return o.baseHref()
-	}
-	root := p.tree()
-	for n := root; n != nil; n = following(n, root) {
-		if n.DataAtom == atom.Base && n.Namespace == "" && !inTemplate(n) {
-			if href, ok := attribute(n, "href"); ok {
-				return href, true
-			}
-		}
-	}
-	return "", false
-}
-
-func inTemplate(n *html.Node) bool {
-	for n != nil && n.DataAtom != atom.Template {
-		n = n.Parent
-	}
-	return n != nil
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -171,5 +172,21 @@ func TestSlowPageIsRefusedOnlyForItsAttributes(t *testing.T) {
 		reader.started = reader.started.Add(-time.Minute)
 		_, err := reader.Read(make([]byte, 1))
 		assert.Equal(t, want, err)
+	}
+}
+
+func TestResolveWhileTheCallbackReads(t *testing.T) {
+	for _, body := range []string{"<base href=/sub/>é", "<base href=/sub/><math></math>"} {
+		res := htmlPage(body)
+		var fetches sync.WaitGroup
+		for range 4 {
+			fetches.Go(func() {
+				url, _ := res.Resolve("a?é")
+				assert.Equal(t, "http://shop.test/sub/a?%C3%A9", url)
+			})
+		}
+		res.Text("title")
+		res.Doc().Find("base").Remove()
+		fetches.Wait()
 	}
 }

@@ -38,17 +38,19 @@ func (o *outline) excerpt(tag atom.Atom) *excerpt {
 	return &o.excerpts[slices.Index(excerptTags[:], tag)]
 }
 
-func (o *outline) baseHref() (href string, ok bool) {
+func (o *outline) baseHref() string {
 	for _, link := range o.links {
 		if link.tag == atom.Base {
-			return link.href, true
+			return link.href
 		}
 	}
-	return "", false
+	return ""
 }
 
 // outline returns the page's outline, or nil if the tree is to be used.
 func (p *page) outline() *outline {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.root != nil || p.format != formatHTML {
 		return nil
 	}
@@ -60,6 +62,9 @@ func (p *page) outline() *outline {
 		*scratch = append(slices.Grow((*scratch)[:0], len(p.source())+1), p.source()...)
 		p.skimmed, p.outlined = true, skim(*scratch)
 		tools.scratch.Put(scratch)
+		if p.outlined != nil {
+			p.setBase(p.outlined.baseHref())
+		}
 	}
 	return p.outlined
 }

@@ -25,7 +25,7 @@ func checkOutline(t *testing.T, tools *toolkit, name, body string) bool {
 	}
 	plain.Doc()
 	same := func(selector string, ask func(*Response) any) {
-		quick.read.root = nil
+		quick.page().root = nil
 		if want, got := ask(plain), ask(quick); !assert.ObjectsAreEqual(want, got) {
 			require.Equal(t, want, got, "%s in %q", selector, name)
 		}
@@ -132,7 +132,7 @@ func TestTitleHeadingAndLinksNeedNoTree(t *testing.T) {
 	res := htmlPage(`<title>T</title><base href=/sub/><svg><title>icon</title></svg><table><td><h1><a href=a>H</a></h1>`)
 	assert.Equal(t, []string{"T", "H", ""}, []string{res.Text("title"), res.Text("h1"), res.Text("h2")})
 	assert.Equal(t, []string{"http://shop.test/sub/a"}, slices.Collect(res.Links("a[href]")))
-	assert.Nil(t, res.read.root)
+	assert.Nil(t, res.page().root)
 
 	res.Doc().Find("h1").Remove()
 	assert.False(t, res.Has("h1"), "a change to the tree counts")
@@ -145,7 +145,7 @@ func TestSkimmingStopsWhileItIsWasted(t *testing.T) {
 		for range 1000 {
 			res := htmlPage(shopPage)
 			res.tools = tools
-			if res.Text("title"); res.read.skimmed {
+			if res.Text("title"); res.page().skimmed {
 				skimmed++
 			}
 			res.Text(selector)

@@ -2,59 +2,58 @@ package spider
 
 import (
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
 )
 
-// A page is the body of a response and all that has been worked out from it, each part when first needed.
+// A page is the body of a response and all that has been worked out from it, each part when first needed. The parts
+// that [Response.Resolve] needs are guarded, because [Fetch] calls it from pipelines while the callback still runs.
 type page struct {
 	url         string
 	contentType string
 	body        []byte
 	format      format
-	tools       *toolkit
+	tools       atomic.Pointer[toolkit]
 
-	text       []byte // the body in UTF-8
-	textString string
-	charset    string
-	validJSON  bool
+	checking, decoding sync.Once
+	ascii              bool
+	text               []byte // the body in UTF-8
+	charset            string
 
+	mu       sync.Mutex
 	skimmed  bool
 	outlined *outline // nil if the page has none
-	base     string
+	root     *html.Node
+	base     string // set once, with the outline or the tree
 
-	root    *html.Node
-	xmlRoot *html.Node // root, if that is XML
-	doc     *goquery.Document
+	xmlRoot    *html.Node // root, if that is XML
+	doc        *goquery.Document
+	textString string
+	validJSON  bool
 }
 
 // toolkit returns the crawl's toolkit or, outside a crawl, one for this page alone.
 func (p *page) toolkit() *toolkit {
-	if p.tools == nil {
-		p.tools = newToolkit()
+	if p.tools.Load() == nil {
+		p.tools.CompareAndSwap(nil, newToolkit())
 	}
-	return p.tools
+	return p.tools.Load()
 }
 
+// source returns the body in UTF-8.
 func (p *page) source() []byte {
-	switch {
-	case p.text != nil:
-	case isASCII(p.body):
-		p.text = p.body
-	default:
-		p.encoding()
+	if p.checking.Do(func() { p.ascii = isASCII(p.body) }); p.ascii {
+		return p.body
 	}
+	p.encoding()
 	return p.text
 }
 
 func (p *page) encoding() string {
-	if p.charset == "" {
-		text, name := decode(p.body, p.contentType, p.format)
-		if p.charset = name; p.text == nil {
-			p.text = text
-		}
-	}
+	p.decoding.Do(func() { p.text, p.charset = decode(p.body, p.contentType, p.format) })
 	return p.charset
 }
 
@@ -66,6 +65,8 @@ func (p *page) sourceString() string {
 }
 
 func (p *page) tree() *html.Node {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.root != nil {
 		return p.root
 	}
@@ -77,6 +78,9 @@ func (p *page) tree() *html.Node {
 		p.xmlRoot = p.root
 	} else {
 		p.root = p.parse(parseHTML, p.source())
+	}
+	if p.base == "" && p.format == formatHTML {
+		p.setBase(baseHref(p.root))
 	}
 	return p.root
 }

@@ -4,11 +4,12 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/PuerkitoBio/goquery"
 )
 
-// A Response is a downloaded page. Its methods are for one goroutine at a time.
+// A Response is a downloaded page. Its methods are for one goroutine at a time, except for Resolve.
 //
 // Methods that take a selector read it as CSS, or as a path if the response is JSON. The prefixes "xpath:", "re:" and
 // "json:" choose another language. An invalid selector ends the callback with an error; outside a crawl it panics.
@@ -28,8 +29,8 @@ type Response struct {
 	Unchanged  bool   // the server confirmed that the cached copy is current
 	Screenshot []byte // a PNG, if the request's Render asked for one
 
-	tools *toolkit // nil outside a crawl
-	read  *page    // nil until a method needs the body
+	tools *toolkit     // nil outside a crawl
+	read  atomic.Value // a *page, once a method has needed the body
 }
 
 // Resolve returns the absolute form of a link on this page, as a browser would ask for it: under the page's <base>,
@@ -92,13 +93,16 @@ func (r *Response) page() *page {
 	if values := r.Header["Content-Type"]; len(values) > 0 {
 		contentType = values[len(values)-1]
 	}
-	p := r.read
+	old := r.read.Load()
+	p, _ := old.(*page)
 	if p == nil || p.url != r.URL || p.contentType != contentType || !sameSlice(p.body, r.Body) {
 		p = &page{url: r.URL, contentType: contentType, body: r.Body, format: formatOf(contentType, r.Body)}
-		r.read = p
+		if !r.read.CompareAndSwap(old, p) {
+			return r.page()
+		}
 	}
-	if r.tools != nil {
-		p.tools = r.tools
+	if r.tools != nil && p.tools.Load() != r.tools {
+		p.tools.Store(r.tools)
 	}
 	return p
 }
