@@ -75,7 +75,7 @@ func (s *series) adopt(name string, format Format) (journal.Mark, error) {
 	}
 	switch {
 	case err != nil:
-		return was, fmt.Errorf("cannot add to %s: %w; mend it, replace it or name another file", name, err)
+		return was, &UnfitError{Name: name, Err: err}
 	case inPlace:
 		return j.Splice(name, was, end.keep, []byte(end.mend))
 	default:

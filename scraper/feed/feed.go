@@ -7,6 +7,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,11 +35,26 @@ type Options struct {
 	Format string
 	// Formats are those to know beside the built-in ones.
 	Formats []Format
+	// Name tells the feed from the job's other sinks. The default is the file's name without its folder, so that a
+	// job and its files can be moved.
+	Name string
 }
 
 func (o Options) rotates() bool { return o.BatchItems > 0 || o.BatchSize > 0 }
 
-// A Feed is a [scraper.ResumableSink] that writes to a file, or to a series of them.
+// An UnfitError says that items cannot be added to an existing file, which is left as it is.
+type UnfitError struct {
+	Name string
+	Err  error
+}
+
+func (e *UnfitError) Error() string {
+	return fmt.Sprintf("cannot add to %s: %v; mend it, replace it or name another file", e.Name, e.Err)
+}
+
+func (e *UnfitError) Unwrap() error { return e.Err }
+
+// A Feed is a [scraper.TidySink] that writes to a file, or to a series of them.
 type Feed struct {
 	path    string
 	options Options
@@ -97,8 +113,8 @@ func (f *Feed) wrap(err error) error {
 	return fmt.Errorf("feed %s: %w", f.path, err)
 }
 
-// Name implements [scraper.ResumableSink]. It leaves out the folder, so that a job and its files can be moved.
-func (f *Feed) Name() string { return "feed " + filepath.Base(f.path) }
+// Name implements [scraper.ResumableSink].
+func (f *Feed) Name() string { return "feed " + cmp.Or(f.options.Name, filepath.Base(f.path)) }
 
 // Open refuses a path that cannot be written, and a file that items cannot be added to. On a named pipe it waits for a
 // reader.

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/scraper/fill"
+)
+
+// fillSettings are what the items must meet for the crawl to pass.
+type fillSettings struct {
+	require  []string
+	minItems int64
+	meter    *fill.Meter // set by apply
+}
+
+func (s *fillSettings) define(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&s.require, "require", nil,
+		"exit with 3 unless every item, or that share of them, has a value in `FIELD[=SHARE]`")
+	flags.Var(count(&s.minItems, 0), "min-items", "exit with 3 if there are fewer items")
+}
+
+func (s *fillSettings) apply(_ *app, p *plan) error {
+	options := fill.Options{MinItems: s.minItems}
+	for _, text := range s.require {
+		requirement, err := fill.ParseRequirement(text)
+		if err != nil {
+			return usage(fmt.Errorf("--require: %w", err))
+		}
+		options.Require = append(options.Require, requirement)
+	}
+	s.meter = fill.New(options)
+	p.sinks = append(p.sinks, s.meter)
+	p.summary = append(p.summary, func(stats engine.Stats) []string {
+		if stats.NothingToDo {
+			return nil
+		}
+		return fillLines(s.meter.Rates())
+	})
+	return nil
+}
+
+// fillLines names the fields as --require takes them, with their type if there are several.
+func fillLines(rates []fill.Rate) (lines []string) {
+	const width = 88
+	mixed := slices.ContainsFunc(rates, func(r fill.Rate) bool { return r.Type != rates[0].Type })
+	label, text := "filled", ""
+	for i, rate := range rates {
+		if mixed && rate.Type != "" {
+			text += rate.Type + "."
+		}
+		text += rate.Field + " " + rate.Percent()
+		if i+1 < len(rates) && rates[i+1].Type == rate.Type && len(text)+len(rates[i+1].Field) < width {
+			text += ", "
+			continue
+		}
+		lines = append(lines, summaryLine(label, text))
+		label, text = "", ""
+	}
+	return lines
+}
