@@ -3,6 +3,7 @@ package middleware
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -54,6 +55,9 @@ func afterFailure(req *spider.Request, res *spider.Response, err error, retries 
 		return NextTry(req, retries, asked.Wait, asked.Err)
 	}
 	if download, ok := errors.AsType[*spider.DownloadError](err); ok && download.Transient && repeatable(req, err) {
+		if signalOf(err) == throttle.TimedOut {
+			req = demoted(req) // pages that hang must not keep the slots from those that do not
+		}
 		return NextTry(req, retries, 0, err)
 	}
 	return err
@@ -72,6 +76,13 @@ func NextTry(req *spider.Request, retries int, wait time.Duration, cause error) 
 	again.Trail.Tries++
 	again.NotBefore = time.Now().Add(max(wait, backOff(req.Trail.Tries)))
 	return &Requeue{Request: again, Reason: Retried, Err: cause}
+}
+
+// demoted returns a copy of req that goes behind its equals.
+func demoted(req *spider.Request) *spider.Request {
+	lower := *req
+	lower.Priority = max(req.Priority, math.MinInt+1) - 1
+	return &lower
 }
 
 // backOff doubles with each failed try, and adds up to as much again so that requests that failed together part.

@@ -124,6 +124,9 @@ func (r *robotsFiles) load(ctx context.Context, trigger, req *spider.Request) er
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if _, stop := errors.AsType[*spider.StopError](err); stop {
+		return err
+	}
 	if requeue, ok := errors.AsType[*Requeue](err); ok {
 		file.retry = requeue.Request
 		r.hosts.Rest(host, max(time.Until(file.retry.NotBefore), robotsPoll))

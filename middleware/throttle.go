@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/mail"
 	"strconv"
@@ -50,11 +49,12 @@ func Throttle(hosts *throttle.Hosts) Download {
 // excused returns the next try of a request whose host is to blame. From its second refusal it goes behind the
 // others, because the trouble may be this URL's after all, and only another can show that the host is well.
 func excused(req *spider.Request) *spider.Request {
-	again := req.Clone()
-	again.NotBefore = time.Now().Add(backOff(0))
-	if again.Trail.Refusals++; again.Trail.Refusals > 1 && again.Priority > math.MinInt {
-		again.Priority--
+	if req.Trail.Refusals > 0 {
+		req = demoted(req)
 	}
+	again := req.Clone()
+	again.Trail.Refusals++
+	again.NotBefore = time.Now().Add(backOff(0))
 	return again
 }
 

@@ -1,0 +1,223 @@
+package middleware_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/middleware/throttle"
+)
+
+const ms = time.Millisecond
+
+func comeBack(after string) reply {
+	return reply{status: http.StatusTooManyRequests, retryAfter: after}
+}
+
+func TestTokenBucket(t *testing.T) {
+	tests := []struct {
+		rate            float64
+		burst           int
+		latency         time.Duration
+		refusal         reply
+		pages, refusals int
+	}{
+		{20, 20, ms, comeBack("1"), 300, 30},
+		{20, 20, 100 * ms, comeBack("1"), 300, 30},
+		{20, 1, 10 * ms, comeBack("1"), 300, 30},
+		{20, 20, 10 * ms, comeBack(""), 300, 30},
+		{5, 5, 10 * ms, comeBack("1"), 150, 30},
+		{50, 50, 10 * ms, comeBack("1"), 500, 30},
+		{1, 1, 10 * ms, comeBack(""), 100, 30},
+		{0.2, 1, 10 * ms, comeBack("1"), 50, 60},
+		{20, 1, 10 * ms, reply{status: 503}, 300, 40}, // as nginx's limit_req answers
+		{1, 1, 10 * ms, reply{status: 503}, 100, 60},
+	}
+	for _, tt := range tests {
+		simulate(t, fmt.Sprint(tt.rate, tt.burst, tt.latency, tt.refusal.status, tt.refusal.retryAfter), func(t *testing.T) {
+			s := newSite(bucket(tt.rate, tt.burst, tt.latency, tt.refusal))
+			stats := s.crawl(t, engine.Config{}, pages("a.test", tt.pages)...)
+			assert.EqualValues(t, tt.pages, stats.Parsed)
+			assert.LessOrEqual(t, s.count(visit.refused), tt.refusals)
+			assert.Less(t, stats.Elapsed.Seconds(), 1.5*float64(tt.pages-tt.burst)/tt.rate)
+		})
+	}
+}
+
+func TestOtherLimitsLoseNothing(t *testing.T) {
+	quota := func(n int, period time.Duration, refusal reply) func(visit) reply {
+		spent := map[time.Duration]int{}
+		return when(func(v visit) bool { spent[v.at/period]++; return spent[v.at/period] > n }, refusal)
+	}
+	outage := func(v visit) bool { return v.at > 100*ms && v.at < 20*time.Second }
+	tests := map[string]struct {
+		reply  func(visit) reply
+		within time.Duration
+	}{
+		"60 a minute":       {quota(60, time.Minute, comeBack("")), 4*time.Minute + 30*time.Second},
+		"20 in each second": {quota(20, time.Second, comeBack("1")), 15 * time.Second},
+		"403 with a wait":   {quota(50, 5*time.Second, reply{status: 403, retryAfter: "5"}), 30 * time.Second},
+		"two at once":       {when(func(v visit) bool { return v.inFlight > 2 }, reply{status: 503}), 10 * time.Second},
+		"restart":           {when(outage, noConnection()), 25 * time.Second},
+		"bad gateway":       {when(outage, reply{status: 502}), 25 * time.Second},
+	}
+	for name, tt := range tests {
+		simulate(t, name, func(t *testing.T) {
+			stats := newSite(tt.reply).crawl(t, engine.Config{}, pages("a.test", 200)...)
+			assert.EqualValues(t, 200, stats.Parsed)
+			assert.Less(t, stats.Elapsed, tt.within)
+		})
+	}
+}
+
+func TestRetryAfterRestsTheHostAndSpendsNoTry(t *testing.T) {
+	for name, refusal := range map[string]reply{
+		"seconds": comeBack("2"),
+		"date":    comeBack("Sat, 01 Jan 2000 00:00:03 GMT"),
+		"503":     {status: 503, retryAfter: "2"},
+	} {
+		simulate(t, name, func(t *testing.T) {
+			s := newSite(when(func(v visit) bool { return v.page() == 0 && v.before == 0 }, refusal))
+			stats := s.crawl(t, engine.Config{Retries: engine.None, PerHost: 1}, pages("a.test", 5)...)
+			assert.EqualValues(t, 5, stats.Parsed)
+			assert.WithinRange(t, s.began.Add(s.visits[2].at), s.began.Add(s.visits[1].at+2*time.Second), s.began.Add(3100*ms))
+		})
+	}
+}
+
+// busiest returns the most requests that were in flight at one of the visits that match.
+func (s *site) busiest(match func(visit) bool) (most int) {
+	for _, v := range s.visits {
+		if match(v) {
+			most = max(most, v.inFlight)
+		}
+	}
+	return most
+}
+
+func TestHealthyHostIsNotSlowed(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	tests := map[string]func(visit) reply{
+		"slow but steady": when(func(v visit) bool { return !v.isRobots() }, reply{latency: 2 * time.Second}),
+		"uneven pages":    func(visit) reply { return reply{latency: ms << random.IntN(11)} },
+		"costlier pages":  when(func(v visit) bool { return v.page() > 50 }, reply{latency: time.Second}),
+		"busy processor":  func(v visit) reply { return reply{latency: time.Duration(v.inFlight*max(v.page(), 1)) * ms / 20} },
+		"500s":            when(func(v visit) bool { return v.page() >= 20 && v.page() < 50 }, reply{status: 500}),
+		"a row of 503s":   when(func(v visit) bool { return v.page() >= 20 && v.page() < 25 }, reply{status: 503}),
+		"scattered 503s":  when(func(v visit) bool { return v.page()%10 == 3 }, reply{status: 503}),
+	}
+	for name, answer := range tests {
+		simulate(t, name, func(t *testing.T) {
+			var work, longest, lastFirstTry time.Duration
+			s := newSite(func(v visit) reply {
+				r := answer(v)
+				if v.before == 0 {
+					work, longest, lastFirstTry = work+max(r.latency, 10*ms), max(longest, r.latency), v.at
+				}
+				return r
+			})
+			s.crawl(t, engine.Config{}, pages("a.test", 300)...)
+			assert.Less(t, lastFirstTry, work/8*11/10+longest+50*ms)
+			assert.Equal(t, 8, s.busiest(always))
+			assert.Zero(t, s.count(func(v visit) bool { return v.before > 3 }))
+		})
+	}
+}
+
+func TestBrokenPagesCondemnNoHost(t *testing.T) {
+	tests := map[string]struct {
+		broken  int
+		refusal reply
+		cause   string
+	}{
+		"a URL that always says 429":  {1, comeBack("1"), "status 429"},
+		"several":                     {4, comeBack(""), "status 429"},
+		"a part of the site says 503": {60, reply{status: 503}, "status 503"},
+		"a row of pages hangs":        {11, reply{latency: time.Hour}, "timeout"},
+	}
+	for name, tt := range tests {
+		simulate(t, name, func(t *testing.T) {
+			s := newSite(when(func(v visit) bool { return v.page() >= 20 && v.page() < 20+tt.broken }, tt.refusal))
+			stats := s.crawl(t, engine.Config{}, pages("a.test", 150)...)
+			assert.EqualValues(t, 150-tt.broken, stats.Parsed)
+			assert.Equal(t, engine.Causes{tt.cause: int64(tt.broken)}, stats.Failed)
+			assert.NotContains(t, stats.Examples[tt.cause], "given up")
+		})
+	}
+}
+
+func TestRisingLatencyTakesSlotsAndRecoveryReturnsThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(func(v visit) reply {
+			if v.page() >= 50 && v.page() < 250 {
+				return reply{latency: time.Duration(v.inFlight*v.inFlight) * 50 * ms}
+			}
+			return reply{}
+		})
+		s.crawl(t, engine.Config{}, pages("a.test", 400)...)
+		assert.LessOrEqual(t, s.busiest(func(v visit) bool { return v.page() > 100 && v.page() < 250 }), 5)
+		assert.Equal(t, 8, s.busiest(func(v visit) bool { return v.page() > 350 }))
+	})
+}
+
+func TestFullSpeedReturnsAfterALimitIsLifted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limited := bucket(20, 20, 100*ms, comeBack("1"))
+		s := newSite(func(v visit) reply {
+			if v.at < 10*time.Second {
+				return limited(v)
+			}
+			return reply{latency: 100 * ms}
+		})
+		s.crawl(t, engine.Config{}, pages("a.test", 1500)...)
+		last := s.visits[len(s.visits)-81:]
+		assert.LessOrEqual(t, last[80].at-last[0].at, 1050*ms)
+	})
+}
+
+func TestHopelessHostIsGivenUp(t *testing.T) {
+	tests := map[string]struct {
+		reply  reply
+		from   time.Duration
+		cause  string
+		within time.Duration
+	}{
+		"dead":                {noConnection(), 0, "connection refused", 8 * time.Second},
+		"dies":                {noConnection(), 5 * ms, "connection refused", 35 * time.Second},
+		"hangs":               {reply{latency: time.Hour}, 5 * ms, "timeout", 190 * time.Second},
+		"refuses":             {comeBack("1"), 5 * ms, "status 429", 70 * time.Second},
+		"refuses robots.txt":  {comeBack(""), 0, "status 429", 75 * time.Second},
+		"is unavailable":      {reply{status: 503}, 5 * ms, "status 503", 70 * time.Second},
+		"asks for a long day": {comeBack("86400"), 5 * ms, "status 429", time.Second},
+	}
+	for name, tt := range tests {
+		simulate(t, name, func(t *testing.T) {
+			s := newSite(when(func(v visit) bool { return v.host == "bad.test" && v.at >= tt.from }, tt.reply))
+			config := engine.Config{HostLimits: map[string]throttle.Limit{"bad.test": {Delay: 20 * ms}}}
+			stats := s.crawl(t, config, slices.Concat(pages("bad.test", 400), pages("good.test", 40))...)
+			assert.Equal(t, engine.Causes{tt.cause: 400}, stats.Failed)
+			assert.EqualValues(t, 40, stats.Parsed)
+			assert.Less(t, stats.Elapsed, tt.within)
+			assert.Less(t, s.count(func(v visit) bool { return v.host == "bad.test" }), 300)
+			assert.Zero(t, s.count(func(v visit) bool { return v.host == "good.test" && v.at > 100*ms }))
+		})
+	}
+}
+
+func TestDelayIsAMinimum(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(when(func(v visit) bool { return v.page() == 3 }, reply{status: 302, location: "/moved"}))
+		s.crawl(t, engine.Config{Delay: time.Second}, pages("a.test", 20)...)
+		assert.Len(t, s.visits, 22)
+		for i, v := range s.visits[1:] {
+			assert.InDelta(t, 1.1, (v.at - s.visits[i].at).Seconds(), 0.1001, v.path)
+		}
+	})
+}
