@@ -110,17 +110,16 @@ func List(columns []Column) string {
 	return Quote(names...)
 }
 
-// InsertSQL returns the statement that inserts one row, or with a key, upserts it. Param spells a parameter.
-func InsertSQL(table string, columns []Column, key []string, param func(n int) string) string {
-	var params, updates []string
-	for i, column := range columns {
-		params = append(params, param(i+1))
+// InsertSQL returns the statement that inserts values, such as "(?, ?), (?, ?)", or with a key, upserts them.
+func InsertSQL(table string, columns []Column, key []string, values string) string {
+	var updates []string
+	for _, column := range columns {
 		if !slices.Contains(key, column.Name) {
 			updates = append(updates, Quote(column.Name)+" = excluded."+Quote(column.Name))
 		}
 	}
 	// The alias keeps a table that is itself named "excluded" from being taken for the new row.
-	sql := fmt.Sprintf("INSERT INTO %s AS old (%s) VALUES (%s)", Quote(table), List(columns), strings.Join(params, ", "))
+	sql := fmt.Sprintf("INSERT INTO %s AS old (%s) VALUES %s", Quote(table), List(columns), values)
 	switch {
 	case len(key) == 0:
 		return sql

@@ -38,7 +38,11 @@ func (d *database) Insert(
 func (d *database) upsert(
 	ctx context.Context, name string, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
 ) error {
-	sql := table.InsertSQL(name, columns, key, func(n int) string { return "$" + strconv.Itoa(n) })
+	numbers := make([]string, len(columns))
+	for i := range numbers {
+		numbers[i] = "$" + strconv.Itoa(i+1)
+	}
+	sql := table.InsertSQL(name, columns, key, "("+strings.Join(numbers, ", ")+")")
 	if _, err := d.conn.PgConn().Prepare(ctx, "", sql, nil); err != nil {
 		return err
 	}

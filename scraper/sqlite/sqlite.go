@@ -92,25 +92,41 @@ func (d *database) each(ctx context.Context, query string, args, targets []any, 
 	return rows.Err()
 }
 
+// statementParams is about how many values one INSERT carries. Several rows at once spread the cost of a statement.
+const statementParams = 128
+
 func (d *database) Insert(
 	ctx context.Context, name string, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
-) error {
-	statement, err := d.conn.PrepareContext(ctx, table.InsertSQL(name, columns, key, func(int) string { return "?" }))
-	if err != nil {
-		return err
+) (err error) {
+	tuple := ", (?" + strings.Repeat(", ?", len(columns)-1) + ")"
+	insertSQL := func(params int) string {
+		return table.InsertSQL(name, columns, key, strings.Repeat(tuple, params/len(columns))[len(", "):])
 	}
-	defer statement.Close()
-	ctx = context.WithoutCancel(ctx) // the driver would start a goroutine for each row, to watch it
-	args := make([]any, len(columns))
+	var full *sql.Stmt
+	var args []any
 	for row := range rows {
 		for i, value := range row {
-			args[i] = argument(value, columns[i])
+			args = append(args, argument(value, columns[i]))
 		}
-		if _, err := statement.ExecContext(ctx, args...); err != nil {
+		if len(args) < statementParams {
+			continue
+		}
+		if full == nil {
+			if full, err = d.conn.PrepareContext(ctx, insertSQL(len(args))); err != nil {
+				return err
+			}
+			defer full.Close()
+		}
+		// With a context that can end, the driver would start a goroutine to watch it.
+		if _, err := full.ExecContext(context.WithoutCancel(ctx), args...); err != nil {
 			return err
 		}
+		args = args[:0]
 	}
-	return nil
+	if len(args) == 0 {
+		return nil
+	}
+	return d.Exec(ctx, insertSQL(len(args)), args...)
 }
 
 func argument(value table.Value, column table.Column) any {

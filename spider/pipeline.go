@@ -26,3 +26,15 @@ func (p *PerCrawl[V]) Get(ctx context.Context) *V {
 	}
 	return value.(*V)
 }
+
+// Resolve returns the URL that [Fetch] would ask for, given a link that may be relative to the page that the context's
+// item came from.
+func Resolve(ctx context.Context, link string) (string, error) {
+	r, err := runtimeOf(ctx)
+	if err != nil {
+		return "", err
+	}
+	req := Request{URL: link}
+	err = req.prepare(r.Page())
+	return req.URL, err
+}

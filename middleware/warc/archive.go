@@ -1,0 +1,175 @@
+// Package warc is download middleware that archives each exchange in a WARC 1.1 file, without credentials.
+//
+// It belongs just outside buffering and decompression, where it sees each hop and each try, with its whole body.
+package warc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
+)
+
+// An Archive is an open WARC file. It is safe for concurrent use.
+type Archive struct {
+	path        string
+	compressed  bool
+	compressors sync.Pool
+	lock        *flock.Flock
+
+	mu     sync.Mutex
+	file   *os.File
+	size   int64 // up to the end of the last whole exchange
+	broken error
+}
+
+// Open adds to the archive at path, or starts it. The name ends in .warc, or in .warc.gz to compress each record. If
+// a crash has torn the last record, that is cut off.
+func Open(path string) (*Archive, error) {
+	name := strings.ToLower(path)
+	a := &Archive{path: path, compressed: strings.HasSuffix(name, ".warc.gz"), lock: flock.New(path)}
+	a.compressors.New = func() any { return gzip.NewWriter(nil) }
+	if !a.compressed && !strings.HasSuffix(name, ".warc") {
+		return nil, a.explain(errors.New("end the name in .warc.gz or .warc"))
+	}
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		// Private, for pages behind a log-in can hold anything.
+		a.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return nil, a.explain(err)
+	}
+	if err := a.begin(); err != nil {
+		return nil, a.explain(errors.Join(err, a.file.Close(), a.lock.Unlock()))
+	}
+	return a, nil
+}
+
+func (a *Archive) begin() (err error) {
+	if runtime.GOOS != "windows" { // where the lock would keep out our own writes
+		if mine, err := a.lock.TryLock(); !mine {
+			return cmp.Or(err, errors.New("another crawl is writing to it; give each its own"))
+		}
+	}
+	if a.size, err = wholeLength(a.file, a.compressed); err != nil {
+		return err
+	}
+	if err := a.file.Truncate(a.size); err != nil {
+		return err
+	}
+	return a.append(func(w io.Writer) error { return a.encode(w, infoRecord()) })
+}
+
+// Middleware is a [middleware.Download]. If the archive cannot be written, it stops the crawl, and Close says why.
+func (a *Archive) Middleware(next middleware.Fetch) middleware.Fetch {
+	return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+		sent := time.Now()
+		res, err := next(ctx, req)
+		if err != nil || res.Cached || !strings.HasPrefix(req.URL, "http") {
+			return res, err
+		}
+		if err := a.add(req, res, sent); err != nil {
+			if res.Stream != nil {
+				res.Stream.Close()
+			}
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.broken = cmp.Or(a.broken, err)
+			return nil, spider.Stop("the archive cannot be written")
+		}
+		return res, nil
+	}
+}
+
+func (a *Archive) add(req *spider.Request, res *spider.Response, sent time.Time) error {
+	if res.Stream == nil {
+		// Compressed before the lock is taken, so that all cores can work.
+		var records bytes.Buffer
+		body := bytes.NewReader(res.Body)
+		if err := a.encode(&records, exchange(req, res, sent, body, body.Size())...); err != nil {
+			return err
+		}
+		return a.append(func(w io.Writer) error {
+			_, err := records.WriteTo(w)
+			return err
+		})
+	}
+	body, ok := res.Stream.(io.ReadSeeker)
+	if !ok {
+		return errors.New("a body cannot be read twice; put the archive outside middleware.Buffer")
+	}
+	size, err := body.Seek(0, io.SeekEnd)
+	rewind := func() error {
+		_, err := body.Seek(0, io.SeekStart)
+		return err
+	}
+	if err = errors.Join(err, rewind()); err != nil {
+		return err
+	}
+	err = a.append(func(w io.Writer) error { return a.encode(w, exchange(req, res, sent, body, size)...) })
+	return errors.Join(err, rewind())
+}
+
+// append adds all that write writes, or nothing.
+func (a *Archive) append(write func(io.Writer) error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.broken != nil {
+		return a.broken
+	}
+	end := io.NewOffsetWriter(a.file, a.size)
+	if err := write(end); err != nil {
+		return errors.Join(err, a.file.Truncate(a.size))
+	}
+	written, err := end.Seek(0, io.SeekCurrent)
+	a.size += written
+	return err
+}
+
+// encode makes each record a gzip member of its own, so that an index can point to it.
+func (a *Archive) encode(w io.Writer, records ...record) (err error) {
+	var id string
+	for _, r := range records {
+		if a.compressed {
+			member := a.compressors.Get().(*gzip.Writer)
+			member.Reset(w)
+			id, err = r.writeTo(member, id)
+			err = errors.Join(err, member.Close())
+			member.Reset(nil)
+			a.compressors.Put(member)
+		} else {
+			id, err = r.writeTo(w, id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close syncs the file, and reports whether any exchange could not be archived.
+func (a *Archive) Close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := errors.Join(a.broken, a.file.Sync(), a.file.Close(), a.lock.Unlock()); err != nil {
+		return a.explain(err)
+	}
+	return nil
+}
+
+func (a *Archive) explain(err error) error { return fmt.Errorf("archive %s: %w", a.path, err) }

@@ -1,0 +1,104 @@
+package warc
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+)
+
+// A record is one that is yet to be written. A field with no value is left out.
+type record struct {
+	kind    gowarc.RecordType
+	date    time.Time
+	fields  [][2]string
+	content io.Reader
+}
+
+// writeTo links the record to the one with the ID companion, if any, and returns its own.
+func (r record) writeTo(w io.Writer, companion string) (id string, err error) {
+	// A site's odd URL or header is no reason to lose its page, so findings are only warnings, which is the default.
+	builder := gowarc.NewRecordBuilder(r.kind, gowarc.WithAddMissingDigest(true))
+	builder.AddWarcHeaderTime(gowarc.WarcDate, r.date.UTC().Truncate(time.Microsecond))
+	for _, field := range append(r.fields, [2]string{gowarc.WarcConcurrentTo, companion}) {
+		if field[1] != "" {
+			builder.AddWarcHeader(field[0], field[1])
+		}
+	}
+	if _, err := builder.ReadFrom(r.content); err != nil {
+		return "", errors.Join(err, builder.Close())
+	}
+	built, _, err := builder.Build()
+	if err != nil {
+		return "", err
+	}
+	_, _, err = gowarc.NewMarshaler().Marshal(w, built, 0)
+	return built.WarcHeader().Get(gowarc.WarcRecordID), errors.Join(err, built.Close())
+}
+
+func infoRecord() record {
+	return record{
+		kind:    gowarc.Warcinfo,
+		date:    time.Now(),
+		fields:  [][2]string{{gowarc.ContentType, gowarc.ApplicationWarcFields}},
+		content: strings.NewReader("software: Trawl\r\nformat: WARC File Format 1.1\r\n"),
+	}
+}
+
+// exchange returns the records of a response and its request. They are spelled as HTTP/1.1, whatever was spoken, and
+// their headers describe the body as it is stored: decoded and in one piece.
+func exchange(req *spider.Request, res *spider.Response, sent time.Time, body io.Reader, size int64) []record {
+	url := cleanURL(req.URL)
+	var requestCut, responseCut, address string
+	if len(req.Body) > 0 {
+		requestCut = "unspecified"
+	}
+	if logsIn(req) {
+		body, size, responseCut = http.NoBody, 0, "unspecified"
+	}
+	if server, err := netip.ParseAddrPort(res.Address); err == nil {
+		address = server.Addr().WithZone("").String()
+	}
+
+	parts, asked := weburl.Split(url), requestHeader(req.Header)
+	asked.Set("Host", parts.Host)
+	answered := responseHeader(res.Header)
+	answered.Del("Transfer-Encoding")
+	if req.Method != http.MethodHead && res.Status != http.StatusNotModified {
+		answered.Set("Content-Length", strconv.FormatInt(size, 10))
+	}
+	statusLine := fmt.Sprintf("HTTP/1.1 %03d %s", res.Status, http.StatusText(res.Status))
+	requestLine := fmt.Sprintf("%s %s HTTP/1.1", cmp.Or(req.Method, http.MethodGet), parts.Target)
+
+	return []record{
+		{gowarc.Response, sent, [][2]string{
+			{gowarc.WarcTargetURI, url},
+			{gowarc.WarcIPAddress, address},
+			{gowarc.WarcTruncated, responseCut},
+			{gowarc.ContentType, gowarc.ApplicationHttp + ";msgtype=response"},
+		}, io.MultiReader(head(statusLine, answered), body)},
+		{gowarc.Request, sent, [][2]string{
+			{gowarc.WarcTargetURI, url},
+			{gowarc.WarcTruncated, requestCut},
+			{gowarc.ContentType, gowarc.ApplicationHttp + ";msgtype=request"},
+		}, head(requestLine, asked)},
+	}
+}
+
+func head(firstLine string, header http.Header) io.Reader {
+	text := bytes.NewBufferString(firstLine + "\r\n")
+	_ = header.Write(text) // a buffer cannot fail
+	text.WriteString("\r\n")
+	return text
+}
