@@ -6,7 +6,9 @@ import (
 	"slices"
 )
 
-func stagingName(run string) string { return "_trawl_new_" + run }
+const stagingPrefix = "_trawl_new_"
+
+func (r *run) staging() string { return fmt.Sprint(stagingPrefix, r.id) }
 
 // stage prepares the table that takes the rows until the crawl ends. It is like the user's, so that a row which breaks
 // a constraint is refused when it is written.
@@ -18,17 +20,18 @@ func (r *run) stage(ctx context.Context) error {
 	if err != nil || !target.Customized {
 		return err
 	}
-	return r.db.Clone(ctx, r.target, stagingName(r.id))
+	return r.db.Clone(ctx, r.target, r.staging())
 }
 
 // discard removes the target's runs that cannot be resumed, with their rows: this one, or one that was killed.
 func (r *run) discard(ctx context.Context) error {
-	ids, err := r.db.Query(ctx, "DELETE FROM "+runsTable+" WHERE target = $1 AND NOT durable RETURNING id", r.target)
+	const deleteSQL = "DELETE FROM " + runsTable + " WHERE target = $1 AND NOT durable RETURNING CAST(id AS text)"
+	ids, err := r.db.Query(ctx, deleteSQL, r.target)
 	if err != nil {
 		return err
 	}
 	for _, id := range ids {
-		if err := r.db.Exec(ctx, "DROP TABLE IF EXISTS "+Quote(stagingName(id))); err != nil {
+		if err := r.db.Exec(ctx, "DROP TABLE IF EXISTS "+Quote(stagingPrefix+id)); err != nil {
 			return err
 		}
 	}
@@ -36,12 +39,12 @@ func (r *run) discard(ctx context.Context) error {
 }
 
 // publish puts the staged rows in the place of the target's.
-func (r *run) publish(ctx context.Context, dialect Dialect) error {
+func (r *run) publish(ctx context.Context) error {
 	target, err := r.db.Describe(ctx, r.target)
 	if err != nil {
 		return err
 	}
-	staging, err := r.db.Describe(ctx, stagingName(r.id))
+	staging, err := r.db.Describe(ctx, r.staging())
 	if err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (r *run) publish(ctx context.Context, dialect Dialect) error {
 	}
 	stored := List(slices.DeleteFunc(staging.Columns, func(c Column) bool { return c.Computed }))
 	return r.db.Exec(ctx, fmt.Sprintf("INSERT INTO %[1]s (%[2]s) %[3]s SELECT %[2]s FROM %[4]s; DROP TABLE %[4]s",
-		Quote(r.target), stored, dialect.Override, staging.Name))
+		Quote(r.target), stored, r.dialect.Override, staging.Name))
 }
 
 // conform gives target the columns and types that staging has gained.

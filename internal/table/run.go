@@ -4,10 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/trawl/trawl/scraper"
 )
@@ -29,27 +28,29 @@ const (
 // methods are called within a transaction.
 type run struct {
 	db      Database
-	id      string
+	dialect Dialect
+	id      int64
 	target  string
 	durable bool
 	written bool // by this process or, as far as it knows, an earlier one
 }
 
-func newRun(db Database, target, itemType string, job scraper.Job) *run {
+func newRun(db Database, dialect Dialect, target, itemType string, job scraper.Job) *run {
 	name := fmt.Sprintf("%q %q %q %d", target, itemType, job.Spider, job.Started.UnixMilli())
 	if !job.Repeats {
 		name = rand.Text()
 	}
 	sum := sha256.Sum256([]byte(name))
-	return &run{db: db, id: hex.EncodeToString(sum[:8]), target: target, durable: job.Repeats}
+	id := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
+	return &run{db: db, dialect: dialect, id: id, target: target, durable: job.Repeats}
 }
 
 func (r *run) open(ctx context.Context, replace bool, position []byte) error {
-	if err := r.create(ctx, runsTable, "(id text PRIMARY KEY, target text, state text, durable boolean)"); err != nil {
+	if err := r.create(ctx, runsTable, "(id bigint PRIMARY KEY, target text, state text, durable boolean)"); err != nil {
 		return err
 	}
 	if r.durable {
-		if err := r.create(ctx, ledgerTable, "(run text, id text, PRIMARY KEY (run, id))"); err != nil {
+		if err := r.create(ctx, ledgerTable, ledgerColumns+r.dialect.KeyOnly); err != nil {
 			return err
 		}
 	}
@@ -124,36 +125,9 @@ func (r *run) destination(ctx context.Context) (Table, error) {
 		return Table{}, err
 	}
 	if state == staged {
-		return r.db.Describe(ctx, stagingName(r.id))
+		return r.db.Describe(ctx, r.staging())
 	}
 	return r.db.Describe(ctx, r.target)
-}
-
-// claim enters the rows' IDs in the ledger, and returns the rows that were not yet in it.
-func (r *run) claim(ctx context.Context, rows []row) ([]row, error) {
-	ids := make([]string, len(rows))
-	for i, row := range rows {
-		ids[i] = row.id.String()
-	}
-	// Hexadecimal digits are safe to spell out, and both databases limit the number of parameters.
-	entered, err := r.db.Query(ctx, fmt.Sprintf(
-		"INSERT INTO %s SELECT '%s', column1 FROM (VALUES ('%s')) AS ids WHERE true ON CONFLICT DO NOTHING RETURNING id",
-		ledgerTable, r.id, strings.Join(ids, "'), ('")))
-	if err != nil || len(entered) == len(rows) {
-		return rows, err
-	}
-	isNew := map[string]bool{}
-	for _, id := range entered {
-		isNew[id] = true
-	}
-	var fresh []row
-	for i, id := range ids {
-		if isNew[id] {
-			fresh = append(fresh, rows[i])
-			delete(isNew, id)
-		}
-	}
-	return fresh, nil
 }
 
 // The positions of a run.
@@ -169,14 +143,14 @@ func (r *run) position() []byte {
 	return []byte(noRows)
 }
 
-func (r *run) close(ctx context.Context, ending scraper.Ending, dialect Dialect) error {
+func (r *run) close(ctx context.Context, ending scraper.Ending) error {
 	state, err := r.state(ctx)
 	if err != nil {
 		return err
 	}
 	if state == staged && ending != scraper.Failed {
-		if err := r.publish(ctx, dialect); err != nil {
-			return fmt.Errorf("replace it with the new rows, which are in %s: %w", stagingName(r.id), err)
+		if err := r.publish(ctx); err != nil {
+			return fmt.Errorf("replace it with the new rows, which are in %s: %w", r.staging(), err)
 		}
 		state = live
 	}
@@ -194,7 +168,7 @@ func (r *run) forget(ctx context.Context) error {
 	if err := r.discard(ctx); err != nil {
 		return err
 	}
-	others, err := r.db.Query(ctx, "SELECT id FROM "+runsTable+" LIMIT 1")
+	others, err := r.db.Query(ctx, "SELECT state FROM "+runsTable+" LIMIT 1")
 	if err != nil || len(others) > 0 {
 		return err
 	}

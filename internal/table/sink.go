@@ -61,7 +61,7 @@ func (s *Sink) Open(ctx context.Context, job scraper.Job) error {
 	}
 	s.run = nil
 	if job.Repeats || s.options.Replace {
-		s.run = newRun(s.db, s.table, s.options.Type, job)
+		s.run = newRun(s.db, s.dialect, s.table, s.options.Type, job)
 	}
 	err := s.transact(ctx, []string{runsTable, s.table}, true, func() error {
 		if s.run != nil {
@@ -213,7 +213,7 @@ func (s *Sink) Close(ctx context.Context, ending scraper.Ending) error {
 	var err error
 	if s.run != nil {
 		err = s.transact(ctx, []string{runsTable, s.table}, s.run.durable, func() error {
-			return s.run.close(ctx, ending, s.dialect)
+			return s.run.close(ctx, ending)
 		})
 	}
 	return s.explain(errors.Join(err, s.db.Close(ctx)))

@@ -91,6 +91,7 @@ func productItem(b *testing.B, n int) scraper.Item {
 	item, err := scraper.NewItem(product{int64(n), fmt.Sprint("https://shop.test/p/", n), fmt.Sprint("Product ", n), float64(n%9000) / 100, n%3 > 0})
 	require.NoError(b, err)
 	binary.BigEndian.PutUint64(item.ID.Page[:], uint64(n/20)*0x9e3779b97f4a7c15)
+	binary.LittleEndian.PutUint64(item.ID.Page[8:], uint64(n/20)*0x9e3779b97f4a7c15)
 	item.ID.Ordinal = uint64(n % 20)
 	return item
 }
@@ -99,7 +100,7 @@ func (p product) values() []any { return []any{p.ID, p.URL, p.Title, p.Price, p.
 
 func directSQLite(s *store) writer {
 	s.db.SetMaxOpenConns(1)
-	s.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+	s.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;
 		CREATE TABLE books (id INTEGER, url TEXT, title TEXT, price REAL, in_stock BOOLEAN)`)
 	return func(items []scraper.Item) error {
 		ctx := context.WithoutCancel(s.Context())

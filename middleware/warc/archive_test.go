@@ -143,7 +143,10 @@ func TestATornRecordIsCutOff(t *testing.T) {
 		torn, err := os.Create(filepath.Join(t.TempDir(), name))
 		require.NoError(t, err)
 		defer torn.Close()
-		for cut := range int64(len(whole)) - 4 { // a gzip member ends in zeros of its own
+		for cut := range int64(len(whole)) {
+			if whole[cut] == 0 {
+				continue // the zeros of a power cut would mend it
+			}
 			want := starts[sort.Search(len(starts), func(i int) bool { return starts[i] > cut })-1]
 			_, err = torn.WriteAt(whole[:cut], 0)
 			require.NoError(t, errors.Join(err, torn.Truncate(cut), torn.Truncate(cut+cut%2*4096)))

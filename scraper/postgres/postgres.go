@@ -37,8 +37,6 @@ func New(url string, options Options) (scraper.ResumableSink, error) {
 		config.ConnectTimeout = connectTimeout
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	// A prepared statement would outlive the column types that it was made for.
-	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	place := "postgres://" + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + config.Database
 	return table.NewSink(&database{config: config}, dialect(), place, options)
 }
@@ -95,6 +93,9 @@ func (d *database) Exec(ctx context.Context, sql string, args ...any) error {
 }
 
 func (d *database) Query(ctx context.Context, sql string, args ...any) ([]string, error) {
+	if len(args) == 0 {
+		args = []any{pgx.QueryExecModeExec} // it spells out its values, so preparing it would only fill the cache
+	}
 	rows, _ := d.conn.Query(ctx, sql, args...) // the rows carry the error
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

@@ -32,6 +32,7 @@ func dialect() table.Dialect {
 		},
 		Legal:       func(name string) bool { return name != "" && !strings.Contains(name, "\x00") },
 		IgnoresCase: true,
+		KeyOnly:     " WITHOUT ROWID",
 	}
 }
 

@@ -32,7 +32,9 @@ func New(path string, options Options) (scraper.ResumableSink, error) {
 }
 
 // settings make a commit durable, let others read meanwhile, and make a misspelt column an error, not a string.
-const settings = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_dqs=false&_error_rc=true"
+// The cache is 32 MiB, for the indexes of keys and IDs are written at random.
+const settings = "_busy_timeout=60000&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on&_dqs=false&_error_rc=true" +
+	"&_pragma=cache_size(-32768)"
 
 type database struct {
 	path string
