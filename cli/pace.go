@@ -1,17 +1,73 @@
 package cli
 
-import "github.com/spf13/pflag"
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware/throttle"
+)
 
 // paceTopic is how hosts are treated.
-type paceTopic struct{}
+type paceTopic struct{ perHostFor, delayFor []string }
 
-func (*paceTopic) define(a *app, flags *pflag.FlagSet) {
+func (t *paceTopic) define(a *app, flags *pflag.FlagSet) {
 	c := &a.config
 	flags.Var(count(&c.PerHost, 1), "per-host", "downloads in flight from one host")
+	flags.StringArrayVar(&t.perHostFor, "per-host-for", nil,
+		"another --per-host for a host:port or a domain, as `HOST=N` (repeatable)")
 	flags.Var(count(&c.PerAddress, 1), "per-address", "downloads in flight from the hosts that share an address")
 	flags.Var(duration(&c.Delay), "delay", "the least time between two requests to one host")
+	flags.StringArrayVar(&t.delayFor, "delay-for", nil,
+		"another --delay for a host:port or a domain, as `HOST=TIME` (repeatable)")
+	flags.Var(zeroAsNone(share(&c.Jitter), &c.Jitter), "jitter", "the most that is added to a delay at random")
 	flags.Var(countOrNone(&c.Retries), "retries", "tries after the first")
 	flags.BoolVar(&c.IgnoreRobots, "ignore-robots", c.IgnoreRobots, "do not read robots.txt")
 }
 
-func (*paceTopic) apply(*app, *plan) error { return nil }
+func (t *paceTopic) apply(_ *app, p *plan) error {
+	limits := map[string]throttle.Limit{}
+	maps.Copy(limits, p.config.HostLimits)
+	p.config.HostLimits = limits
+	err := override(limits, "per-host-for", t.perHostFor, func(l *throttle.Limit) value { return count(&l.PerHost, 1) })
+	if err != nil {
+		return err
+	}
+	return override(limits, "delay-for", t.delayFor, func(l *throttle.Limit) value {
+		return zeroAsNone(duration(&l.Delay), &l.Delay)
+	})
+}
+
+// override sets one field of a host's limit for each HOST=VALUE that a flag was given.
+func override(limits map[string]throttle.Limit, flag string, pairs []string, field func(*throttle.Limit) value) error {
+	for _, pair := range pairs {
+		name, text, found := strings.Cut(pair, "=")
+		host := weburl.TypedHost(name)
+		limit := limits[host]
+		err := field(&limit).Set(text)
+		if _, invalid := weburl.Typed(host); !found || invalid != nil {
+			err = errors.New("give a host and its value, as in shop.example=2")
+		}
+		if err != nil {
+			return usage(fmt.Errorf("--%s %q: %w", flag, pair, err))
+		}
+		limits[host] = limit
+	}
+	return nil
+}
+
+// zeroAsNone makes v write engine.None for 0, in a field whose zero value means the default.
+func zeroAsNone[N ~int64 | ~float64](v value, p *N) value {
+	return value{v.kind, v.get, func(text string) error {
+		err := v.set(text)
+		if err == nil && *p == 0 {
+			*p = engine.None
+		}
+		return err
+	}}
+}
