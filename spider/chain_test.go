@@ -62,6 +62,7 @@ func TestJSON(t *testing.T) {
 		"books.0.sold":                {"false"},
 		"books.0.tags":                {"sf", "old"},
 		`books.#(title=="Emma's").id`: {"2"},
+		"books.#(price<5)#.title":     {"Emma's"},
 		"books.#":                     {"2"},
 		"none":                        {},
 		"missing":                     {},

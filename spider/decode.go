@@ -19,7 +19,8 @@ func decode(body []byte, contentType string, f format) (text []byte, name string
 	found, name, certain := charset.DetermineEncoding(body, contentType)
 	if !certain && f != formatHTML {
 		// A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-		if declared, label := charset.Lookup(declaredEncoding(body)); declared != nil && !strings.HasPrefix(label, "utf-16") {
+		declared, label := charset.Lookup(declaredEncoding(body))
+		if declared != nil && !strings.HasPrefix(label, "utf-16") {
 			found, name = declared, label
 		}
 	}

@@ -90,7 +90,7 @@ func TestLinks(t *testing.T) {
 		{body: "<meta charset=windows-1252><a href='/caf\xe9?q=\xe9'>", want: "/caf%C3%A9?q=%E9"},
 		{body: "<meta charset=latin1><a href=/?q=&eacute;>", want: "/?q=%E9"},
 		{body: "<a href='/s?q=red shoes&amp;copy=1&reg=2'>", want: "/s?q=red%20shoes&copy=1&reg=2"},
-		{body: "<a href=/a><a href=http://[bad><a href=mailto:me><a href=javascript:go()><area href=/b>", want: "/a /b"},
+		{body: "<a href=/a><a href=http://[bad><a href=tel:1><a href=javascript:x><area href=/b>", want: "/a /b"},
 		{body: "<a href=/dir/next#a><a href=x/../next><a href=./next#b>", want: "/dir/next"},
 		{body: "<a href='a #b'><a href='a '>", want: "/dir/a%20 /dir/a"},
 		{body: "<a href=a></a>" + longHead + "<BASE target=x><BASE HREF=/sub/><base href=/not/>", want: "/sub/a"},
@@ -112,7 +112,11 @@ func TestLinks(t *testing.T) {
 }
 
 func TestLargePageIsReadWhole(t *testing.T) {
-	bothWays("", "<p>"+strings.Repeat("Some words. ", 1<<20)+"<a href=/end>", func(res *Response) {
+	repeats := 1 << 20 // 12 MB
+	if abridged() {
+		repeats /= 16
+	}
+	bothWays("", "<p>"+strings.Repeat("Some words. ", repeats)+"<a href=/end>", func(res *Response) {
 		assert.Equal(t, []string{"http://shop.test/end"}, slices.Collect(res.Links("")))
 	})
 }

@@ -68,7 +68,7 @@ func sitePages(tb testing.TB, nth int) map[string][]string {
 
 func TestOutlineAgreesWithTheTreeOnRealSites(t *testing.T) {
 	nth := 1
-	if testing.Short() || underRace() {
+	if abridged() {
 		nth = 50
 	}
 	for site, pages := range sitePages(t, nth) {
@@ -79,20 +79,22 @@ func TestOutlineAgreesWithTheTreeOnRealSites(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d of %d pages have an outline", site, outlined, len(pages))
-		assert.Greater(t, outlined, len(pages)*8/10, site)
+		assert.GreaterOrEqual(t, outlined, len(pages)*9/10, site)
 	}
 }
 
-var oddMarkup = strings.Split(strings.ReplaceAll(`<a href=1>|<a href="2">|<A HREF='3' href=4>|<a href=5/>|<a href>|<a>|</a>|
-<area href=6>|<a href="?a&amp;b&copy=1&lt">|<a href="&#55;&amp=&x;">|<a/href=8>|<a x/href=9>|<a xlink:href=10>|
-<base href=/b/>|<base href="//c/">|<base>|<title>|</title>|<title id=t>T</title>|<h1>|</h1>|<h1 id=h>H</h1>|<h1/>|
-<h2 class=x>|</h2>|<h2>I</h2>|<meta name=m id=m>|<meta name>|<link href=l>|<link>|<table>|</table>|<tr>|</tr>|<td>|</td>|
-<th>|</th>|<table><td>|<caption>|</caption>|<tbody>|</tbody>|<col>|<colgroup>|<svg>|</svg>|<svg/>|<SVG>|<svgs>|<desc>|</desc>|
-<foreignObject>|<math>|<mi>|<template>|</template>|<script>|</script>|</script1>|</script x>|<script/>|<style>|</style>|
-<textarea>|</textarea>|<iframe>|</iframe>|<xmp>|<noscript>|</noscript>|<noframes>|<frameset>|<select>|</select>|<option>|
-<b>|</b>|<i>|</i>|<span>|</span>|<font color=x>|<p>|</p>|<div>|</div>|<li>|<br>|</br>|<img>|<button>|<object>|<form>|</form>|
-<pre>|<head>|</head>|<body>|</body>|</html>|<!--|-->|<!-->|--!>|<![CDATA[|]]>|<!doctype html>|<?|</|<p |<p x="|<p x='|">|x">|</a |<a |href=|=|"|'|/|>|<|-|
-&#0;|&#13;|x|y |&amp;|&`+"| |\n|\r|\x00|é", "|\n", "|"), "|")
+var oddMarkup = strings.Split(strings.ReplaceAll(`
+<a href=1>|<a href="2">|<A HREF='3' href=4>|<a href=5/>|<a href>|<a>|</a>|<area href=6>|
+<a href="?a&amp;b&copy=1&lt">|<a href="&#55;&amp=&x;">|<a/href=8>|<a x/href=9>|<a xlink:href=10>|<base href=/b/>|
+<base href="//c/">|<base>|<title>|</title>|<title id=t>T</title>|<h1>|</h1>|<h1 id=h>H</h1>|<h1/>|<h2 class=x>|</h2>|
+<h2>I</h2>|<meta name=m id=m>|<meta name>|<link href=l>|<link>|<table>|</table>|<tr>|</tr>|<td>|</td>|<th>|</th>|
+<table><td>|<caption>|</caption>|<tbody>|</tbody>|<col>|<colgroup>|<svg>|</svg>|<svg/>|<SVG>|<svgs>|<desc>|</desc>|
+<foreignObject>|<math>|<mi>|<template>|</template>|<script>|</script>|</script1>|</script x>|<script/>|<style>|
+</style>|<textarea>|</textarea>|<iframe>|</iframe>|<xmp>|<noscript>|</noscript>|<noframes>|<frameset>|<select>|
+</select>|<option>|<b>|</b>|<i>|</i>|<span>|</span>|<font color=x>|<p>|</p>|<div>|</div>|<li>|<br>|</br>|<img>|
+<button>|<object>|<form>|</form>|<pre>|<head>|</head>|<body>|</body>|</html>|<!--|-->|<!-->|--!>|<![CDATA[|]]>|
+<!doctype html>|<?|</|<p |<p x="|<p x='|">|x">|</a |<a |href=|=|"|'|/|>|<|-|&#0;|&#13;|x|y |&amp;|&|`,
+	"\n", "")+" |\n|\r|\x00|é", "|")
 
 func oddPage(random *rand.Rand) string {
 	// A few kinds of piece, each many times, reach deeper than all kinds once.
@@ -129,7 +131,8 @@ func FuzzOutline(f *testing.F) {
 }
 
 func TestTitleHeadingAndLinksNeedNoTree(t *testing.T) {
-	res := htmlPage(`<title>T</title><base href=/sub/><svg><title>icon</title></svg><table><td><h1><a href=a>H</a></h1>`)
+	res := htmlPage(`<title>T</title><base href=/sub/><svg><title>icon</title></svg>
+		<table><td><h1><a href=a>H</a></h1>`)
 	assert.Equal(t, []string{"T", "H", ""}, []string{res.Text("title"), res.Text("h1"), res.Text("h2")})
 	assert.Equal(t, []string{"http://shop.test/sub/a"}, slices.Collect(res.Links("a[href]")))
 	assert.Nil(t, res.page().root)
@@ -156,7 +159,9 @@ func TestSkimmingStopsWhileItIsWasted(t *testing.T) {
 	assert.Greater(t, crawl("h2"), 950)
 }
 
-func underRace() bool {
+// abridged reports whether to spare time, under -short or the race detector.
+func abridged() bool {
 	info, _ := debug.ReadBuildInfo()
-	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return testing.Short() ||
+		info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

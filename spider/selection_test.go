@@ -69,7 +69,8 @@ func TestSelectionLooksInsideItself(t *testing.T) {
 
 func TestInvalidSelectorEndsTheCallback(t *testing.T) {
 	for _, selector := range []string{"a[", "a,", "a::before", "a::attr()", "a::attr(x) b", "a::text b", "a:nope",
-		"//a", "xpath:", "xpath://a[", "xpath://a]", "xpath://a b", "xpath:nope()", "re:(", "json:a.#(b", "json:$.a", "json:a[0]",
+		"//a", "xpath:", "xpath://a[", "xpath://a]", "xpath://a b", "xpath:nope()", "re:(",
+		"json:a.#(b", "json:$.a", "json:a[0]",
 	} {
 		require.ErrorContains(t, CheckSelector(selector), selector)
 		res := htmlPage("")

@@ -74,7 +74,7 @@ func (s *skimmer) text(data []byte) bool {
 	switch {
 	case s.textOf == "":
 		// Outside SVG, a CDATA section ends at the first >.
-		return data[0] != '<' || !bytes.HasPrefix(data, []byte("<![CDATA[")) || bytes.IndexByte(data, '>') == len(data)-1
+		return !bytes.HasPrefix(data, []byte("<![CDATA[")) || bytes.IndexByte(data, '>') == len(data)-1
 	case s.svgs > 0:
 		return bytes.IndexByte(data, '<') < 0 // no element has raw text there
 	case s.textOf == "script" && bytes.Contains(data, []byte("<!--")):

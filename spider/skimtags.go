@@ -74,7 +74,8 @@ func idleTagLength(tag []byte) int {
 	for end < len(tag) && 'a' <= tag[end] && tag[end] <= 'z' {
 		end++
 	}
-	if role := roleOf(tag[start:end]); end == start || end == len(tag) || role != noRole && (role != linkRole || !closes) {
+	role := roleOf(tag[start:end])
+	if end == start || end == len(tag) || role != noRole && (role != linkRole || !closes) {
 		return 0
 	}
 	if tag[end] == '>' {
