@@ -1,0 +1,41 @@
+// Trawl does the benchmark's job with an ordinary spider, whose start URLs come from standard input.
+package main
+
+import (
+	"context"
+	"io"
+	"log"
+	"os"
+	"strings"
+
+	"github.com/trawl/trawl/cli"
+	"github.com/trawl/trawl/cli/extras"
+	"github.com/trawl/trawl/spider"
+)
+
+type Item struct {
+	URL    string `json:"url"`
+	Status int    `json:"status"`
+	Title  string `json:"title"`
+	H1     string `json:"h1,omitempty"`
+}
+
+type Page struct{}
+
+func (Page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Item]) error {
+	out.Item(Item{URL: res.URL, Status: res.Status, Title: res.Text("title"), H1: res.Text("h1")})
+	for link := range res.Links("a[href]") {
+		if strings.HasSuffix(link, ".html") {
+			out.Follow(link, Page{})
+		}
+	}
+	return nil
+}
+
+func main() {
+	starts, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		log.Fatal(err)
+	}
+	cli.Main(spider.New("pages", Page{}).StartAt(strings.Fields(string(starts))...).Within(), extras.All())
+}
