@@ -56,14 +56,12 @@ func (b *batch) addLink(entry frontier.Entry) {
 	b.bytes += int64(len(entry.Request.URL) + len(entry.Request.Body) + len(entry.Request.Trail.Data) + outputOverhead)
 }
 
-func (b *batch) save(entry *spider.Entry) {
+func (b *batch) save(key string, value []byte) {
 	if b.State == nil {
 		b.State = map[string][]byte{}
 	}
-	b.State[spiderKey(entry.Key)] = entry.JSON
+	b.State[key] = value
 }
-
-func spiderKey(key string) string { return "spider/" + key }
 
 // An outbox collects a visit's output until the committer takes it. Since the committer takes whatever is there when
 // it gets to it, batches grow with the load.

@@ -66,7 +66,7 @@ func (v *visit) follow(req *spider.Request, skip string) error {
 	if v.from == nil {
 		req.Trail.Home = v.home(req.URL)
 	}
-	entry := frontier.Entry{ID: frontier.Fingerprint(req), Request: req}
+	entry := frontier.Entry{ID: frontier.Fingerprint(req), Request: req, Parent: v.lease.ID}
 	if req.AllowDuplicate {
 		v.copies++
 		entry.ID = v.lineage.Derive(entry.ID, v.copies)
@@ -120,7 +120,7 @@ func (v *visit) recordOf(result scraper.Processed, err error) (func(*batch), err
 	item := result.Item
 	switch {
 	case err == nil && result.Saved != nil:
-		return func(b *batch) { b.save(result.Saved) }, nil
+		return func(b *batch) { b.save(v.stateKey(result.Saved.Key), result.Saved.JSON) }, nil
 	case err == nil:
 		item.ID = v.itemID()
 		err := v.crawl.limits.admitItem(v.ctx, item.ID.String)

@@ -30,7 +30,25 @@ func (r *runtime) Page() *spider.Response { return r.page }
 func (r *runtime) Jar(session string) spider.Jar { return r.crawl.chains.jars.Jar(session) }
 
 func (r *runtime) Saved(ctx context.Context, key string) ([]byte, error) {
-	return r.crawl.frontier.Load(ctx, spiderKey(key))
+	value, err := r.crawl.frontier.Load(ctx, r.stateKey(key))
+	if value == nil && err == nil && r.from == nil {
+		return r.crawl.frontier.Load(ctx, jobState+key)
+	}
+	return value, err
+}
+
+// A frontier keeps the first kind of key from run to run of a job. The second is a start function's position, which
+// a new run must not inherit.
+const (
+	jobState = "spider/"
+	runState = "start/"
+)
+
+func (r *runtime) stateKey(key string) string {
+	if r.from == nil {
+		return runState + key
+	}
+	return jobState + key
 }
 
 func (r *runtime) Admit(ctx context.Context, key string) error {

@@ -58,7 +58,9 @@ func (o *Out[T]) Request(req Request, callback Callback[T]) {
 }
 
 // Save keeps a value with the job, as JSON, for [Saved]. It is committed together with the items emitted before it.
-// A start function that saves its position is trusted to go on from there when the job is resumed.
+//
+// What a callback saves lasts for all runs of the job. What a start function saves is its position: it lasts for one
+// run, and the function is trusted to go on from there when that run is resumed.
 func (o *Out[T]) Save(key string, value any) {
 	data, err := json.Marshal(value)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,32 +33,17 @@ type runtimeKey struct{}
 type running struct {
 	Runtime
 	tools *toolkit
-
-	mu   sync.Mutex
-	twin *Response
-}
-
-// prepare resolves an awaited request against a twin of the page: the page itself is for one goroutine at a time, and
-// pipeline stages fetch while the callback still reads it.
-func (r *running) prepare(req *Request) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if page := r.Page(); page != nil && r.twin == nil {
-		r.twin = &Response{Request: page.Request, URL: page.URL, Header: page.Header, Body: page.Body, tools: r.tools}
-	}
-	req.Trail = Trail{}
-	return req.prepare(r.twin)
 }
 
 // Context returns the context to run the program's functions with.
 func (p *Program) Context(ctx context.Context, runtime Runtime) context.Context {
-	return context.WithValue(ctx, runtimeKey{}, &running{Runtime: runtime, tools: p.tools})
+	return context.WithValue(ctx, runtimeKey{}, running{runtime, p.tools})
 }
 
-func runtimeOf(ctx context.Context) (*running, error) {
-	r, ok := ctx.Value(runtimeKey{}).(*running)
+func runtimeOf(ctx context.Context) (running, error) {
+	r, ok := ctx.Value(runtimeKey{}).(running)
 	if !ok {
-		return nil, errors.New("no crawl is running; pass the context that the callback was given")
+		return r, errors.New("no crawl is running; pass the context that the callback was given")
 	}
 	return r, nil
 }
@@ -71,6 +55,7 @@ func runtimeOf(ctx context.Context) (*running, error) {
 func Fetch(ctx context.Context, req Request) (*Response, error) {
 	r, err := runtimeOf(ctx)
 	if err == nil {
+		req.Trail = Trail{}
 		err = r.prepare(&req)
 	}
 	var res *Response
@@ -115,8 +100,7 @@ func Admit(ctx context.Context, key string) error {
 	return r.Admit(ctx, key)
 }
 
-// Saved returns the last committed value that [Out.Save] kept under key, in this run or an earlier one of the job,
-// or else the zero value.
+// Saved returns the last committed value that [Out.Save] kept under key, or else the zero value.
 func Saved[V any](ctx context.Context, key string) (value V, err error) {
 	r, err := runtimeOf(ctx)
 	var data []byte
