@@ -14,18 +14,18 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// product is a link as a crawl makes it, with a URL of 70 bytes on one of a thousand hosts.
-func product(i int) frontier.Entry {
-	home := fmt.Sprintf("https://www.shop%03d.example", i/20%1000)
+// product is a link as a crawl makes it, with a URL of 70 bytes on one of the hosts.
+func product(i, hosts int) frontier.Entry {
+	home := fmt.Sprintf("https://www.shop%03d.example", i/20%hosts)
 	req := &spider.Request{URL: fmt.Sprintf("%s/catalogue/a-light-in-the-attic_%06d.html", home, i)}
 	req.Trail = spider.Trail{Kind: "Product", Depth: 3, Home: home, Referer: home + "/catalogue/page-12.html"}
 	return frontier.Entry{ID: frontier.Fingerprint(req), Request: req}
 }
 
-func (w *worker) pushProducts(from, n int) error {
+func (w *worker) pushProducts(from, n, hosts int) error {
 	entries := make([]frontier.Entry, n)
 	for i := range entries {
-		entries[i] = product(from + i)
+		entries[i] = product(from+i, hosts)
 	}
 	_, err := w.Push(w.t.Context(), entries)
 	return err
@@ -48,10 +48,17 @@ func (w *worker) parseSome(n int) (int, error) {
 // BenchmarkThroughput takes requests through push, lease, the slot's return and ack, on one server with an append-only
 // file. Two workers with the default 256 in flight work on a queue that stays 100,000 long.
 func BenchmarkThroughput(b *testing.B) {
+	for _, hosts := range []int{64, 1000} {
+		b.Run(fmt.Sprint("hosts=", hosts), func(b *testing.B) { throughput(b, hosts) })
+	}
+}
+
+func throughput(b *testing.B, hosts int) {
+	b.Helper()
 	const backlog, inFlight = 100_000, 256
 	server := redistest.Start(b)
 	workers := []*worker{join(b, server.URL(), redis.Options{}, 8), join(b, server.URL(), redis.Options{}, 8)}
-	require.NoError(b, workers[0].pushProducts(0, backlog))
+	require.NoError(b, workers[0].pushProducts(0, backlog, hosts))
 	cpu := func() float64 { return server.Info("used_cpu_user") + server.Info("used_cpu_sys") }
 	before := cpu()
 
@@ -61,7 +68,7 @@ func BenchmarkThroughput(b *testing.B) {
 		running.Go(func() {
 			for at, end := i*b.N/2, (i+1)*b.N/2; at < end; {
 				n, err := w.parseSome(min(inFlight, end-at))
-				if !assert.NoError(b, err) || !assert.NoError(b, w.pushProducts(backlog+at, n)) {
+				if !assert.NoError(b, err) || !assert.NoError(b, w.pushProducts(backlog+at, n, hosts)) {
 					return
 				}
 				at += n
@@ -82,7 +89,7 @@ func BenchmarkMemory(b *testing.B) {
 	w := join(b, server.URL(), redis.Options{}, 8)
 	empty := server.Info("used_memory")
 	for at := 0; at < b.N; at += 1000 {
-		require.NoError(b, w.pushProducts(at, min(1000, b.N-at)))
+		require.NoError(b, w.pushProducts(at, min(1000, b.N-at), 1000))
 	}
 	b.ReportMetric((server.Info("used_memory")-empty)/float64(b.N), "B/queued")
 	for n := 1; n > 0; {

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"encoding/binary"
-	"strconv"
 
 	"github.com/trawl/trawl/engine/frontier"
 )
@@ -21,13 +20,14 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 			move := randomID()
 			moves[i] = string(move[:])
 		}
-		o := results.next(p, i)
-		f.addStep(o, mark, result, moves[i])
-		o.add(strconv.Itoa(len(result.Tally)))
-		for counter, n := range result.Tally {
-			o.add(pair(counter.Name, counter.Cause), itoa(n))
+		results.next(p, i).add(mark, packTally(result.Tally), f.change(result, moves[i]))
+	}
+	for _, batch := range results.batches {
+		sum := frontier.Tally{}
+		for _, i := range batch.indexes {
+			sum.Add(checkpoint.Results[i].Tally)
 		}
-		f.addState(o, result.State)
+		batch.add(packTally(sum))
 	}
 
 	var transfers []transfer
@@ -51,42 +51,40 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 		f.log.Warn("results do not count, for their leases had expired and another worker repeats them", "results", lost)
 	}
 	if len(checkpoint.State) > 0 {
-		if _, err := f.parts[0].send(f.addState(kept("save"), checkpoint.State)).wait(ctx); err != nil {
+		if _, err := f.parts[0].send(kept("save", f.packState(checkpoint.State))).wait(ctx); err != nil {
 			return err
 		}
 	}
 	return f.forward(ctx, transfers)
 }
 
-// addStep adds what a result does to its request. One that moves to another partition stays leased for now.
-func (f *Frontier) addStep(o *op, mark string, result frontier.Result, move string) {
-	lease := result.Lease
-	stored := f.stored[lease.Token] || result.Progress.Response == lease.Progress.Response
+// change packs what a result does to its request and to the state. One that moves to another partition stays leased.
+func (f *Frontier) change(result frontier.Result, move string) string {
+	lease, response := result.Lease, result.Progress.Response
+	if f.stored[lease.Token] || response == lease.Progress.Response {
+		response = nil
+	}
 	delete(f.stored, lease.Token)
 
+	step, to, wait := "advance", "", "0"
 	b := newBody(lease.ID, lease.Request, result.Progress)
 	switch {
 	case result.Step == frontier.Parsed || result.Step == frontier.Skipped:
-		o.add("done", mark)
-		return
+		if len(result.State) == 0 {
+			return ""
+		}
+		return string(pack(nil, "done", to, wait, "", "", f.packState(result.State)))
 	case result.Step == frontier.Failed:
-		b.note = pair(result.Cause, result.Detail)
-		o.add("fail", mark, "", "0")
+		step, b.note = "fail", pair(result.Cause, result.Detail)
 	case result.Step == frontier.Advanced:
 		f.stored[lease.Token] = b.hasResponse
-		o.add("advance", mark, "", "0")
 	case move != "":
 		b.Request, b.note = result.Request, move
-		o.add("advance", mark, "", "0")
 	default:
 		b.Request = result.Request
-		o.add("requeue", mark, place(b.Request, f.run.Order), delay(b.Request))
+		step, to, wait = "requeue", place(b.Request, f.run.Order), delay(b.Request)
 	}
-	if stored {
-		o.add(b.encode(), "")
-	} else {
-		o.add(b.encode(), encodeResponse(result.Progress.Response))
-	}
+	return string(pack(nil, step, to, wait, b.encode(), encodeResponse(response), f.packState(result.State)))
 }
 
 // A transfer is a leased request whose new URL belongs to another partition.
@@ -99,32 +97,33 @@ type transfer struct {
 // the request unless it has seen that name, and the lease is settled. Whoever takes the lease over after a crash finds
 // the note and repeats the last two, so the request is neither lost nor doubled, and is pending somewhere all along.
 func (s *session) forward(ctx context.Context, transfers []transfer) error {
-	arrivals := make([]*op, len(transfers))
-	departures := fanOut{name: "settle"}
+	ops := make([]*op, len(transfers))
 	for i, t := range transfers {
 		req, progress := t.lease.Request, t.lease.Progress
-		arrivals[i] = s.partitionFor(req).send(kept("arrive", t.move, place(req, s.run.Order), delay(req),
+		ops[i] = s.partitionFor(req).send(kept("arrive", t.move, place(req, s.run.Order), delay(req),
 			newBody(t.lease.ID, req, progress).encode(), encodeResponse(progress.Response)))
-		p, mark := s.mark(t.lease.Token)
-		departures.next(p, i).add("done", mark, "0", "0")
 	}
-	if err := waitAll(ctx, arrivals); err != nil {
+	if err := waitAll(ctx, ops); err != nil {
 		return err
 	}
-	return departures.run(ctx, func(int, bool) {})
+	for i, t := range transfers {
+		p, mark := s.mark(t.lease.Token)
+		ops[i] = p.send(newOp("depart", mark))
+	}
+	return waitAll(ctx, ops)
 }
 
 // stampSize is the length of the time before each value of the state. A value lies in the partition of the result
 // that saved it, so that both count or neither does, and the newest of a key's values is the one in force.
 const stampSize = 8
 
-func (f *Frontier) addState(o *op, state map[string][]byte) *op {
-	o.add(strconv.Itoa(len(state)))
+func (f *Frontier) packState(state map[string][]byte) string {
+	var packed []byte
 	for key, value := range state {
-		stamp := binary.BigEndian.AppendUint64(nil, uint64(f.stampAfter(f.parts[0].view().serverTime()))) //nolint:gosec // a time
-		o.add(key, string(append(stamp, value...)))
+		stamp := f.stampAfter(f.parts[0].view().serverTime())
+		packed = pack(packed, key, string(append(binary.BigEndian.AppendUint64(nil, uint64(stamp)), value...)))
 	}
-	return o
+	return string(packed)
 }
 
 // stampAfter returns a stamp that is later than t and than all that this worker has made.

@@ -3,12 +3,14 @@ package redis
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"strings"
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/internal/codec"
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware/throttle"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -31,7 +33,7 @@ func delay(req *spider.Request) string {
 	if req.NotBefore.IsZero() {
 		return "0"
 	}
-	return micros(time.Until(req.NotBefore))
+	return itoa(micros(time.Until(req.NotBefore)))
 }
 
 // A body is the stored form of a request, with what the job knows about it.
@@ -97,6 +99,29 @@ func encodeResponse(res *spider.Response) string {
 		return ""
 	}
 	return string(codec.AppendResponse(nil, res))
+}
+
+// pack appends each string after its length, as the script's struct.unpack reads them.
+func pack(dst []byte, parts ...string) []byte {
+	for _, part := range parts {
+		dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(part))), part...)
+	}
+	return dst
+}
+
+func packTally(tally frontier.Tally) string {
+	packed := make([]byte, 0, 256)
+	for counter, n := range tally {
+		packed = pack(packed, pair(counter.Name, counter.Cause), itoa(n))
+	}
+	return string(packed)
+}
+
+func packPace(pace throttle.Pace) string {
+	packed := binary.BigEndian.AppendUint32(make([]byte, 0, 80), uint32(min(max(pace.Slots, 1), math.MaxInt32)))
+	packed = binary.BigEndian.AppendUint64(packed, uint64(micros(pace.Gap)))
+	packed = binary.BigEndian.AppendUint64(packed, uint64(micros(pace.Rest)))
+	return string(append(append(packed, pace.Address...), 0))
 }
 
 // pair joins a name, which has no zero byte, and any text.

@@ -87,7 +87,7 @@ func TestJobNeverLooksDoneEarly(t *testing.T) {
 func TestMoveSurvivesItsWorker(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	for name, step := range map[string]string{"before it arrives": "arrive", "before it is settled": "done"} {
+	for name, step := range map[string]string{"before it arrives": "arrive", "before it is settled": "depart"} {
 		link, opts := newLink(t, server.Addr), redis.Options{Job: name, Partitions: 2, Lease: shortLease}
 		dying := join(t, link.url, opts, 1)
 		dying.push(entry("https://a/old"))

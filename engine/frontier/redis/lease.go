@@ -122,7 +122,7 @@ func (f *Frontier) receive(ctx context.Context, a ask) ([]frontier.Lease, error)
 	entries, unpaced := reply.at(0), reply.at(1)
 	for i := range unpaced.len() {
 		host := unpaced.at(i).text()
-		a.to.post(newOp("pace", host).addPace(f.opts.Pace(host)))
+		a.to.post(newOp("pace", host, packPace(f.opts.Pace(host))))
 	}
 	if entries.len() == 0 {
 		return nil, nil

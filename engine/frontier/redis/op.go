@@ -5,8 +5,6 @@ import (
 	"context"
 	"strconv"
 	"time"
-
-	"github.com/trawl/trawl/middleware/throttle"
 )
 
 // batchSize is the most entries, results or leases in one operation. The server does nothing else meanwhile.
@@ -30,10 +28,6 @@ func kept(args ...string) *op { return &op{args: args, kept: true} }
 func (o *op) add(args ...string) *op {
 	o.args = append(o.args, args...)
 	return o
-}
-
-func (o *op) addPace(pace throttle.Pace) *op {
-	return o.add(strconv.Itoa(max(pace.Slots, 1)), micros(pace.Gap), micros(pace.Rest), pace.Address)
 }
 
 // wait returns the reply. If ctx ends first, the operation still takes place.
@@ -111,9 +105,9 @@ func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
 // micros rounds up, so that nothing happens early. A time of decades is cut to stay within the script's range.
-func micros(d time.Duration) string {
+func micros(d time.Duration) int64 {
 	const longest = 30 * 365 * 24 * time.Hour
-	return itoa((min(max(d, 0), longest) + time.Microsecond - 1).Microseconds())
+	return (min(max(d, 0), longest) + time.Microsecond - 1).Microseconds()
 }
 
 func flag(set bool) string {

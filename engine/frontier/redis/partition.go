@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -78,10 +79,25 @@ func (p *partition) send(o *op) *op {
 func (p *partition) post(o *op) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.postLocked(o)
+}
+
+func (p *partition) postLocked(o *op) {
 	if len(p.queue) == 0 {
 		p.timer.Reset(linger)
 	}
 	p.queue = append(p.queue, o)
+}
+
+// postRow posts one row of an operation that takes a list. Rows that follow each other share an operation.
+func (p *partition) postRow(name string, row ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.queue); n == 0 || p.queue[n-1].args[0] != name || len(p.queue[n-1].args) > batchSize*len(row) {
+		p.postLocked(newOp(name, ""))
+	}
+	last := p.queue[len(p.queue)-1].add(row...)
+	last.args[1] = strconv.Itoa((len(last.args) - 2) / len(row))
 }
 
 func (p *partition) view() news {
@@ -151,7 +167,7 @@ func (p *partition) pump() {
 func (p *partition) exchange(ctx context.Context, ops []*op, term time.Duration) (interrupted bool, _ error) {
 	for {
 		p.serial++
-		p.args = append(p.args[:0], p.run.name(), p.worker, itoa(p.serial), itoa(p.confirmed), micros(term),
+		p.args = append(p.args[:0], p.run.name(), p.worker, itoa(p.serial), itoa(p.confirmed), itoa(micros(term)),
 			itoa(p.cookieVersion.Load()))
 		for _, o := range ops {
 			p.args = append(p.args, o.args...)

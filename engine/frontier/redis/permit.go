@@ -12,7 +12,7 @@ import (
 // Finish implements [frontier.Frontier].
 func (f *Frontier) Finish(slot frontier.Slot, pace throttle.Pace, used bool) {
 	p, mark := f.mark(slot.Token)
-	p.post(newOp("finish", slot.Host, mark, flag(used)).addPace(pace))
+	p.postRow("finish", slot.Host, mark, flag(used), packPace(pace))
 	p.stir()
 }
 
@@ -32,7 +32,7 @@ func (f *Frontier) Permit(ctx context.Context, host string) (frontier.Slot, erro
 	_, mark := f.mark(slot.Token)
 	for {
 		called := p.permitCall()
-		reply, err := p.send(newOp("permit", host).addPace(f.opts.Pace(host)).add(mark, f.addressLimit())).wait(ctx)
+		reply, err := p.send(newOp("permit", host, packPace(f.opts.Pace(host)), mark, f.addressLimit())).wait(ctx)
 		if err != nil {
 			p.post(newOp("unused", host, mark))
 			return frontier.Slot{}, err

@@ -27,7 +27,7 @@ func (s *session) push(
 		verdicts[i] = frontier.Duplicate
 		if mayBeNew(e.ID) {
 			pushes.next(s.partitionFor(e.Request), i).
-				add(place(e.Request, s.run.Order), delay(e.Request), body{Entry: e}.encode())
+				add(string(e.ID[:]), place(e.Request, s.run.Order), delay(e.Request), body{Entry: e}.encode())
 		}
 	}
 	err := pushes.run(ctx, func(i int, isNew bool) {

@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"strconv"
 	"sync"
@@ -57,8 +58,9 @@ func (s *session) partitionFor(req *spider.Request) *partition {
 // A token is the number of a mark, with its partition in the lowest byte.
 func (p *partition) token(number uint64) uint64 { return number<<8 | uint64(p.index) } //nolint:gosec // an index
 
+// mark returns a token as the script knows it: the worker's name and seven bytes.
 func (s *session) mark(token uint64) (*partition, string) {
-	return s.parts[token&0xff], s.worker + strconv.FormatUint(token>>8, 10)
+	return s.parts[token&0xff], s.worker + string(binary.BigEndian.AppendUint64(make([]byte, 0, 8), token)[:7])
 }
 
 // onAll runs an operation without arguments on every partition.

@@ -28,6 +28,28 @@ local META,   -- hash: the run, its counts, and each worker's last exchange
 local NEVER = 2 ^ 52
 local call, min, max = redis.call, math.min, math.max
 
+-- callAll runs a command for a list of any length, and returns the replies if they are lists. A call costs several times
+-- as much as one more element, so what is done for each request is done through here.
+local function callAll(command, key, list)
+  local replies = {}
+  for from = 1, #list, 4000 do -- unpack has a limit
+    local reply = call(command, key, unpack(list, from, min(from + 3999, #list)))
+    if from == 1 then
+      replies = reply
+    elseif type(reply) == 'table' then
+      for i, value in ipairs(reply) do
+        replies[from + i - 1] = value
+      end
+    end
+  end
+  return replies
+end
+
+local function append(list, first, second)
+  local n = #list
+  list[n + 1], list[n + 2] = first, second
+end
+
 -- integer writes a number without an exponent, which some servers would use for a large one.
 local function integer(n)
   return string.format('%d', n)
@@ -43,6 +65,15 @@ end
 local function number()
   cursor = cursor + 1
   return tonumber(ARGV[cursor])
+end
+
+-- column returns one argument of each of the n rows that come next, without reading past them.
+local function column(n, width, which)
+  local values = {}
+  for i = 1, n do
+    values[i] = ARGV[cursor + (i - 1) * width + which]
+  end
+  return values
 end
 
 local run, worker = text(), text()
@@ -73,10 +104,11 @@ local wasPending, partition = job.pending, meta[10]
 
 local clock = call('TIME')
 local now = clock[1] * 1e6 + clock[2]
+local nowText = integer(now) -- the server is slow to format a number
 
 -- A full server refuses a script at its first write or not at all. So it refuses all work here, but lets a worker go.
 if term > 0 then
-  call('ZADD', WORKERS, now + term, worker)
+  call('ZADD', WORKERS, integer(now + term), worker)
 else
   call('ZREM', WORKERS, worker)
 end

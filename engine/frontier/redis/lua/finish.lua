@@ -7,12 +7,13 @@ local replies = {}
 while cursor < #ARGV do
   replies[#replies + 1] = ops[text()]() or 0
 end
+saveQueue()
 schedule()
 saveHosts()
 saveTally()
 
 local function soonest(key)
-  return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]) or NEVER
+  return tonumber(call('ZRANGE', key, '0', '0', 'WITHSCORES')[2]) or NEVER
 end
 local due = min(soonest(READY), soonest(DELAYED))
 local askAt = max(due, now)
@@ -43,7 +44,7 @@ for name in pairs(waking) do
 end
 
 local reply = {'ok', replies, {now, due, me and me[1] or 0, job.pending, job.added, job.cookies}}
-call('HSET', META, 'pending', integer(job.pending), 'added', integer(job.added), 'epoch', job.epoch,
-  'cookies', job.cookies, 'idle', cmsgpack.pack(job.idle),
-  'serial:' .. worker, serial, 'served:' .. worker, served, 'reply:' .. worker, cmsgpack.pack(reply))
+call('HSET', META, 'pending', integer(job.pending), 'added', integer(job.added), 'epoch', integer(job.epoch),
+  'cookies', integer(job.cookies), 'idle', cmsgpack.pack(job.idle),
+  'serial:' .. worker, integer(serial), 'served:' .. worker, integer(served), 'reply:' .. worker, cmsgpack.pack(reply))
 return reply

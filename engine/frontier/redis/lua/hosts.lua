@@ -11,30 +11,51 @@ local function add(counts, key, n)
   counts[key] = n > 0 and n or nil
 end
 
-local function getHost(name)
-  local h = hosts[name]
-  if not h then
-    h = {
-      name = name,
-      epoch = 0, slots = 1, gap = 0, address = '', -- the pace, which is unknown unless the epoch is the job's
-      setter = '', setAt = 0, -- who set it, and when
-      rest = 0, started = 0, -- the end of its rest, and the start of its last download
-      lastMark = '', startedBefore = 0, -- to undo that start
-      active = 0, held = {}, -- slots in use: in all, and by worker
-      wanted = {}, -- worker -> until when it waits for a permit
-      queued = 0, out = {}, -- entries in QUEUE; by depth, those that hold deeper ones back
-      turn = 0, parked = false, -- its score in READY or 0, and whether it is in PARKED
-      blocked = false, hadTurn = false, -- for this exchange only
-    }
-    local record = call('HGET', HOSTS, name)
-    if record then
-      h.epoch, h.slots, h.gap, h.address, h.setter, h.setAt, h.rest, h.started, h.lastMark, h.startedBefore,
-      h.active, h.held, h.wanted, h.queued, h.out, h.turn, h.parked = cmsgpack.unpack(record)
-    end
-    hosts[name] = h
+local function decodeHost(name, record)
+  local epoch, slots, gap, address, setter, setAt, rest, started, startedBefore, lastMark, active, held, wanted, queued,
+    out, turn, parked
+  if record then
+    epoch, slots, gap, address, setter, setAt, rest, started, startedBefore, lastMark, active, held, wanted, queued,
+      out, turn, parked = cmsgpack.unpack(record)
   end
-  h.blocked, changed[name] = false, h
+  return {
+    name = name,
+    epoch = epoch or 0, -- the pace is known if this is the job's
+    slots = slots or 1, gap = gap or 0, address = address or '',
+    setter = setter or '', setAt = setAt or 0, -- who set the pace, and when
+    rest = rest or 0, started = started or 0, -- the end of its rest, and the start of its last download
+    startedBefore = startedBefore or 0, lastMark = lastMark or '', -- to undo that start
+    active = active or 0, held = held or {}, -- slots in use: in all, and by worker
+    wanted = wanted or {}, -- worker -> until when it waits for a permit
+    queued = queued or 0, out = out or {}, -- entries in QUEUE; by depth, those that hold deeper ones back
+    turn = turn or 0, parked = parked or false, -- its score in READY or 0, and whether it is in PARKED
+    blocked = false, hadTurn = false, offered = 0, dealt = 0, given = 0, -- for this exchange only
+  }
+end
+
+local function encodeHost(h)
+  return cmsgpack.pack(h.epoch, h.slots, h.gap, h.address, h.setter, h.setAt, h.rest, h.started, h.startedBefore,
+    h.lastMark, h.active, h.held, h.wanted, h.queued, h.out, h.turn, h.parked)
+end
+
+-- getHost returns a host to change.
+local function getHost(name)
+  local h = hosts[name] or decodeHost(name, call('HGET', HOSTS, name))
+  h.blocked, hosts[name], changed[name] = false, h, h
   return h
+end
+
+-- loadHosts spares getHost its calls.
+local function loadHosts(names)
+  local missing = {}
+  for _, name in ipairs(names) do
+    if hosts[name] == nil then
+      hosts[name], missing[#missing + 1] = false, name
+    end
+  end
+  for i, record in ipairs(callAll('HMGET', HOSTS, missing)) do
+    hosts[missing[i]] = decodeHost(missing[i], record)
+  end
 end
 
 local function getAddress(name)
@@ -50,11 +71,11 @@ local function getAddress(name)
 end
 
 local function saveHosts()
+  local records = {}
   for name, h in pairs(hosts) do
-    call('HSET', HOSTS, name, cmsgpack.pack(
-      h.epoch, h.slots, h.gap, h.address, h.setter, h.setAt, h.rest, h.started, h.lastMark, h.startedBefore,
-      h.active, h.held, h.wanted, h.queued, h.out, h.turn, h.parked))
+    append(records, name, encodeHost(h))
   end
+  callAll('HSET', HOSTS, records)
   for name, a in pairs(addresses) do
     local record = cmsgpack.pack(a.active, a.wanted)
     if record ~= a.record then
@@ -70,6 +91,7 @@ end
 
 -- schedule brings READY up to date. A host that may be asked keeps its place until it has had its turn.
 local function schedule()
+  local turns, gone = {}, {}
   for name, h in pairs(changed) do
     local turn = 0
     if h.queued > 0 and not h.blocked and (h.active < h.slots or h.epoch ~= job.epoch) then
@@ -82,12 +104,14 @@ local function schedule()
       end
     end
     if turn ~= h.turn and turn > 0 then
-      call('ZADD', READY, turn, name)
+      append(turns, turn == now and nowText or integer(turn), name)
     elseif turn ~= h.turn then
-      call('ZREM', READY, name)
+      append(gone, name)
     end
     h.turn, changed[name] = turn, nil
   end
+  callAll('ZADD', READY, turns)
+  callAll('ZREM', READY, gone)
 end
 
 -- addressRoom is how many more downloads the address of a host allows.
@@ -132,7 +156,6 @@ local function takeSlot(h, mark)
   h.active, h.lastMark, h.startedBefore, h.started = h.active + 1, mark, h.started, now
   add(h.held, worker, 1)
   countAddress(h.address, 1)
-  call('HSET', SLOTS, mark, h.name)
 end
 
 local function freeSlot(h, holder, mark, used)
@@ -147,30 +170,27 @@ local function freeSlot(h, holder, mark, used)
   end
 end
 
-local function readPace()
-  return {slots = number(), gap = number(), rest = number(), address = text()}
-end
-
 -- setPace follows the most careful worker: each sees only its own share of a host's trouble.
 local function setPace(h, pace)
+  local slots, gap, rest, address = struct.unpack('>I4I8I8s', pace)
   if h.epoch ~= job.epoch or h.setter == worker or now - h.setAt > STRICT + h.gap then
-    h.epoch, h.slots, h.gap, h.setter, h.setAt = job.epoch, pace.slots, pace.gap, worker, now
-  elseif pace.slots < h.slots or pace.gap > h.gap then
-    h.slots, h.gap, h.setter, h.setAt = min(h.slots, pace.slots), max(h.gap, pace.gap), worker, now
+    h.epoch, h.slots, h.gap, h.setter, h.setAt = job.epoch, slots, gap, worker, now
+  elseif slots < h.slots or gap > h.gap then
+    h.slots, h.gap, h.setter, h.setAt = min(h.slots, slots), max(h.gap, gap), worker, now
   end
-  if pace.rest > 0 then
-    h.rest = max(h.rest, now + pace.rest)
+  if rest > 0 then
+    h.rest = max(h.rest, now + rest)
   end
-  if pace.address ~= '' and pace.address ~= h.address then
+  if address ~= '' and address ~= h.address then
     local old = h.address
-    h.address, h.parked = pace.address, false
+    h.address, h.parked = address, false
     countAddress(old, -h.active)
-    countAddress(h.address, h.active)
+    countAddress(address, h.active)
   end
 end
 
 local function readHostWithPace()
-  local h, pace = getHost(text()), readPace()
+  local h, pace = getHost(text()), text()
   if h.epoch ~= job.epoch then
     setPace(h, pace)
   end
@@ -182,13 +202,20 @@ function ops.pace()
   readHostWithPace()
 end
 
--- finish gives a slot back. What the worker has learnt of the host counts even if the slot was taken from it.
+-- finish gives slots back. What the worker has learnt of a host counts even if the slot was taken from it.
 function ops.finish()
-  local h, mark, used = getHost(text()), text(), number() == 1
-  if call('HDEL', SLOTS, mark) == 1 then
-    freeSlot(h, worker, mark, used)
+  local n = number()
+  local marks = column(n, 4, 2)
+  local held = callAll('HMGET', SLOTS, marks)
+  callAll('HDEL', SLOTS, marks)
+  loadHosts(column(n, 4, 1))
+  for i = 1, n do
+    local h, mark, used, pace = getHost(text()), text(), text() == '1', text()
+    if held[i] then
+      freeSlot(h, worker, mark, used)
+    end
+    setPace(h, pace)
   end
-  setPace(h, readPace())
 end
 
 -- permit takes a slot ahead of the queue and returns 0, or else how soon to ask again.
@@ -204,6 +231,7 @@ function ops.permit()
     return WANT / 20
   end
   takeSlot(h, mark)
+  call('HSET', SLOTS, mark, h.name)
   return 0
 end
 

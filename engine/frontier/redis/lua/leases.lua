@@ -17,7 +17,7 @@ local function owed(h)
 end
 
 local function peek(h, n)
-  return call('ZRANGEBYLEX', QUEUE, '[' .. h.name .. '\0', '(' .. h.name .. '\1', 'LIMIT', 0, n)
+  return call('ZRANGEBYLEX', QUEUE, '[' .. h.name .. '\0', '(' .. h.name .. '\1', 'LIMIT', '0', n == 1 and '1' or integer(n))
 end
 
 -- onLevel is how many of a host's first n entries no shallower one holds back.
@@ -37,9 +37,8 @@ local function onLevel(h, n)
 end
 
 -- mayTake reports whether this worker gets one more slot of a host whose turn it is.
-local function mayTake(turn, addressLimit)
-  local h = turn.host
-  local free = min(turn.offered - #turn.marks, h.slots - h.active, h.gap > 0 and 1 or NEVER)
+local function mayTake(h, addressLimit)
+  local free = min(h.offered - h.dealt, h.slots - h.active, h.gap > 0 and 1 or NEVER)
   if free <= 0 or opensAt(h) > now then
     return false
   end
@@ -58,57 +57,70 @@ local function mayTake(turn, addressLimit)
   return true
 end
 
--- deal hands out up to n slots, one to each host in each round, and returns the number of the next mark.
-local function deal(turns, n, first, addressLimit)
-  local next, round = first, turns
+local function markOf(number)
+  return worker .. struct.pack('>I7', number)
+end
+
+-- readyHosts returns up to n hosts whose turn it is, and the names of any among them whose pace is unknown.
+local function readyHosts(n)
+  endDelays()
+  saveQueue()
+  schedule()
+  local names = call('ZRANGEBYSCORE', READY, '0', nowText, 'LIMIT', '0', integer(n))
+  local ready, unpaced = {}, {}
+  loadHosts(names)
+  for i, name in ipairs(names) do
+    local h = getHost(name)
+    h.offered, h.dealt, h.given = job.levels and onLevel(h, min(n, h.slots)) or h.queued, 0, 0
+    h.blocked, ready[i] = h.offered == 0, h
+    if h.epoch ~= job.epoch then
+      append(unpaced, name)
+    end
+  end
+  return ready, unpaced
+end
+
+-- deal hands out up to n slots, one to each host in each round, and returns the mark and host of each.
+local function deal(round, n, first, addressLimit)
+  local slots, dealt = {}, 0
   while #round > 0 do
     local again = {}
-    for _, turn in ipairs(round) do
-      if next < first + n and mayTake(turn, addressLimit) then
-        takeSlot(turn.host, worker .. next)
-        turn.host.hadTurn, turn.marks[#turn.marks + 1], again[#again + 1] = true, next, turn
-        next = next + 1
+    for _, h in ipairs(round) do
+      if dealt < n and mayTake(h, addressLimit) then
+        local mark = markOf(first + dealt)
+        takeSlot(h, mark)
+        append(slots, mark, h.name)
+        h.hadTurn, h.dealt, dealt, again[#again + 1] = true, h.dealt + 1, dealt + 1, h
       end
     end
     round = again
   end
-  return next
+  return slots
 end
 
--- lease returns up to n entries, whose marks count up from the first, and the hosts whose pace it needs to go on.
+-- lease returns up to n entries, whose marks count up from the first, or else the hosts whose pace it needs to go on.
 -- A worker that gets fewer is idle: it is woken when there is more, and others leave it its share.
 function ops.lease()
   local n, first, addressLimit = number(), number(), number()
-  local entries, unpaced, turns = {}, {}, {}
+  local ready, unpaced = {}, {}
   if n > 0 then
-    endDelays()
-    schedule()
-    for _, name in ipairs(call('ZRANGEBYSCORE', READY, 0, now, 'LIMIT', 0, n)) do
-      local h = getHost(name)
-      if h.epoch ~= job.epoch then
-        unpaced[#unpaced + 1] = name
-      else
-        local offered = job.levels and onLevel(h, min(n, h.slots)) or h.queued
-        h.blocked, turns[#turns + 1] = offered == 0, {host = h, offered = offered, marks = {}}
-      end
-    end
+    ready, unpaced = readyHosts(n)
   end
-  local dealt = #unpaced == 0 and deal(turns, n, first, addressLimit) - first or 0
+  local slots = #unpaced == 0 and deal(ready, n, first, addressLimit) or {}
 
-  for _, turn in ipairs(turns) do
-    local h, marks = turn.host, turn.marks
-    if #marks > 0 then
-      local taken = peek(h, #marks)
-      call('ZREMRANGEBYLEX', QUEUE, '[' .. taken[1], '[' .. taken[#taken])
-      h.queued, served = h.queued - #taken, now
-      for i, entry in ipairs(taken) do
-        call('HSET', LEASES, worker .. marks[i], entry)
-        countOut(h, entry, 1)
-        entries[marks[i] - first + 1] = entry
-      end
-    end
+  local entries, leases, heads = {}, {}, {}
+  for i = 1, #slots / 2 do
+    local mark, h = slots[2 * i - 1], hosts[slots[2 * i]]
+    heads[h] = heads[h] or peek(h, h.dealt)
+    h.given, h.queued, served = h.given + 1, h.queued - 1, now
+    entries[i] = heads[h][h.given]
+    append(leases, mark, entries[i])
+    countOut(h, entries[i], 1)
   end
-  job.idle[worker] = dealt < n and {NEVER, served} or nil
+  callAll('ZREM', QUEUE, entries)
+  callAll('HSET', LEASES, leases)
+  callAll('HSET', SLOTS, slots)
+  job.idle[worker] = #entries < n and {NEVER, served} or nil
   return {entries, unpaced}
 end
 
@@ -140,8 +152,8 @@ end
 -- recall puts back what a lease operation has given, for a caller that did not wait for it.
 function ops.recall()
   local n, first = number(), number()
-  for mark = first, first + n - 1 do
-    putBack(worker, worker .. mark)
+  for i = 0, n - 1 do
+    putBack(worker, markOf(first + i))
   end
 end
 

@@ -26,9 +26,16 @@ local function countOut(h, entry, n)
   end
 end
 
+local joining = {} -- for QUEUE, which is brought up to date before it is read
+
 local function enqueue(h, entry)
-  call('ZADD', QUEUE, 0, entry)
+  append(joining, '0', entry)
   h.queued = h.queued + 1
+end
+
+local function saveQueue()
+  callAll('ZADD', QUEUE, joining)
+  joining = {}
 end
 
 local function addNew(place, delay, body)
@@ -52,7 +59,7 @@ end
 
 -- endDelays queues delayed entries whose time has come: a bounded number, so that no exchange takes long.
 local function endDelays()
-  local members = call('ZRANGEBYSCORE', DELAYED, 0, now, 'LIMIT', 0, 1000)
+  local members = call('ZRANGEBYSCORE', DELAYED, '0', nowText, 'LIMIT', '0', '1000')
   for _, member in ipairs(members) do
     local entry = member:sub(2)
     local h = hostOf(entry)
@@ -68,14 +75,18 @@ end
 
 -- push adds the entries whose IDs are new, and returns a 1 for each of those and a 0 for each other.
 function ops.push()
-  local verdicts = {}
-  for i = 1, number() do
-    local place, delay, body = text(), number(), text()
-    verdicts[i] = call('SADD', SEEN, idOf(body))
+  local n = number()
+  local ids, new, verdicts = column(n, 4, 1), {}, {}
+  local seen = callAll('SMISMEMBER', SEEN, ids)
+  for i = 1, n do
+    local id, place, delay, body = text(), text(), text(), text()
+    verdicts[i] = (seen[i] == 1 or new[id]) and 0 or 1
     if verdicts[i] == 1 then
-      addNew(place, delay, body)
+      new[#new + 1], new[id] = id, true
+      addNew(place, tonumber(delay), body)
     end
   end
+  callAll('SADD', SEEN, new)
   return verdicts
 end
 

@@ -8,40 +8,37 @@ local function saveTally()
   end
 end
 
--- readState reads values of the job's state, and keeps them if they count.
-local function readState(counted)
-  for _ = 1, number() do
-    local key, value = text(), text()
-    if counted then
-      call('HSET', STATE, key, value)
-    end
+-- eachPair calls f with each key and value of a packed map.
+local function eachPair(packed, f)
+  local at = 1
+  while at <= #packed do
+    local key, value
+    key, value, at = struct.unpack('>I4c0I4c0', packed, at)
+    f(key, value)
   end
 end
 
-local function readTally(counted)
-  for _ = 1, number() do
-    local counter, n = text(), number()
-    if counted then
-      counts[counter] = (counts[counter] or 0) + n
-    end
-  end
+local function count(tally, sign)
+  eachPair(tally, function(counter, n) counts[counter] = (counts[counter] or 0) + sign * n end)
 end
 
--- apply takes a step of a leased entry. The response is empty if there is none or it is stored already.
-local function apply(step, mark, entry, place, delay, body, response)
-  local nameEnd = entry:find('\0', 1, true)
-  local head = entry:sub(nameEnd + 19, nameEnd + 35)
+local function setState(key, value)
+  call('HSET', STATE, key, value)
+end
+
+-- apply takes a step of a leased entry, and returns the entry if it stays leased. The response is empty if there is
+-- none or it is stored already.
+local function apply(entry, step, place, delay, body, response)
+  local bodyAt = entry:find('\0', 1, true) + 19
   if response ~= '' then
-    call('HSET', RESPONSES, idOf(head), response)
-  elseif hasResponse(head) and not hasResponse(body) then
-    call('HDEL', RESPONSES, idOf(head))
+    call('HSET', RESPONSES, idOf(body), response)
+  elseif entry:byte(bodyAt + 16) == 1 and not hasResponse(body) then
+    call('HDEL', RESPONSES, entry:sub(bodyAt, bodyAt + 15))
+  end
+  if step == 'advance' then
+    return entry:sub(1, bodyAt - 1) .. body
   end
 
-  if step == 'advance' then
-    call('HSET', LEASES, mark, entry:sub(1, nameEnd + 18) .. body)
-    return
-  end
-  call('HDEL', LEASES, mark)
   if job.levels then
     countOut(hostOf(entry), entry, -1)
   end
@@ -52,32 +49,56 @@ local function apply(step, mark, entry, place, delay, body, response)
   end
   job.pending = job.pending - 1
   if step == 'fail' then
-    call('HSET', FAILED, idOf(head), body)
+    call('HSET', FAILED, idOf(body), body)
   end
 end
 
--- settle records results, and returns a 1 for each that counted and a 0 for each whose lease was lost.
+-- settle records results, and returns a 1 for each that counted and a 0 for each whose lease was lost. A result is a
+-- mark, a tally and a change, which is empty for a request that is done and has saved nothing. The sum of the tallies
+-- comes last, so that one of them is read only to take it out again.
 function ops.settle()
-  local counted = {}
-  for i = 1, number() do
-    local step, mark = text(), text()
-    local place, delay, body, response = '', 0, '', ''
-    if step ~= 'done' then
-      place, delay, body, response = text(), number(), text(), text()
-    end
-    local entry = call('HGET', LEASES, mark)
-    if entry then
-      apply(step, mark, entry, place, delay, body, response)
-    end
-    readTally(entry)
-    readState(entry)
-    counted[i] = entry and 1 or 0
+  local n = number()
+  local marks = column(n, 3, 1)
+  local entries, leases, counted, ended = callAll('HMGET', LEASES, marks), {}, {}, {}
+  for i, mark in ipairs(marks) do
+    leases[mark] = entries[i]
   end
+  for i = 1, n do
+    local mark, tally, change = text(), text(), text()
+    local step, place, delay, body, response, state = 'done', '', 0, '', '', ''
+    if change ~= '' then
+      step, place, delay, body, response, state = struct.unpack('>I4c0I4c0I4c0I4c0I4c0I4c0', change)
+    end
+    counted[i] = leases[mark] and 1 or 0
+    if leases[mark] then
+      leases[mark] = apply(leases[mark], step, place, tonumber(delay), body, response)
+      eachPair(state, setState)
+      if leases[mark] then
+        call('HSET', LEASES, mark, leases[mark])
+      else
+        append(ended, mark)
+      end
+    else
+      count(tally, -1)
+    end
+  end
+  count(text(), 1)
+  callAll('HDEL', LEASES, ended)
   return counted
 end
 
+-- depart ends the lease of a request that has arrived in another partition.
+function ops.depart()
+  local mark = text()
+  local entry = call('HGET', LEASES, mark)
+  if entry then
+    apply(entry, 'done', '', 0, '', '')
+    call('HDEL', LEASES, mark)
+  end
+end
+
 function ops.save()
-  readState(true)
+  eachPair(text(), setState)
 end
 
 -- retry queues failed requests again, and returns a 1 for each that was still among the failed.
