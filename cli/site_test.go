@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/engine"
+)
+
+func smallShop(t *testing.T) string {
+	url, _ := servePages(t, map[string]string{
+		"/": `<title> The
+			shop </title><h1>Home</h1><a href="/list#top">list</a> <a href="/gone">gone</a>
+			<a href="http://elsewhere.test/">partner</a> <map><area href="/about"></map>`,
+		"/about": `<title>About &amp; more</title>`,
+		"/list": `<h1>List</h1><div class=p><b>Tea</b><i>hot</i><i>green</i><a href="/tea">more</a></div>
+			<div class=p><b>Ice</b></div>`,
+		"/tea": `<title>Tea</title>`,
+	})
+	return url
+}
+
+func TestSite(t *testing.T) {
+	url := smallShop(t)
+	tests := map[string]struct{ args, want []string }{
+		"pages": {want: []string{
+			`{"url":"/","status":200,"title":"The shop"}`, `{"url":"/about","status":200,"title":"About & more"}`,
+			`{"url":"/list","status":200,"title":""}`, `{"url":"/tea","status":200,"title":"Tea"}`,
+		}},
+		"depth 0": {[]string{"--depth", "0", "--field", "h=h1"}, []string{`{"url":"/","h":"Home"}`}},
+		"depth 1": {
+			[]string{"--depth=1", "--field", "h=h1"},
+			[]string{`{"url":"/","h":"Home"}`, `{"url":"/about","h":""}`, `{"url":"/list","h":"List"}`},
+		},
+		"allow and deny": {
+			[]string{"--allow", "/list$", "--allow", "tea", "--deny", "/t", "--field", "h=h1"},
+			[]string{`{"url":"/","h":"Home"}`, `{"url":"/list","h":"List"}`},
+		},
+		"each": {
+			[]string{"--each", ".p", "--field", "name=b", "--field", "tags[]=i", "--field", "link=a[href^='/']::attr(href)"},
+			[]string{`{"url":"/list","name":"Tea","tags":["hot","green"],"link":"/tea"}`, `{"url":"/list","name":"Ice","tags":[],"link":""}`},
+		},
+	}
+	for name, tt := range tests {
+		t.Run(name, func(t *testing.T) {
+			got := runCLI(t, nil, append([]string{"site", strings.TrimPrefix(url, "http://")}, tt.args...)...)
+			require.Equal(t, exitOK, got.code, got.stderr)
+			assert.ElementsMatch(t, tt.want, strings.Split(strings.TrimSpace(strings.ReplaceAll(got.stdout, url, "")), "\n"))
+		})
+	}
+}
+
+func TestSummaryAndStatsSayWhatWasLeftOut(t *testing.T) {
+	url, path := smallShop(t), filepath.Join(t.TempDir(), "stats.json")
+	got := runCLI(t, nil, "--stats", path, "site", url)
+	require.Equal(t, exitOK, got.code, got.stderr)
+	for _, want := range []string{"4 pages, 4 items", "offsite (1)", "status 404 (1)", url + "/gone"} {
+		assert.Contains(t, got.stderr, want)
+	}
+
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var stats engine.Stats
+	require.NoError(t, json.Unmarshal(data, &stats))
+	assert.EqualValues(t, 6, stats.Requests())
+}
+
+func TestExitCodes(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/":
+			w.Write([]byte(`<html><a href="/broken">broken</a>`))
+		case "/broken":
+			w.WriteHeader(http.StatusInternalServerError)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	for _, tt := range []struct {
+		args []string
+		code int
+	}{
+		{[]string{server.URL}, exitLost},
+		{[]string{server.URL, "--tolerate", "50%"}, exitOK},
+		{[]string{server.URL, "--max-pages", "1"}, exitOK},
+		{[]string{server.URL + "/missing"}, exitFailed},
+	} {
+		got := runCLI(t, nil, append([]string{"site", "--retries", "0"}, tt.args...)...)
+		assert.Equal(t, tt.code, got.code, "%v: %s", tt.args, got.stderr)
+	}
+}
