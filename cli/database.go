@@ -1,18 +1,89 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/internal/table"
 	"github.com/trawl/trawl/scraper"
 )
 
-type databaseTopic struct{}
+// A NewDatabase returns the sink for a database's path or URL.
+type NewDatabase func(address string, options table.Options) (scraper.ResumableSink, error)
 
-func (*databaseTopic) define(*app, *pflag.FlagSet) {}
+// SQLite lets -o and -O name an SQLite file. Pass sqlite.New.
+func SQLite(newSink NewDatabase) Option { return func(a *app) { a.database.sqlite = newSink } }
 
-func (*databaseTopic) apply(*app, *plan) error { return nil }
+// PostgreSQL lets -o and -O name a postgres:// URL. Pass postgres.New.
+func PostgreSQL(newSink NewDatabase) Option { return func(a *app) { a.database.postgres = newSink } }
+
+// databaseTopic is how items go into the outputs that are databases.
+type databaseTopic struct {
+	sqlite, postgres NewDatabase
+	options          table.Options
+	addresses        []string // those that have a sink
+}
+
+func (t *databaseTopic) define(_ *app, flags *pflag.FlagSet) {
+	flags.StringVar(&t.options.Table, "table", "", "write to the database table `NAME`, not one named for the spider")
+	flags.StringSliceVar(&t.options.Key, "key", nil, "update the database row that has an item's fields `A,B`, if any")
+}
+
+// apply comes after that of the outputs.
+func (t *databaseTopic) apply(*app, *plan) error {
+	if len(t.addresses) == 0 && (t.options.Table != "" || len(t.options.Key) > 0) {
+		return usage(errors.New("--table and --key are for databases; add -o FILE.sqlite or -o postgres://..."))
+	}
+	return nil
+}
 
 // sinkFor returns the sink for an output, if that names a database.
-func (*databaseTopic) sinkFor(string, bool) (sink scraper.Sink, isDatabase bool, err error) {
-	return nil, false, nil
+func (t *databaseTopic) sinkFor(output string, replace bool) (sink scraper.Sink, isDatabase bool, err error) {
+	newSink, address, err := t.choose(output)
+	if err != nil || newSink == nil {
+		return nil, err != nil, err
+	}
+	options := t.options
+	options.Replace = replace
+	for i, field := range options.Key {
+		options.Key[i] = strings.TrimSpace(field)
+	}
+	database, err := newSink(address, options)
+	if err == nil && slices.Contains(t.addresses, address) {
+		err = fmt.Errorf("output %s is given twice", database.Name())
+	}
+	t.addresses = append(t.addresses, address)
+	return database, true, err
+}
+
+// choose returns no function for an output that is a feed.
+func (t *databaseTopic) choose(output string) (newSink NewDatabase, address string, err error) {
+	if scheme, rest, isURL := strings.Cut(output, "://"); isURL {
+		switch scheme = strings.ToLower(scheme); {
+		case scheme != "postgres" && scheme != "postgresql": // the rest is not shown, for it may hold a password
+			return nil, "", fmt.Errorf("cannot write to %s://; give a file, such as items.sqlite, or a postgres:// URL", scheme)
+		case t.postgres == nil:
+			return nil, "", leftOut("PostgreSQL", "scraper/postgres", "cli.PostgreSQL(postgres.New)")
+		}
+		return t.postgres, scheme + "://" + rest, nil
+	}
+	path, format := splitFormat(output)
+	if format == "" {
+		format = strings.TrimPrefix(filepath.Ext(path), ".")
+	}
+	switch {
+	case !slices.Contains([]string{"sqlite", "sqlite3", "db"}, strings.ToLower(format)):
+		return nil, "", nil
+	case t.sqlite == nil:
+		return nil, "", leftOut("SQLite", "scraper/sqlite", "cli.SQLite(sqlite.New)")
+	case path == "-":
+		return nil, "", errors.New("a database cannot go to standard output; name a file")
+	}
+	address, err = filepath.Abs(path)
+	return t.sqlite, address, errors.Join(err, checkFilePath("output", path))
 }

@@ -39,13 +39,4 @@ func Resolve(ctx context.Context, link string) (string, error) {
 	return req.URL, err
 }
 
-// prepare is [Request.prepare] for any goroutine. A page is read lazily and without locks, and its callback may be at
-// it right now, so links are resolved on a twin.
-func (r running) prepare(req *Request) error {
-	page := r.Page()
-	if page == nil {
-		return req.prepare(nil)
-	}
-	twin := &Response{Request: page.Request, URL: page.URL, Header: page.Header, Body: page.Body, tools: r.tools}
-	return req.prepare(twin)
-}
+func (r running) prepare(req *Request) error { return req.prepare(r.Page()) }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -24,7 +23,7 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// An Archive is an open WARC file. It is safe for concurrent use.
+// An Archive is a WARC file. Its Middleware is safe for concurrent use.
 type Archive struct {
 	path        string
 	compressed  bool
@@ -37,27 +36,29 @@ type Archive struct {
 	broken error
 }
 
-// Open adds to the archive at path, or starts it. The name ends in .warc, or in .warc.gz to compress each record. If
-// a crash has torn the last record, that is cut off.
-func Open(path string) (*Archive, error) {
+// New returns the archive at path, whose name ends in .warc, or in .warc.gz to compress each record. The file is not
+// touched until Open.
+func New(path string) (*Archive, error) {
 	name := strings.ToLower(path)
 	a := &Archive{path: path, compressed: strings.HasSuffix(name, ".warc.gz"), lock: flock.New(path)}
 	a.compressors.New = func() any { return gzip.NewWriter(nil) }
 	if !a.compressed && !strings.HasSuffix(name, ".warc") {
 		return nil, a.explain(errors.New("end the name in .warc.gz or .warc"))
 	}
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	if err == nil {
-		// Private, for pages behind a log-in can hold anything.
-		a.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	}
-	if err != nil {
-		return nil, a.explain(err)
+	return a, nil
+}
+
+// Open starts the file, or goes to its end. If a crash has torn the last record, that is cut off. Call it before the
+// crawl, and if it succeeds, Close after.
+func (a *Archive) Open() (err error) {
+	// Private, for pages behind a log-in can hold anything.
+	if a.file, err = os.OpenFile(a.path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return a.explain(err)
 	}
 	if err := a.begin(); err != nil {
-		return nil, a.explain(errors.Join(err, a.file.Close(), a.lock.Unlock()))
+		return a.explain(errors.Join(err, a.file.Close(), a.lock.Unlock()))
 	}
-	return a, nil
+	return nil
 }
 
 func (a *Archive) begin() (err error) {
@@ -69,7 +70,7 @@ func (a *Archive) begin() (err error) {
 	if a.size, err = wholeLength(a.file, a.compressed); err != nil {
 		return err
 	}
-	if err := a.file.Truncate(a.size); err != nil {
+	if err := a.file.Truncate(a.size); err != nil || a.size > 0 {
 		return err
 	}
 	return a.append(func(w io.Writer) error { return a.encode(w, infoRecord()) })

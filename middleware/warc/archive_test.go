@@ -28,10 +28,18 @@ func answer(res spider.Response) middleware.Fetch {
 	return func(context.Context, *spider.Request) (*spider.Response, error) { return &res, nil }
 }
 
+func open(path string) (*Archive, error) {
+	archive, err := New(path)
+	if err != nil {
+		return nil, err
+	}
+	return archive, archive.Open()
+}
+
 // archiveOne adds one exchange to the archive at path.
 func archiveOne(t *testing.T, path string, req spider.Request, fetch middleware.Fetch) *spider.Response {
 	t.Helper()
-	archive, err := Open(path)
+	archive, err := open(path)
 	require.NoError(t, err)
 	res, err := archive.Middleware(fetch)(t.Context(), &req)
 	require.NoError(t, err)
@@ -173,7 +181,7 @@ func TestOpenRefusesAndChangesNothing(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), name)
 		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-		_, err := Open(path)
+		_, err := open(path)
 		require.ErrorContains(t, err, name)
 		assert.Equal(t, content, string(read(t, path)))
 	}
@@ -181,9 +189,9 @@ func TestOpenRefusesAndChangesNothing(t *testing.T) {
 
 func TestOneCrawlWritesFromManyGoroutines(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.warc.gz")
-	archive, err := Open(path)
+	archive, err := open(path)
 	require.NoError(t, err)
-	_, err = Open(path)
+	_, err = open(path)
 	require.ErrorContains(t, err, "another crawl")
 
 	fetch := archive.Middleware(answer(spider.Response{Status: 404, Body: []byte("gone")}))

@@ -28,7 +28,8 @@ func New(path string, options Options) (scraper.ResumableSink, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the SQLite file: %w", err)
 	}
-	return table.NewSink(&database{path: path}, dialect(), path, options)
+	// Named without its folder, so that a job and its files can be moved.
+	return table.NewSink(&database{path: path}, dialect(), filepath.Base(path), options)
 }
 
 // settings make a commit durable, let others read meanwhile, and make a misspelt column an error, not a string.
