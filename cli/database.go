@@ -87,3 +87,9 @@ func (t *databaseTopic) choose(output string) (newSink NewDatabase, address stri
 	address, err = filepath.Abs(path)
 	return t.sqlite, address, errors.Join(err, checkFilePath("output", path))
 }
+
+// leftOut is the error for a part that was asked for, but that the program was built without.
+func leftOut(part, pkg, option string) error {
+	return fmt.Errorf("this program is built without %s; import github.com/trawl/trawl/%s and pass %s to cli.Main",
+		part, pkg, option)
+}

@@ -52,6 +52,8 @@ type Dialect struct {
 	Types []Type
 	// Legal reports whether a name can be that of a table or column just as it is.
 	Legal func(name string) bool
+	// Reserved starts the names of the database's own tables.
+	Reserved string
 	// IgnoresCase says that two columns cannot differ in letter case alone.
 	IgnoresCase bool
 	// Override is what an INSERT needs before its SELECT, to fill a column that numbers itself.

@@ -42,6 +42,11 @@ func replaceCases() map[string]func(*store) {
 			assert.Equal(s, []string{"1"}, s.rows("SELECT * FROM books"))
 			assert.Equal(s, []string{"books"}, s.tables())
 		},
+		"nor does one whose every item is rejected": func(s *store) {
+			s.fill(plain, `{"n":1}`)
+			assert.Len(s, s.crawl(table.Options{Replace: true, Key: []string{"misspelt"}}, scraper.Finished, `{"n":2}`), 1)
+			assert.Equal(s, []string{"1"}, s.rows("SELECT * FROM books"))
+		},
 		"no items leave an empty table": func(s *store) {
 			s.fill(plain, `{"n":1}`)
 			s.fill(replace)

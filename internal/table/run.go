@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -24,15 +25,22 @@ const (
 	finished = "finished" // likewise, but the ledger is no longer needed
 )
 
+// The positions of a run.
+const (
+	noRows  = "empty"
+	badRows = "rejected" // items have come, and none was accepted
+	hasRows = "written"
+)
+
 // A run is the database's record of one crawl into one table, which its resumed processes and its workers share. Its
 // methods are called within a transaction.
 type run struct {
-	db      Database
-	dialect Dialect
-	id      int64
-	target  string
-	durable bool
-	written bool // by this process or, as far as it knows, an earlier one
+	db       Database
+	dialect  Dialect
+	id       int64
+	target   string
+	durable  bool
+	position string // as this process and its checkpoint know it
 }
 
 func newRun(db Database, dialect Dialect, target, itemType string, job scraper.Job) *run {
@@ -58,7 +66,7 @@ func (r *run) open(ctx context.Context, replace bool, position []byte) error {
 	if err != nil {
 		return err
 	}
-	if r.written = string(position) == hasRows; r.written {
+	if r.position = cmp.Or(string(position), noRows); r.position == hasRows {
 		if len(known) == 0 {
 			return errRemoved
 		}
@@ -130,23 +138,13 @@ func (r *run) destination(ctx context.Context) (Table, error) {
 	return r.db.Describe(ctx, r.target)
 }
 
-// The positions of a run.
-const (
-	noRows  = "empty"
-	hasRows = "written"
-)
-
-func (r *run) position() []byte {
-	if r.written {
-		return []byte(hasRows)
-	}
-	return []byte(noRows)
-}
-
 func (r *run) close(ctx context.Context, ending scraper.Ending) error {
 	state, err := r.state(ctx)
 	if err != nil {
 		return err
+	}
+	if state == staged && r.position == badRows {
+		ending = scraper.Failed // a misspelt key must not empty the table
 	}
 	if state == staged && ending != scraper.Failed {
 		if err := r.publish(ctx); err != nil {

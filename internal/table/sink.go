@@ -56,7 +56,7 @@ func (s *Sink) Name() string {
 // Open implements [scraper.ManagedSink].
 func (s *Sink) Open(ctx context.Context, job scraper.Job) error {
 	s.table = cmp.Or(s.options.Table, job.Spider, "items")
-	if !s.dialect.Legal(s.table) {
+	if !s.dialect.Legal(s.table) || strings.HasPrefix(strings.ToLower(s.table), s.dialect.Reserved) {
 		return s.explain(errors.New("the database allows no such name; choose another for the table"))
 	}
 	s.run = nil
@@ -119,6 +119,9 @@ func (s *Sink) Write(ctx context.Context, items []scraper.Item) error {
 	if len(s.batch.rejected) == 0 {
 		return nil
 	}
+	if s.run != nil && s.run.position == noRows {
+		s.run.position = badRows
+	}
 	for i, cause := range s.batch.rejected {
 		s.batch.rejected[i] = s.explain(cause)
 	}
@@ -133,8 +136,8 @@ func (s *Sink) write(ctx context.Context, rows []row) error {
 	}
 	repeats := s.run != nil && s.run.durable
 	err := s.transact(ctx, []string{s.table}, repeats, func() error { return s.insert(ctx, rows) })
-	if err == nil && repeats {
-		s.run.written = true
+	if err == nil && s.run != nil {
+		s.run.position = hasRows
 	}
 	if _, bad := errors.AsType[misfitError](err); err == nil || !bad && s.db.Blame(err) != BadRow {
 		return err
@@ -205,7 +208,7 @@ func (s *Sink) Checkpoint(context.Context) ([]byte, error) {
 	if s.run == nil {
 		return nil, nil
 	}
-	return s.run.position(), nil
+	return []byte(s.run.position), nil
 }
 
 // Close implements [scraper.ManagedSink].

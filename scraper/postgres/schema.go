@@ -35,6 +35,7 @@ func dialect() table.Dialect {
 			system := []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 			return name != "" && len(name) <= 63 && !strings.Contains(name, "\x00") && !slices.Contains(system, name)
 		},
+		Reserved: "pg_",
 		Override: "OVERRIDING SYSTEM VALUE",
 	}
 }

@@ -31,6 +31,7 @@ func dialect() table.Dialect {
 			{For: table.All, Holds: table.All},
 		},
 		Legal:       func(name string) bool { return name != "" && !strings.Contains(name, "\x00") },
+		Reserved:    "sqlite_",
 		IgnoresCase: true,
 		KeyOnly:     " WITHOUT ROWID",
 	}
