@@ -18,6 +18,7 @@ type side struct {
 	name       string
 	source     string // a Go program's folder or a Python script, from here
 	args       []string
+	env        []string
 	urlsAsArgs bool // it takes the start URLs as arguments instead
 }
 
@@ -47,6 +48,7 @@ func jobs() []job {
 		sixteen  = []string{"--per-host", "16", "--concurrency", "16"}
 		spider   = side{name: "trawl", source: "sides/trawl"}
 		trawl    = spider.with(sixteen...)
+		withTree = side{name: "trawl", source: "sides/trawl", args: sixteen, env: []string{"BENCH_TREE=1"}}
 		command  = side{name: "trawl", source: "../cmd/crawl", urlsAsArgs: true}
 		colly    = side{name: "colly", source: "sides/colly"}
 		ownLinks = colly.as("colly-own-links").with("-own-links")
@@ -64,6 +66,12 @@ func jobs() []job {
 		about:   "the same, with gzipped pages",
 		serve:   serveGzippedDocs,
 		sides:   []side{trawl, colly, ownLinks, loop},
+		targets: []target{fasterThan("colly", 2), memoryWithin(150)},
+	}, {
+		name:    "tree",
+		about:   "the extract job with Trawl made to build every page's tree, as most selectors need",
+		serve:   serveDocs,
+		sides:   []side{withTree, colly, ownLinks, loop},
 		targets: []target{fasterThan("colly", 2), memoryWithin(150)},
 	}, {
 		name:  "links",

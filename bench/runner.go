@@ -119,6 +119,7 @@ func (r runner) measure(ctx context.Context, s side, starts []string) (cost, ite
 	cmd := exec.CommandContext(ctx, r.binary("meter"), command...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader(strings.Join(starts, "\n")), &log
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "CRAWL_") })
+	cmd.Env = append(cmd.Env, s.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // to end the meter and the side together
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	reading, err := cmd.Output()
@@ -153,7 +154,7 @@ func (r runner) serve(ctx context.Context, j job) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("'%s' < %s\n", strings.Join(command, "' '"), list)
+		fmt.Printf("env '%s' < %s\n", strings.Join(slices.Concat(s.env, command), "' '"), list)
 	}
 	fmt.Println("Serving until Ctrl-C.")
 	<-ctx.Done()

@@ -20,13 +20,18 @@ type Item struct {
 	H1     string `json:"h1,omitempty"`
 }
 
-type Page struct{}
+type Page struct {
+	BuildTree bool `json:"-"` // as most selectors need, though these three do not
+}
 
-func (Page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Item]) error {
+func (p Page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Item]) error {
+	if p.BuildTree {
+		res.Doc()
+	}
 	out.Item(Item{URL: res.URL, Status: res.Status, Title: res.Text("title"), H1: res.Text("h1")})
 	for link := range res.Links("a[href]") {
 		if strings.HasSuffix(link, ".html") {
-			out.Follow(link, Page{})
+			out.Follow(link, p)
 		}
 	}
 	return nil
@@ -37,5 +42,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	cli.Main(spider.New("pages", Page{}).StartAt(strings.Fields(string(starts))...).Within(), extras.All())
+	pages := spider.New("pages", Page{BuildTree: os.Getenv("BENCH_TREE") != ""})
+	cli.Main(pages.StartAt(strings.Fields(string(starts))...).Within(), extras.All())
 }
