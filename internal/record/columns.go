@@ -9,6 +9,7 @@ import (
 // Columns is a table's header, which grows as items bring new fields. The zero value has no columns.
 type Columns struct {
 	names []string
+	keys  []string // the JSON before each value, as far as the names need no escapes
 	exact map[string]int
 	loose map[string]int // the first columns, by their folded names
 
@@ -37,6 +38,13 @@ func (c *Columns) add(name string) {
 	if c.exact == nil {
 		c.exact = map[string]int{}
 	}
+	if _, twice := c.exact[name]; !twice && len(c.keys) == len(c.names) && !strings.ContainsAny(name, `"\`) {
+		before := `,"`
+		if len(c.keys) == 0 {
+			before = `{"`
+		}
+		c.keys = append(c.keys, before+name+`":`)
+	}
 	c.exact[name] = len(c.names)
 	c.names = append(c.names, name)
 	c.cells = append(c.cells, Field{})
@@ -48,8 +56,11 @@ func (c *Columns) Names() []string { return c.names }
 // Row returns a cell for each column, which is valid until the next call. If item has fields that there is no column
 // for, they are left out and whole is false.
 func (c *Columns) Row(item []byte) (cells []Field, whole bool) {
-	clear(c.cells)
 	c.unplaced = c.unplaced[:0]
+	if c.readInOrder(item) {
+		return c.cells, true
+	}
+	clear(c.cells)
 	i := 0
 	for field := range Fields(item) {
 		if i >= len(c.names) || c.names[i] != string(field.Name) {
@@ -72,6 +83,19 @@ func (c *Columns) Row(item []byte) (cells []Field, whole bool) {
 	}
 	c.unplaced = left
 	return c.cells, len(left) == 0
+}
+
+// readInOrder is the quick way for a struct's JSON, which has every column in its place.
+func (c *Columns) readInOrder(item []byte) bool {
+	at := 0
+	for i, key := range c.keys {
+		if len(item) <= at+len(key) || string(item[at:at+len(key)]) != key || item[at+len(key)] <= ' ' {
+			return false
+		}
+		c.cells[i].Name = item[at+2 : at+len(key)-2]
+		at = c.cells[i].read(item, at+len(key))
+	}
+	return at == len(item)-1 && item[at] == '}' && len(c.keys) == len(c.names)
 }
 
 // Grow is like [Columns.Row], but adds the columns that are missing.

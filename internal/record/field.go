@@ -41,18 +41,27 @@ type Field struct {
 	Name []byte // without quotes or escapes
 	Kind Kind
 	Raw  []byte // the value as JSON
+
+	plain bool // it is known to be a string without escapes
 }
 
 // Bytes returns the value as text: a string's content, nothing for null, and the JSON of anything else, so that a
 // number keeps all its digits. The result may point into the item.
 func (f Field) Bytes() []byte {
-	switch f.Kind {
+	if f.plain {
+		return f.Raw[1 : len(f.Raw)-1]
+	}
+	return textOf(f.Kind, f.Raw)
+}
+
+func textOf(kind Kind, raw []byte) []byte {
+	switch kind {
 	case Null:
 		return nil
 	case String:
-		return unquote(f.Raw)
+		return unquote(raw)
 	default:
-		return f.Raw
+		return raw
 	}
 }
 
@@ -95,7 +104,7 @@ func (f Field) Empty() bool {
 		}
 		return len(bytes.TrimSpace(unquote(f.Raw))) == 0
 	case Array, Object:
-		return len(skipSpace(f.Raw[1:])) == 1
+		return skipSpace(f.Raw, 1) == len(f.Raw)-1
 	default:
 		return false
 	}
@@ -116,11 +125,8 @@ func digits(number string) string {
 	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
 }
 
-// unquote returns the content of a JSON string, without a copy if it has no escapes.
+// unquote returns the content of a JSON string.
 func unquote(quoted []byte) []byte {
-	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1 : len(quoted)-1]
-	}
 	var text string
 	if json.Unmarshal(quoted, &text) != nil {
 		return quoted

@@ -2,8 +2,9 @@
 package record
 
 import (
-	"bytes"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 )
 
 // Whole is the name of the only field of an item that is not an object.
@@ -13,12 +14,9 @@ const Whole = "value"
 // name holds an escape.
 func Fields(item []byte) iter.Seq[Field] {
 	return func(yield func(Field) bool) {
-		if rest := skipSpace(item); len(rest) > 0 && rest[0] != '{' {
-			yield(Field{Name: []byte(Whole), Kind: kindOf(rest[0]), Raw: rest[:valueLen(rest)]})
-			return
-		}
-		for field, rest := next(item); field.Raw != nil && yield(field); {
-			field, rest = next(rest)
+		var field Field
+		for at := field.first(item); at >= 0 && yield(field); {
+			at = field.next(item, at)
 		}
 	}
 }
@@ -26,92 +24,115 @@ func Fields(item []byte) iter.Seq[Field] {
 // Elements yields the values of list, which must be a valid JSON array, as fields named [Whole].
 func Elements(list []byte) iter.Seq[Field] {
 	return func(yield func(Field) bool) {
-		name := []byte(Whole)
-		for rest := skipSpace(list); len(rest) > 0 && rest[0] != ']'; {
-			if rest = skipSpace(rest[1:]); len(rest) == 0 || rest[0] == ']' {
+		field := Field{Name: []byte(Whole)}
+		for at := skipSpace(list, 0); at < len(list) && list[at] != ']'; at = skipSpace(list, at) {
+			if at = skipSpace(list, at+1); at == len(list) || list[at] == ']' {
 				return
 			}
-			n := valueLen(rest)
-			if !yield(Field{Name: name, Kind: kindOf(rest[0]), Raw: rest[:n:n]}) {
+			if at = field.read(list, at); !yield(field) {
 				return
 			}
-			rest = skipSpace(rest[n:])
 		}
 	}
 }
 
-// next reads the field after the brace or comma that data starts with. At the object's end, its Raw is nil.
-func next(data []byte) (field Field, rest []byte) {
-	if data = skipSpace(data); len(data) == 0 || data[0] == '}' {
-		return Field{}, nil
+// first reads an item's first field, and returns where it ends, or -1 if there is none.
+func (f *Field) first(item []byte) int {
+	at := skipSpace(item, 0)
+	if at < len(item) && item[at] != '{' {
+		f.Name = []byte(Whole)
+		f.read(item, at)
+		return len(item)
 	}
-	if data = skipSpace(data[1:]); len(data) == 0 || data[0] != '"' {
-		return Field{}, nil
-	}
-	n := stringLen(data)
-	name := unquote(data[:n])
-	if data = skipSpace(data[n:]); len(data) == 0 {
-		return Field{}, nil
-	}
-	if data = skipSpace(data[1:]); len(data) == 0 {
-		return Field{}, nil
-	}
-	n = valueLen(data)
-	return Field{Name: name, Kind: kindOf(data[0]), Raw: data[:n:n]}, data[n:]
+	return f.next(item, at)
 }
 
-func skipSpace(data []byte) []byte {
-	for len(data) > 0 && data[0] <= ' ' {
-		data = data[1:]
+// next is like first, for the field after the brace or comma that comes next.
+func (f *Field) next(item []byte, at int) int {
+	if at = skipSpace(item, at); at == len(item) || item[at] == '}' {
+		return -1
 	}
-	return data
+	if at = skipSpace(item, at+1); at == len(item) || item[at] != '"' {
+		return -1
+	}
+	end, plain := stringEnd(item, at)
+	if plain {
+		f.Name = item[at+1 : end-1 : end-1]
+	} else {
+		f.Name = unquote(item[at:end])
+	}
+	if at = skipSpace(item, skipSpace(item, end)+1); at >= len(item) {
+		return -1
+	}
+	return f.read(item, at)
 }
 
-// valueLen returns the length of the value that data starts with.
-func valueLen(data []byte) int {
-	switch data[0] {
-	case '"':
-		return stringLen(data)
-	case '{', '[':
-		return nestedLen(data)
-	}
-	for i, c := range data {
-		if c == ',' || c == '}' || c == ']' || c <= ' ' {
-			return i
+// read reads the value that starts at an offset, and returns where it ends.
+func (f *Field) read(data []byte, at int) int {
+	end := at + 1
+	switch f.Kind, f.plain = kindOf(data[at]), false; f.Kind {
+	case String:
+		end, f.plain = stringEnd(data, at)
+	case Array, Object:
+		end = nestedEnd(data, at)
+	default:
+		for ; end < len(data); end++ {
+			if c := data[end]; c == ',' || c == '}' || c == ']' || c <= ' ' {
+				break
+			}
 		}
 	}
-	return len(data)
+	f.Raw = data[at:end:end]
+	return end
 }
 
-func stringLen(data []byte) int {
-	for end := 1; ; end++ {
-		n := bytes.IndexByte(data[end:], '"')
-		if n < 0 {
-			return len(data)
-		}
-		end += n
-		backslashes := 0
-		for data[end-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return end + 1
-		}
+func skipSpace(data []byte, at int) int {
+	for at < len(data) && data[at] <= ' ' {
+		at++
 	}
+	return at
 }
 
-func nestedLen(data []byte) int {
-	for i, depth := 0, 0; i < len(data); i++ {
-		switch data[i] {
+// stringEnd returns where the string that starts at an offset ends, and whether it is whole and has no escapes. Most
+// strings are short, so it looks at eight bytes at a time rather than make two calls of bytes.IndexByte.
+func stringEnd(data []byte, at int) (end int, plain bool) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	plain = true
+	for end = at + 1; end < len(data); end++ {
+		if end+8 <= len(data) {
+			word := binary.LittleEndian.Uint64(data[end:])
+			quotes, backslashes := word^(ones*'"'), word^(ones*'\\')
+			found := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & highs
+			if found == 0 {
+				end += 7
+				continue
+			}
+			end += bits.TrailingZeros64(found) / 8
+		}
+		switch data[end] {
 		case '"':
-			i += stringLen(data[i:]) - 1
+			return end + 1, plain
+		case '\\':
+			end, plain = end+1, false
+		}
+	}
+	return len(data), false
+}
+
+func nestedEnd(data []byte, at int) int {
+	for depth := 0; at < len(data); {
+		switch data[at] {
+		case '"':
+			at, _ = stringEnd(data, at)
+			continue
 		case '{', '[':
 			depth++
 		case '}', ']':
 			if depth--; depth == 0 {
-				return i + 1
+				return at + 1
 			}
 		}
+		at++
 	}
 	return len(data)
 }

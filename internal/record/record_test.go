@@ -71,6 +71,7 @@ func TestValues(t *testing.T) {
 
 func FuzzFieldsAgreeWithEncodingJSON(f *testing.F) {
 	f.Add([]byte(`{"a":"x\\","b\"":[{"c":"]"}], "d" : -1e3,"e":"\ud83d\ude00\ud83d\/"}`))
+	f.Add([]byte(`{"url":"https://shop.test/\"p\"/1","n":1e+3,"":null}`))
 	f.Fuzz(func(t *testing.T, item []byte) {
 		got := slices.Collect(record.Fields(item))
 		decoder := json.NewDecoder(bytes.NewReader(item))
@@ -91,6 +92,12 @@ func FuzzFieldsAgreeWithEncodingJSON(f *testing.F) {
 			}
 		}
 		assert.Empty(t, got)
+
+		var columns record.Columns
+		slowly := slices.Clone(columns.Grow(item))
+		quickly, whole := columns.Row(item)
+		assert.True(t, whole)
+		assert.Equal(t, slowly, quickly)
 	})
 }
 

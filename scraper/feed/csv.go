@@ -10,6 +10,9 @@ import (
 	"github.com/trawl/trawl/internal/record"
 )
 
+// breaks are what a cell must be quoted for, beside the separator.
+const breaks = "\"\r\n"
+
 // A table is CSV or TSV. It keeps to the separator and the line ends that a file already has.
 type table struct {
 	comma    byte
@@ -37,7 +40,10 @@ func (t *table) row(dst, item []byte) ([]byte, bool) {
 		if cell := &cells[i]; cell.Kind == record.Number {
 			dst = append(dst, cell.Raw...)
 		} else {
-			dst = t.appendCell(dst, cell.Bytes(), false)
+			text := cell.Bytes()
+			escaped := len(text) != len(cell.Raw)-2 // Only an escape gives a string a quote or a line break.
+			quote := bytes.IndexByte(text, t.comma) >= 0 || escaped && bytes.ContainsAny(text, breaks)
+			dst = t.appendCell(dst, text, quote)
 		}
 	}
 	if len(dst) == before {
@@ -47,12 +53,6 @@ func (t *table) row(dst, item []byte) ([]byte, bool) {
 }
 
 func (t *table) appendCell(dst, text []byte, quote bool) []byte {
-	for _, c := range text {
-		if c == t.comma || c <= '"' && (c == '"' || c == '\n' || c == '\r') {
-			quote = true
-			break
-		}
-	}
 	if quote {
 		dst = append(dst, '"')
 	}
@@ -97,7 +97,7 @@ func (t *table) appendNames(dst []byte, from int) []byte {
 		if from+i > 0 {
 			dst = append(dst, t.comma)
 		}
-		misleading := strings.TrimSpace(name) == "" || strings.ContainsAny(name, separators+"\x00"+bom)
+		misleading := strings.TrimSpace(name) == "" || strings.ContainsAny(name, separators+breaks+"\x00"+bom)
 		dst = t.appendCell(dst, []byte(name), misleading)
 	}
 	return dst

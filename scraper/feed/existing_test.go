@@ -151,7 +151,7 @@ func TestRecoveryDoesNotCutWhatSomeoneAddedAfterTheCrash(t *testing.T) {
 }
 
 func TestAFileThatChangesDuringTheCrawlStopsIt(t *testing.T) {
-	path := saved(t, "items.jsonl", "[]\n")
+	path := saved(t, "items.jsonl", "[1]\n")
 	sink := open(t, path, feed.Options{}, scraper.Job{})
 	require.NoError(t, os.WriteFile(path, []byte("{}\n"), 0o600))
 	assert.ErrorContains(t, sink.Write(t.Context(), items(`{"a":1}`)), "was changed")

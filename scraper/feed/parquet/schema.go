@@ -37,6 +37,9 @@ func kindOfField(field *record.Field) kinds {
 	case record.Array, record.Object:
 		return nested
 	case record.Number:
+		if kind, ok := kindOfShort(field.Raw); ok {
+			return kind
+		}
 		if n, ok := field.Int(); ok {
 			return kindOfInteger(n)
 		}
@@ -45,6 +48,19 @@ func kindOfField(field *record.Field) kinds {
 		}
 	}
 	return texts
+}
+
+// kindOfShort knows, without parsing it, a number that has too few digits to lose any.
+func kindOfShort(number []byte) (kind kinds, ok bool) {
+	kind = integers
+	for _, c := range number {
+		if c == '.' {
+			kind = doubles
+		} else if c > '9' {
+			return 0, false
+		}
+	}
+	return kind, len(number) <= 15
 }
 
 func kindOfNode(node parquet.Node) (_ kinds, ok bool) {

@@ -46,6 +46,7 @@ type Journal struct {
 	size    int64 // of the log
 	entries []entry
 	now     Point
+	span    [markSpan]byte
 }
 
 // Open locks the work folder. Given a point, it undoes all steps since. Given none, it undoes only those that a crash
@@ -60,7 +61,10 @@ func Open(options Options, back *Point) (*Journal, error) {
 		j.release()
 		return nil, err
 	}
-	if err = j.recover(back); err != nil {
+	if err = j.recover(back); err == nil {
+		err = j.clear()
+	}
+	if err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	return j, nil
@@ -75,18 +79,26 @@ func (j *Journal) recover(back *Point) error {
 		if err := j.Abort(); err != nil && !errors.As(err, new(*ChangedError)) {
 			return err
 		}
-		return j.Commit()
+		return nil
 	}
 	j.now = *back
 	first := slices.IndexFunc(j.entries, func(e entry) bool { return e.Owner == back.Owner && e.Turn >= back.Turn })
 	if first >= 0 {
-		if err := j.undoFrom(first); err != nil {
-			return err
-		}
-	} else if len(j.entries) > 0 && j.entries[0].Owner != back.Owner {
+		return j.undoFrom(first)
+	}
+	if len(j.entries) > 0 && j.entries[0].Owner != back.Owner {
 		return j.recover(nil)
 	}
-	return j.Commit()
+	return nil
+}
+
+// clear leaves no trace of an earlier run in the log, where its turns could pass for this one's.
+func (j *Journal) clear() error {
+	if err := j.truncate(j.log, 0); err != nil {
+		return err
+	}
+	j.entries, j.size = nil, 0
+	return j.sweep()
 }
 
 // End says that the steps so far leave the files in good order.
@@ -143,9 +155,11 @@ func (j *Journal) Point() Point {
 
 // Commit forgets all steps, which can then no longer be undone.
 func (j *Journal) Commit() error {
-	if err := j.truncate(j.log, 0); err != nil {
+	// This runs for every batch, and spoiling the first line is much cheaper than cutting the file.
+	if err := j.writeAt(j.log, []byte{0}, 0); err != nil {
 		return err
 	}
+	j.now.Turn++
 	swapped := slices.ContainsFunc(j.entries, func(e entry) bool { return e.Swap != nil })
 	j.entries, j.size = j.entries[:0], 0
 	if swapped {

@@ -29,8 +29,8 @@ func (j *Journal) logName() string { return filepath.Join(j.Work, "journal") }
 // seal makes a line of an entry's JSON and its checksum.
 func seal(data []byte) []byte { return fmt.Appendf(nil, "%s\t%08x\n", data, crc32.ChecksumIEEE(data)) }
 
-// load reads the log up to a torn line, whose step was never begun. Emptying the log is not synced, so after a power
-// loss committed entries can show behind newer ones; they end it too.
+// load reads the log up to a torn line, whose step was never begun. Entries are written over those of
+// earlier turns, so one that is older than the one before it ends the log too.
 func (j *Journal) load() (err error) {
 	path := j.Path(j.logName())
 	if j.log, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {

@@ -43,7 +43,7 @@ func (j *Journal) Exists(name string) bool {
 // Mark returns the mark of the named file.
 func (j *Journal) Mark(name string) (mark Mark, err error) {
 	err = j.Read(name, func(content *io.SectionReader) error {
-		mark, err = markOf(content, content.Size())
+		mark, err = j.markOf(content, content.Size())
 		return err
 	})
 	return mark, err
@@ -75,11 +75,11 @@ func (j *Journal) Read(name string, read func(content *io.SectionReader) error) 
 }
 
 // markOf returns the mark of a file's first size bytes.
-func markOf(file io.ReaderAt, size int64) (Mark, error) {
+func (j *Journal) markOf(file io.ReaderAt, size int64) (Mark, error) {
 	if size == 0 {
 		return Mark{}, nil
 	}
-	mark, span := Mark{Size: size}, make([]byte, min(size, markSpan))
+	mark, span := Mark{Size: size}, j.span[:min(size, markSpan)]
 	for _, offset := range []int64{0, size - int64(len(span))} {
 		if _, err := file.ReadAt(span, offset); err != nil {
 			return Mark{}, err

@@ -21,41 +21,43 @@ type splice struct {
 // Splice puts tail after the first keep bytes of the named file, in place of the rest. The file must have the mark
 // was, and is created if it is missing. Splice returns its new mark.
 func (j *Journal) Splice(name string, was Mark, keep int64, tail []byte) (Mark, error) {
-	s := &splice{Name: name, Created: !j.Exists(name), Cut: make([]byte, was.Size-keep)}
-	s.Reach = max(was.Size, keep+int64(len(tail)))
-	if err := j.Verify(name, was); err != nil {
+	s := &splice{Name: name, Kept: was, Cut: make([]byte, was.Size-keep), Reach: max(was.Size, keep+int64(len(tail)))}
+	info, err := os.Stat(j.Path(name))
+	switch s.Created = errors.Is(err, fs.ErrNotExist); {
+	case s.Created && was.Size > 0 || err == nil && info.Size() != was.Size:
+		return was, j.changed(name)
+	case err != nil && !s.Created:
 		return was, err
-	}
-	err := j.Read(name, func(content *io.SectionReader) (err error) {
-		if s.Kept = was; keep < was.Size {
-			if s.Kept, err = markOf(content, keep); err == nil {
+	case keep < was.Size:
+		err := j.Read(name, func(content *io.SectionReader) (err error) {
+			if s.Kept, err = j.markOf(content, keep); err == nil {
 				_, err = content.ReadAt(s.Cut, keep)
 			}
+			return err
+		})
+		if err != nil {
+			return was, err
 		}
-		return err
-	})
-	if err != nil || !s.Created && bytes.Equal(s.Cut, tail) {
-		return was, err
+	}
+	if !s.Created && bytes.Equal(s.Cut, tail) {
+		return was, nil
 	}
 	if err := j.note(entry{Splice: s}); err != nil {
 		return was, err
 	}
-	if err := j.rewrite(s, tail, j.Durable); err != nil {
-		return was, err
-	}
-	return j.Mark(name)
+	return j.rewrite(s, tail, j.Durable)
 }
 
-func (j *Journal) rewrite(s *splice, tail []byte, sync bool) error {
+func (j *Journal) rewrite(s *splice, tail []byte, sync bool) (mark Mark, err error) {
 	if err := j.step(); err != nil {
-		return err
+		return mark, err
 	}
-	file, err := os.OpenFile(j.Path(s.Name), os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := os.OpenFile(j.Path(s.Name), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
-		return err
+		return mark, err
 	}
-	err = j.writeAt(file, tail, s.Kept.Size)
-	if end := s.Kept.Size + int64(len(tail)); err == nil && end < s.Reach {
+	end := s.Kept.Size + int64(len(tail))
+	if err = j.writeAt(file, tail, s.Kept.Size); err == nil && end < s.Reach {
 		err = j.truncate(file, end)
 	}
 	if err == nil && sync {
@@ -64,7 +66,10 @@ func (j *Journal) rewrite(s *splice, tail []byte, sync bool) error {
 	if err == nil && sync && s.Created {
 		err = j.syncParent(s.Name)
 	}
-	return errors.Join(err, file.Close())
+	if err == nil {
+		mark, err = j.markOf(file, end)
+	}
+	return mark, errors.Join(err, file.Close())
 }
 
 func (j *Journal) undoSplice(s *splice) error {
@@ -72,7 +77,7 @@ func (j *Journal) undoSplice(s *splice) error {
 		if !filepath.IsLocal(s.Name) || content.Size() < s.Kept.Size || content.Size() > s.Reach {
 			return j.changed(s.Name)
 		}
-		kept, err := markOf(content, s.Kept.Size)
+		kept, err := j.markOf(content, s.Kept.Size)
 		if err == nil && kept != s.Kept {
 			return j.changed(s.Name)
 		}
@@ -83,9 +88,9 @@ func (j *Journal) undoSplice(s *splice) error {
 		return err
 	case s.Created:
 		return j.removeSynced(s.Name)
-	default:
-		return j.rewrite(s, s.Cut, true)
 	}
+	_, err = j.rewrite(s, s.Cut, true)
+	return err
 }
 
 // Sync puts the named file on stable storage, where a durable journal has it already.
