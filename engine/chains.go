@@ -1,13 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/trawl/trawl/engine/download"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/cache"
 	"github.com/trawl/trawl/middleware/cookies"
+	"github.com/trawl/trawl/middleware/proxy"
 	"github.com/trawl/trawl/middleware/throttle"
 	"github.com/trawl/trawl/spider"
 )
@@ -37,11 +43,15 @@ func newChains(c *crawl) (*chains, error) {
 	return ch, ch.buildFetch(c, scope)
 }
 
+// buildFetch puts the download middleware in order, the outermost first.
 func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope) error {
 	config := &c.config
-	headers, err := middleware.Headers(middleware.HeaderConfig{
-		UserAgent: config.UserAgent, Header: config.Header, Home: scope.IsHome, Credentials: config.Credentials,
-	})
+	buffer := middleware.Buffer(config.MaxSize, c.meter)
+	sessions, err := ch.sessions(c, scope)
+	if err != nil {
+		return err
+	}
+	pool, err := proxyPool(c)
 	if err != nil {
 		return err
 	}
@@ -53,17 +63,77 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope) error {
 	if ch.downloader, err = download.New(wire); err != nil {
 		return err
 	}
+	cached, err := httpCache(c, buffer) // last, since it makes its folder
+	if err != nil {
+		return err
+	}
 
 	around := append(slices.Clone(config.Download), scope.Hops)
 	if !config.IgnoreRobots {
-		around = append(around, middleware.Robots(ch.hosts, middleware.DefaultRobotsToken))
+		around = append(around, middleware.Robots(ch.hosts, config.RobotsToken))
 	}
 	around = append(around, middleware.Retry(config.retries()), middleware.Redirect(middleware.DefaultRedirects))
-	around = append(around, headers, ch.jars.Middleware, c.withinLimits, middleware.Throttle(ch.hosts))
-	around = append(around, config.Wire...)
-	around = append(around, middleware.Buffer(config.MaxSize, c.meter), middleware.Decompress)
+	around = slices.Concat(around, sessions, cached)
+	around = append(around, c.withinLimits, middleware.Throttle(ch.hosts))
+	around = slices.Concat(around, pool, config.Wire)
+	around = append(around, buffer, middleware.Decompress)
 	ch.fetch = middleware.Chain(middleware.Fetch(ch.downloader.Fetch), around...)
 	return nil
+}
+
+// sessions returns the middleware that says who is asking: log-in, headers and cookies.
+func (ch *chains) sessions(c *crawl, scope *middleware.Scope) (around []middleware.Download, err error) {
+	config := &c.config
+	if login := c.program.Login; login != nil {
+		if login.LoggedOut == nil || login.LogIn == nil {
+			return nil, errors.New("StayLoggedIn needs both LoggedOut and LogIn")
+		}
+		around = append(around, middleware.Login(*login))
+	}
+	headers, err := middleware.Headers(middleware.HeaderConfig{
+		UserAgent: config.UserAgent, Header: config.Header, Credentials: config.Credentials,
+		Home: func(req *spider.Request) bool { return scope.IsHome(req) || isUpgrade(req) },
+	})
+	if err == nil && config.CookieFile != "" {
+		err = ch.jars.Load("", config.CookieFile)
+	}
+	return append(around, headers, ch.jars.Middleware), err
+}
+
+// isUpgrade reports whether req goes over https to the host where its crawl started over http.
+func isUpgrade(req *spider.Request) bool {
+	host, plain := strings.CutPrefix(req.Trail.Home, "http://")
+	return plain && host == weburl.Host(req.URL)
+}
+
+func proxyPool(c *crawl) ([]middleware.Download, error) {
+	config := c.config.Pool
+	if len(config.Proxies) == 0 {
+		return nil, nil
+	}
+	config.Logger = cmp.Or(config.Logger, c.log)
+	config.PinDefault = config.PinDefault || c.program.Login != nil || c.config.CookieFile != ""
+	pool, err := proxy.NewPool(config)
+	if err != nil {
+		return nil, err
+	}
+	return []middleware.Download{pool.Middleware}, nil
+}
+
+func httpCache(c *crawl, buffer middleware.Download) ([]middleware.Download, error) {
+	config := c.config.Cache
+	if config.Dir == "" && config.Mode == cache.Replay {
+		return nil, nil
+	}
+	config.Logger = cmp.Or(config.Logger, c.log)
+	if config.Buffer == nil {
+		config.Buffer = buffer
+	}
+	folder, err := cache.Open(config)
+	if err != nil {
+		return nil, err
+	}
+	return []middleware.Download{folder.Middleware}, nil
 }
 
 // filter holds an errback's output to the same depth, scope and referer as a callback's.

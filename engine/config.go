@@ -11,6 +11,8 @@ import (
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/internal/version"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/cache"
+	"github.com/trawl/trawl/middleware/proxy"
 	"github.com/trawl/trawl/middleware/throttle"
 )
 
@@ -41,11 +43,13 @@ type Config struct {
 	Retries      int     // tries after the first; 3
 	Tolerate     float64 // the share of requests, or of items, that may be lost without a LostError
 	IgnoreRobots bool
+	RobotsToken  string // the crawler's name in robots.txt; trawl
 
 	UserAgent   string      // Trawl/VERSION
 	Header      http.Header // sent to the start requests' origins; to others only what cannot be a secret
 	Credentials []middleware.Credential
-	MaxSize     int64 // of a body after decompression; 64 MiB
+	CookieFile  string // a cookies.txt for the default session to start with
+	MaxSize     int64  // of a body after decompression; 64 MiB
 
 	// AllowPrivate lets the crawl reach loopback and private addresses, and AllowStartHosts only those of its start
 	// requests. Set neither for URLs that strangers choose.
@@ -53,6 +57,10 @@ type Config struct {
 	AllowStartHosts bool
 	// HTTP has the time-outs, proxy, TLS and a list of private hosts to allow.
 	HTTP download.Config
+	// Pool spreads the requests over several proxies, if it lists any.
+	Pool proxy.PoolConfig
+	// Cache keeps responses and answers from them, if it names a folder.
+	Cache cache.Config
 
 	Download []middleware.Download // around the built-in download middleware
 	Wire     []middleware.Download // inside it, around each exchange with a host
@@ -88,6 +96,9 @@ func (c Config) WithDefaults() Config {
 	c.Retries = cmp.Or(c.Retries, middleware.DefaultRetries)
 	c.UserAgent = cmp.Or(c.UserAgent, "Trawl/"+version.Number)
 	c.MaxSize = cmp.Or(c.MaxSize, middleware.DefaultMaxSize)
+	c.RobotsToken = cmp.Or(c.RobotsToken, middleware.DefaultRobotsToken)
+	c.HTTP.IdleTimeout = cmp.Or(c.HTTP.IdleTimeout, download.DefaultIdleTimeout)
+	c.HTTP.Timeout = cmp.Or(c.HTTP.Timeout, download.DefaultTimeout)
 	return c
 }
 

@@ -30,7 +30,8 @@ const (
 
 // Buffer finishes a download: it reads the response's Stream into Body, or for a streamed request into a temporary
 // file that becomes the Stream. A body over maxSize, or over the request's own MaxSize, is an error and never cut.
-// Zero means [DefaultMaxSize]. Unless nil, meter hears of bytes as they come into memory, also in a download that fails.
+// Zero means [DefaultMaxSize]. Unless nil, meter hears of bytes as they come into memory, also in a download that
+// then fails.
 func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
 	maxSize = cmp.Or(maxSize, DefaultMaxSize)
 	return func(next Fetch) Fetch {
@@ -126,9 +127,11 @@ func (b *limitedBody) readAll() ([]byte, error) {
 	}
 	for len(body) < cap(body) {
 		n, err := b.Read(body[len(body):cap(body)])
-		if body = body[:len(body)+n]; err == io.EOF {
+		body = body[:len(body)+n]
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a lost connection
 			return body, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -38,14 +38,15 @@ func TestBufferLimits(t *testing.T) {
 		{name: "the request's lower limit", req: spider.Request{MaxSize: 10}, size: 11, tooLarge: true},
 		{name: "a file's limit", req: spider.Request{Stream: true, MaxSize: 10}, size: 11, tooLarge: true},
 		{name: "an error page for a file", req: spider.Request{Stream: true}, status: 404, size: 1000},
-		{name: "a large one", req: spider.Request{Stream: true, MaxSize: 9999}, status: 404, size: 1001, tooLarge: true},
+		{name: "too much", req: spider.Request{Stream: true, MaxSize: 9999}, status: 404, size: 1001, tooLarge: true},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			body, metered := strings.Repeat("x", tt.size), 0
 			server := wire{status: tt.status, header: http.Header{"Content-Length": {tt.declared}}}
 			server.body = iotest.HalfReader(strings.NewReader(body))
-			res, err := middleware.Buffer(1000, func(_ context.Context, n int) { metered += n })(server.fetch)(t.Context(), &tt.req)
+			buffer := middleware.Buffer(1000, func(_ context.Context, n int) { metered += n })
+			res, err := buffer(server.fetch)(t.Context(), &tt.req)
 			assert.Equal(t, 1, server.closed)
 			if tt.tooLarge {
 				assert.Equal(t, "too large", downloadCause(t, err))

@@ -78,7 +78,8 @@ func (ring keyring) authorization(req *spider.Request) string {
 		return Credential{User: unescape(user), Password: unescape(password)}.Authorization()
 	}
 	key := ring[target.Host]
-	if target.Scheme == "https" || key.scheme == "http" || key.scheme == "" && req.Trail.Home == weburl.Origin(req.URL) {
+	if target.Scheme == "https" || key.scheme == "http" ||
+		key.scheme == "" && req.Trail.Home == weburl.Origin(req.URL) {
 		return key.authorization
 	}
 	return ""

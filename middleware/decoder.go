@@ -46,7 +46,8 @@ func (d *decoder) open(coding string, body io.Reader) (io.Reader, error) {
 	case coding == "zstd":
 		if d.zstd == nil {
 			// One at a time, it starts no goroutine. RFC 9659 limits the window.
-			if d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20)); err != nil {
+			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+			if err != nil {
 				return nil, err
 			}
 		}

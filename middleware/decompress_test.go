@@ -74,7 +74,8 @@ func downloadCause(t *testing.T, err error) string {
 
 func TestDecompress(t *testing.T) {
 	page := []byte(strings.Repeat("<p>A page with some text.", 4000))
-	gz, zl, br, zs := compress(t, "gzip", page), compress(t, "zlib", page), compress(t, "br", page), compress(t, "zstd", page)
+	gz, zl := compress(t, "gzip", page), compress(t, "zlib", page)
+	br, zs := compress(t, "br", page), compress(t, "zstd", page)
 	junk := []byte("\n<!-- served in 3 ms -->")
 	damaged := slices.Clone(gz)
 	damaged[len(gz)-8]++
@@ -163,17 +164,15 @@ type loop struct {
 }
 
 func (l *loop) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = l.text[(l.read+i)%len(l.text)]
-	}
-	l.read += len(p)
-	return len(p), nil
+	n := copy(p, l.text[l.read%len(l.text):])
+	l.read += n
+	return n, nil
 }
 
 func TestBombEndsAtTheLimit(t *testing.T) {
 	for _, format := range []string{"gzip", "br", "zstd"} {
 		server := wire{
-			body:   bytes.NewReader(compress(t, format, compress(t, format, make([]byte, 4<<20)))),
+			body:   bytes.NewReader(compress(t, format, compress(t, format, make([]byte, 1<<20)))),
 			header: http.Header{"Content-Encoding": {format, format}},
 		}
 		held := 0

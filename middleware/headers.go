@@ -97,8 +97,8 @@ func overlay(header, top http.Header) error {
 func checkHeader(header http.Header) error {
 	for name, values := range header {
 		if !httpguts.ValidHeaderFieldName(name) {
-			name, _, _ = strings.Cut(name, ":")
-			return fmt.Errorf("header %q has an invalid name; use letters, digits and hyphens, with no colon or space", name)
+			valid := max(strings.IndexFunc(name, func(r rune) bool { return !httpguts.IsTokenRune(r) }), 0)
+			return fmt.Errorf("header %q... has an invalid name; use letters, digits and hyphens", name[:valid])
 		}
 		for _, value := range values {
 			if !httpguts.ValidHeaderFieldValue(value) {

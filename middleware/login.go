@@ -27,7 +27,7 @@ func Login(login spider.Login) Download {
 	return func(next Fetch) Fetch {
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
 			if session, ok := ctx.Value(l).(string); ok { // a fetch of LogIn
-				if req.Session == "" {
+				if req.Session != session {
 					req = req.Clone()
 					req.Session = session
 				}

@@ -53,7 +53,7 @@ func (c *club) answer(_ context.Context, req *spider.Request) (*spider.Response,
 	defer c.mu.Unlock()
 	path := strings.TrimPrefix(req.URL, clubURL)
 	c.asked = append(c.asked, strings.TrimSpace(req.Method+" "+path))
-	res := &spider.Response{Request: req, URL: req.URL, Status: http.StatusOK, Header: http.Header{}, Body: []byte(path)}
+	res := &spider.Response{Request: req, URL: req.URL, Status: http.StatusOK, Body: []byte(path)}
 	switch {
 	case path == "/login" && req.Method == http.MethodPost:
 		c.logins++

@@ -17,6 +17,12 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
+// The time-outs of a zero [Config].
+const (
+	DefaultIdleTimeout = 30 * time.Second
+	DefaultTimeout     = 180 * time.Second
+)
+
 // Config sets up a [Downloader]. The zero value is the defaults.
 type Config struct {
 	// AllowPrivate turns off the guard that refuses loopback, private and other addresses that are not public.
@@ -62,8 +68,8 @@ func (c Config) withDefaults() (Config, error) {
 	if c.RoundTripper != nil && (c.Proxy != "" || c.CAFile != "" || c.TLS != nil) {
 		return c, errors.New("a proxy, a CA and TLS settings do not reach your own RoundTripper; set them there")
 	}
-	c.IdleTimeout = cmp.Or(c.IdleTimeout, 30*time.Second)
-	c.Timeout = cmp.Or(c.Timeout, 180*time.Second)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, DefaultIdleTimeout)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
 	c.MaxConnections = cmp.Or(c.MaxConnections, 4096)
 	if c.Resolver == nil {
 		c.Resolver = net.DefaultResolver
@@ -95,7 +101,7 @@ func addAuthorities(roots *x509.CertPool, path string) (*x509.CertPool, error) {
 	}
 	roots = roots.Clone()
 	if !roots.AppendCertsFromPEM([]byte(text)) {
-		return nil, fmt.Errorf("CA file %s has no PEM certificate; convert a DER file with openssl x509 -inform der", path)
+		return nil, fmt.Errorf("CA file %s has no PEM certificate; openssl x509 can convert one from DER", path)
 	}
 	return roots, nil
 }

@@ -1,7 +1,6 @@
 package download_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -114,7 +113,8 @@ func TestFailuresAreNamed(t *testing.T) {
 		{"no last chunk", spider.Request{URL: answering(ok + "Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n")},
 			"short body", true, false},
 		{"short in HTTP/2", spider.Request{URL: reset.URL + "/"}, "short body", true, false},
-		{"two lengths", spider.Request{URL: answering(ok + "Content-Length: 1, 2\r\n\r\nab")}, "bad response", true, false},
+		{"two lengths", spider.Request{URL: answering(ok + "Content-Length: 1, 2\r\n\r\nab")},
+			"bad response", true, false},
 		{"not HTTP", spider.Request{URL: answering("SSH-2.0-OpenSSH\r\n")}, "bad response", true, false},
 		{"endless head", spider.Request{URL: answering(ok + strings.Repeat("A: b\r\n", 50_000))},
 			"bad response", true, false},
@@ -142,7 +142,8 @@ func TestCustomAuthority(t *testing.T) {
 
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	path := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(path, append([]byte("\uFEFF"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...), 0o600))
+	fromWindows := "\uFEFF" + strings.ReplaceAll(string(text), "\n", "\r\n")
+	require.NoError(t, os.WriteFile(path, []byte(fromWindows), 0o600))
 	fetch := open(t, download.Config{AllowPrivate: true, CAFile: path})
 	get(t, fetch, server.URL+"/")
 	otherName := strings.Replace(server.URL, "127.0.0.1", "localhost", 1) + "/"
@@ -176,7 +177,8 @@ func TestConnectionsAreKeptAndBounded(t *testing.T) {
 		config := local()
 		config.MaxConnections = 2
 		fetch := open(t, config)
-		a, b, c := listen(t, "https", echoPath, "h2"), listen(t, "https", echoPath, "h2"), listen(t, "https", echoPath, "h2")
+		host := func() *rawServer { return listen(t, "https", echoPath, "h2") }
+		a, b, c := host(), host(), host()
 		for _, server := range []*rawServer{a, b, a, c, a} {
 			get(t, fetch, server.url+"/")
 		}

@@ -110,7 +110,7 @@ func (x *exchange) gotConn(info httptrace.GotConnInfo) {
 
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.body.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+	if err != nil && err != io.EOF { // a wrapped EOF is a failure
 		return n, x.explain(err)
 	}
 	x.moved()

@@ -30,7 +30,7 @@ func newGuard(config Config) (*guard, error) {
 	}
 	for _, entry := range config.Allow {
 		if !g.allow(strings.TrimSpace(entry)) {
-			return nil, fmt.Errorf("cannot allow %q: give a host, a host:port, an IP address or a network such as 10.1.0.0/16",
+			return nil, fmt.Errorf("cannot allow %q: give a host, host:port or a network such as 10.1.0.0/16",
 				weburl.Redact(entry))
 		}
 	}
@@ -67,8 +67,8 @@ func (g *guard) filter(req *spider.Request, to endpoint, addresses []netip.Addr)
 	if rest := slices.DeleteFunc(slices.Clone(addresses), g.refuses); len(rest) > 0 {
 		return rest, nil
 	}
-	err := fmt.Errorf("%s is at %s, which is not public; permit that with --allow-private, or with AllowPrivate or Allow "+
-		"in download.Config", to, addresses[0])
+	err := fmt.Errorf("%s is at %s, which is not public; permit that with --allow-private or --allow-address "+
+		"(in code, Config.AllowPrivate)", to, addresses[0])
 	return nil, &spider.DownloadError{Cause: "private address", Err: err, Unsent: true}
 }
 

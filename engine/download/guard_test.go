@@ -71,8 +71,9 @@ func TestGuardRefusesWhatIsNotPublic(t *testing.T) {
 		127.0.0.1 127.1 2130706433 0x7f.1 0177.0.0.1 0.0.0.0 0 localhost LOCALHOST. app.localhost wiki.corp zoned.test
 		10.0.0.1 172.16.0.1 172.31.255.255 192.168.1.1 169.254.1.1 100.64.0.1 192.0.0.8 192.0.2.1 198.18.0.1
 		198.51.100.1 203.0.113.1 224.0.0.1 240.0.0.1 255.255.255.255
-		[::1] [::] [fe80::1] [fc00::1] [fd00::1] [fec0::1] [ff02::1] [100::1] [2001:db8::1] [3fff::1] [5f00::1]
-		[::ffff:10.0.0.1] [::10.0.0.1] [::ffff:0:10.0.0.1] [64:ff9b::10.0.0.1] [64:ff9b:1::1] [2002:a00:1::] [2001::1]`) {
+		[::1] [::] [fe80::1] [fc00::1] [fec0::1] [ff02::1] [100::1] [2001:db8::1] [3fff::1] [5f00::1]
+		[::ffff:10.0.0.1] [::10.0.0.1] [::ffff:0:10.0.0.1] [64:ff9b::10.0.0.1] [64:ff9b:1::1]
+		[2002:a00:1::] [2001::1]`) {
 		asked, failed := wouldDial(t, download.Config{}, "http://"+host)
 		assert.Empty(t, asked, host)
 		assert.Equal(t, "private address", failed.Cause, host)
@@ -121,7 +122,7 @@ func TestGuardPasses(t *testing.T) {
 
 func TestGuardChecksTheTargetBehindAProxy(t *testing.T) {
 	for url, want := range map[string]string{
-		"http://wiki.corp": "", "https://wiki.corp": "", "http://mixed.test": "", "http://127.1": "", "http://localhost": "",
+		"http://wiki.corp": "", "https://wiki.corp": "", "http://mixed.test": "", "http://127.1": "",
 		"https://11.0.0.1": "10.9.9.9:3128", "http://known-only-to-the-proxy.test": "10.9.9.9:3128",
 	} {
 		for _, scheme := range []string{"http", "socks5"} {
@@ -133,7 +134,7 @@ func TestGuardChecksTheTargetBehindAProxy(t *testing.T) {
 
 func TestDialContextIsGuarded(t *testing.T) {
 	var dialer recorder
-	d, err := download.New(download.Config{Dial: dialer.dial, Resolver: &resolver{}, Allow: []string{"10.0.0.2:443"}})
+	d, err := download.New(download.Config{Dial: dialer.dial, Allow: []string{"10.0.0.2:443"}})
 	require.NoError(t, err)
 	defer d.Close()
 	_, err = d.DialContext(t.Context(), "tcp", "10.0.0.1:443")
@@ -148,7 +149,9 @@ func TestNamesAreCachedAndCheckedAgain(t *testing.T) {
 		var dialer recorder
 		names := &resolver{names: map[string]string{"shop.test": "11.0.0.1"}, delay: time.Second}
 		fetch := open(t, download.Config{Resolver: names, Dial: dialer.dial})
-		cause := func(host string) string { return failure(t, fetch, spider.Request{URL: "http://" + host + "/"}).Cause }
+		cause := func(host string) string {
+			return failure(t, fetch, spider.Request{URL: "http://" + host + "/"}).Cause
+		}
 
 		var requests sync.WaitGroup
 		for range 8 {

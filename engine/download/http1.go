@@ -79,7 +79,7 @@ func (c *http1Conn) receive(p []byte) (int, error) {
 // readHead reads the rest of the head that begins with first. It reports whether first is fine as it is, as it
 // nearly always is. Otherwise it leaves what is to be read in its place in c.ready.
 func (c *http1Conn) readHead(first []byte) bool {
-	data, end := c.completeHead(first[:len(first):len(first)])
+	data, end := c.completeHead(slices.Clip(first))
 	if end < 0 {
 		c.headNext.Store(false)
 		c.ready = bytes.Clone(data) // for net/http to refuse

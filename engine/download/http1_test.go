@@ -30,7 +30,8 @@ func throughRepair(t *testing.T, script io.Reader) []byte {
 func FuzzRepair(f *testing.F) {
 	for _, seed := range []string{
 		"HTTP/1.1 200 OK\r\nA: b\r\n c\r\noops\r\n\r\nbody\r\n\r\n", "\r\nhttp/1 404\n\x00: \x01\nA : \x7f\n\n",
-		"HTTP/1.1 103 x\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 1,x\r\nTransfer-Encoding: gzip,chunked\r\n\r\n", "HTT", "",
+		"HTTP/1.1 103 x\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 1,x\r\nTransfer-Encoding: gzip,chunked\r\n\r\n",
+		"HTTP/\x000\n\n", "HTT", "",
 	} {
 		f.Add([]byte(seed))
 	}

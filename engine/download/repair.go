@@ -49,7 +49,7 @@ func cutLine(text []byte) (line, rest []byte) {
 
 // appendStatus takes any spelling of the version, and space of any kind before the code.
 func appendStatus(dst, line []byte) []byte {
-	space := bytes.IndexAny(line, " \t")
+	space := bytes.IndexFunc(line, isSpace)
 	if space < 0 {
 		return appendText(dst, line)
 	}
@@ -58,7 +58,7 @@ func appendStatus(dst, line []byte) []byte {
 	} else {
 		dst = append(dst, "HTTP/1.1 "...)
 	}
-	status := bytes.TrimLeft(line[space:], " \t")
+	status := bytes.TrimLeftFunc(line[space:], isSpace)
 	reason := bytes.TrimLeft(status, "0123456789")
 	dst = append(dst, status[:len(status)-len(reason)]...)
 	if len(reason) > 0 && reason[0] != ' ' {
@@ -104,6 +104,9 @@ func appendCodings(dst, name, list []byte, chunked bool) ([]byte, bool) {
 func appendField(dst, name, value []byte) []byte {
 	return appendText(append(append(dst, name...), ": "...), value)
 }
+
+// isSpace is also true for what appendText turns into a space.
+func isSpace(r rune) bool { return r <= ' ' || r == 0x7f }
 
 func isField(text []byte, name string) bool {
 	return len(text) == len(name) && bytes.EqualFold(text, []byte(name))

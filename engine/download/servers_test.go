@@ -88,7 +88,8 @@ func listen(t testing.TB, scheme string, handle func(c net.Conn), protocols ...s
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	if scheme == "https" {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate()}, NextProtos: protocols})
+		config := &tls.Config{Certificates: []tls.Certificate{certificate()}, NextProtos: protocols}
+		listener = tls.NewListener(listener, config)
 	}
 	server := &rawServer{url: scheme + "://" + listener.Addr().String(), host: listener.Addr().String()}
 	var handlers sync.WaitGroup

@@ -15,7 +15,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/http2"
 
 	"github.com/trawl/trawl/engine/download"
 	"github.com/trawl/trawl/spider"
@@ -71,7 +70,7 @@ func TestTimeouts(t *testing.T) {
 		{"a trickle", page, trickle(ok, 30), 180, "--timeout", false},
 		{"a slow file", file, trickle(ok, 30), 330, "", false},
 		{"silence in a file", file, trickle(ok, 20), 250, "--idle-timeout", false},
-		{"a trickling error for a file", file, trickle(strings.Replace(ok, "200", "500", 1), 30), 180, "--timeout", false},
+		{"no file", file, trickle(strings.Replace(ok, "200", "500", 1), 30), 180, "--timeout", false},
 		{"a dead first address", spider.Request{URL: "http://two.test/"}, eachRequest(echoHead), 0.25, "", false},
 	}
 	for _, tt := range tests {
@@ -109,6 +108,19 @@ func (c mutable) Read(p []byte) (int, error) {
 	}
 }
 
+// onlyConn is a listener with one connection to give.
+type onlyConn struct{ conn net.Conn }
+
+func (l *onlyConn) Accept() (c net.Conn, err error) {
+	if c, l.conn = l.conn, nil; c == nil {
+		err = net.ErrClosed
+	}
+	return c, err
+}
+
+func (l *onlyConn) Close() error   { return nil }
+func (l *onlyConn) Addr() net.Addr { return &net.TCPAddr{} }
+
 func TestSilentHTTP2ConnectionIsReplaced(t *testing.T) {
 	cert := certificate()
 	synctest.Test(t, func(t *testing.T) {
@@ -117,9 +129,14 @@ func TestSilentHTTP2ConnectionIsReplaced(t *testing.T) {
 			number := dialled.Add(1)
 			secure := tls.Server(mutable{c, func() bool { return number <= mutedUpTo.Load() }},
 				&tls.Config{Certificates: []tls.Certificate{cert}, NextProtos: []string{"h2"}})
-			if secure.Handshake() == nil {
-				new(http2.Server).ServeConn(secure, &http2.ServeConnOpts{Handler: http.NotFoundHandler()})
-			}
+			closed := make(chan struct{})
+			server := http.Server{Handler: http.NotFoundHandler(), ConnState: func(_ net.Conn, state http.ConnState) {
+				if state == http.StateClosed {
+					close(closed)
+				}
+			}}
+			_ = server.Serve(&onlyConn{conn: secure})
+			<-closed
 		}))
 		get(t, fetch, "https://example.com/")
 		synctest.Wait()

@@ -34,7 +34,8 @@ func TestProxies(t *testing.T) {
 		return echoHead(c, head)
 	})
 	sites := map[string]*rawServer{
-		"http": listen(t, "http", faulty), "https": listen(t, "https", faulty), "h2": listen(t, "https", echoPath, "h2"),
+		"http": listen(t, "http", faulty), "https": listen(t, "https", faulty),
+		"h2": listen(t, "https", echoPath, "h2"),
 	}
 	for _, scheme := range []string{"http", "https", "socks5"} {
 		for protocol, site := range sites {

@@ -158,7 +158,7 @@ func (c *Cache) keep(key string, req *spider.Request, res *spider.Response, err 
 		trouble = c.store(key, req, res)
 	}
 	if trouble != nil {
-		c.warned.Do(func() { c.config.Logger.Warn("the cache is missing pages that it cannot store", "error", trouble) })
+		c.warned.Do(func() { c.config.Logger.Warn("the cache cannot store some pages", "error", trouble) })
 	}
 	return res, err
 }

@@ -44,7 +44,8 @@ func (s *site) answer(_ context.Context, req *spider.Request) (*spider.Response,
 		status, body = http.StatusNotModified, ""
 	}
 	return &spider.Response{
-		Request: req, URL: req.URL, Status: status, Header: s.header.Clone(), Stream: io.NopCloser(strings.NewReader(body)),
+		Request: req, URL: req.URL, Status: status, Header: s.header.Clone(),
+		Stream: io.NopCloser(strings.NewReader(body)),
 	}, nil
 }
 
@@ -172,7 +173,8 @@ func TestFilesHoldNoCredentialsAndDamageIsAMiss(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotContains(t, string(whole), "hunter2")
 
-	for _, damaged := range [][]byte{nil, whole[:len(whole)-1], bytes.Replace(whole, []byte("cache 1"), []byte("cache 2"), 1)} {
+	newer := bytes.Replace(whole, []byte("cache 1"), []byte("cache 2"), 1)
+	for _, damaged := range [][]byte{nil, whole[:len(whole)-1], newer} {
 		require.NoError(t, os.WriteFile(files[0], damaged, 0o600))
 		assert.False(t, s.get(t, cache.Replay, req).Cached)
 		assert.True(t, s.get(t, cache.Replay, req).Cached)

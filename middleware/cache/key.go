@@ -23,11 +23,12 @@ func keyOf(req *spider.Request) string {
 	}
 	render, _ := json.Marshal(req.Render) // plain data, as all of a request is
 	digest := sha256.New()
-	_, _ = fmt.Fprintf(digest, "%q %q %q %d %q\n", req.Session, req.Method, weburl.AppendCanonical(nil, req.URL), visits,
-		render)
+	url := weburl.AppendCanonical(nil, req.URL)
+	_, _ = fmt.Fprintf(digest, "%q %q %q %d %q\n", req.Session, req.Method, url, visits, render)
 	for _, name := range slices.Sorted(maps.Keys(req.Header)) {
 		switch name {
-		case "Cookie", "Referer", "User-Agent", "Accept-Encoding", "Cache-Control", "Pragma": // these vary between runs
+		case "Cookie", "Referer", "User-Agent", "Accept-Encoding", "Cache-Control", "Pragma":
+			// These vary between runs.
 		default:
 			_, _ = fmt.Fprintf(digest, "%q %q\n", name, req.Header[name])
 		}

@@ -143,7 +143,7 @@ func convert(given *http.Cookie, now time.Time) (*cookie, error) {
 	}
 	switch pair := c.name + c.value; {
 	case hasControl(pair) || strings.Contains(pair, ";") || strings.Contains(c.name, "="):
-		return nil, errors.New("it has a semicolon or a control character, or = in its name; encode it as the site does")
+		return nil, errors.New("it has a semicolon, a control character or = in its name; encode it as the site does")
 	case pair == "" || len(pair) > maxPair:
 		return nil, fmt.Errorf("its name and value must have 1 to %d bytes", maxPair)
 	}

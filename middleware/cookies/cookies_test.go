@@ -112,7 +112,8 @@ func TestSessionsAndOwnCookies(t *testing.T) {
 
 	jar := jars.Jar("bob")
 	require.NoError(t, jar.SetCookies("shop.test", jars.Jar("ann").Cookies(shop)...))
-	require.NoError(t, jar.SetCookies(shop, &http.Cookie{Name: "a", MaxAge: -1}, &http.Cookie{Name: "j", Value: `{"a":1}`}))
+	require.NoError(t, jar.SetCookies(shop, &http.Cookie{Name: "a", MaxAge: -1}))
+	require.NoError(t, jar.SetCookies(shop, &http.Cookie{Name: "j", Value: `{"a":1}`}))
 	assert.Equal(t, `b=2; j={"a":1}`, exchange(jars, spider.Request{URL: shop, Session: "bob"}))
 	require.ErrorContains(t, jar.SetCookies(shop, &http.Cookie{Name: "a", Value: "1; admin=1"}), "semicolon")
 	require.ErrorContains(t, jar.SetCookies(shop, &http.Cookie{Name: "a", Domain: "other.test"}), "may not set")

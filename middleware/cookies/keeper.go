@@ -69,7 +69,8 @@ func (j *Jars) Apply(changes map[string][]byte) error {
 		if err != nil {
 			return fmt.Errorf("a stored cookie is damaged or from another version of Trawl: %w", err)
 		}
-		c.created, c.changed, c.expires = time.UnixMicro(created), time.UnixMicro(changed), time.UnixMicro(expires).UTC()
+		c.created, c.changed = time.UnixMicro(created), time.UnixMicro(changed)
+		c.expires = time.UnixMicro(expires)
 		if own, clash := j.changed[c.identity]; !clash || own != nil && own.changed.Before(c.changed) {
 			delete(j.changed, c.identity)
 			j.put(c)

@@ -31,7 +31,7 @@ func TestParse(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got.String())
 	}
-	for _, text := range []string{"", "socks4://a:hunter2@gate", "a:hunter2", "a:hunter2@", "gate:1:a:hunter2", "gate:99999"} {
+	for _, text := range []string{"", "socks4://a:hunter2@g", "a:hunter2", "a:hunter2@", "g:1:a:hunter2", "g:99999"} {
 		_, err := proxy.Parse(text)
 		require.Error(t, err, text)
 		assert.NotContains(t, err.Error(), "hunter2")
