@@ -168,6 +168,9 @@ func (r *robotsFiles) read(origin string, body []byte, err error) robotsFile {
 		if failure.Cause == "private address" {
 			return robotsFile{err: failure} // not kept, as the next request may be exempt from the guard
 		}
+		if strings.HasPrefix(failure.Cause, "status 5") {
+			failure.Err = fmt.Errorf("%w; to crawl without it, use --ignore-robots or Config.IgnoreRobots", failure.Err)
+		}
 		return robotsFile{err: failure, expires: time.Now().Add(robotsFailureKept)}
 	}
 	file := robotsFile{rules: robots.Parse(body, r.token), expires: time.Now().Add(robotsKept)}

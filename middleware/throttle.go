@@ -60,14 +60,15 @@ func excused(req *spider.Request) *spider.Request {
 
 // final returns an error that is not retried, counted under the cause that err holds.
 func final(err error) *spider.DownloadError {
-	cause := "failed"
+	cause, prefix := "failed", "failed: "
 	if download, ok := errors.AsType[*spider.DownloadError](err); ok {
-		cause = download.Cause
+		cause, prefix = download.Cause, download.Cause+": "
 	} else if status, ok := errors.AsType[*spider.StatusError](err); ok {
 		cause = fmt.Sprint("status ", status.Status)
+		prefix = cause + " "
 	}
 	// The text only: what happened to another request must not pass for this one's own status.
-	return &spider.DownloadError{Cause: cause, Err: errors.New(strings.Replace(err.Error(), cause+": ", "", 1))}
+	return &spider.DownloadError{Cause: cause, Err: errors.New(strings.Replace(err.Error(), prefix, "", 1))}
 }
 
 func resultOf(req *spider.Request, res *spider.Response, err error) throttle.Result {

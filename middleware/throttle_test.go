@@ -87,7 +87,8 @@ func TestRetryAfterRestsTheHostAndSpendsNoTry(t *testing.T) {
 			s := newSite(when(func(v visit) bool { return v.page() == 0 && v.before == 0 }, refusal))
 			stats := s.crawl(t, engine.Config{Retries: engine.None, PerHost: 1}, pages("a.test", 5)...)
 			assert.EqualValues(t, 5, stats.Parsed)
-			assert.WithinRange(t, s.began.Add(s.visits[2].at), s.began.Add(s.visits[1].at+2*time.Second), s.began.Add(3100*ms))
+			refused := slices.IndexFunc(s.visits, visit.refused)
+			assert.InDelta(t, 2.55, (s.visits[refused+1].at - s.visits[refused].at).Seconds(), 0.55)
 		})
 	}
 }
