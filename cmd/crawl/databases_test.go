@@ -90,7 +90,7 @@ func TestDownloadsAndArchive(t *testing.T) {
 	t.Parallel()
 	g, dir := newGallery(t), t.TempDir()
 	out := g.crawl(t, dir, 0, "--field", "img[]=img::attr(src)", "--download", "img", "--thumbnail", "8",
-		"-o", "a.db", "--table", "rooms", "--warc", "a.warc", "--header", "X-Pass: SECRET")
+		"-o", "a.db", "--table", "rooms", "--warc", "a.warc")
 	assert.Contains(t, out, "10 in files, 10 errors")
 	assert.EqualValues(t, 1, g.pictures.Load())
 
