@@ -37,7 +37,7 @@ func (t *databaseTopic) define(_ *app, flags *pflag.FlagSet) {
 // apply comes after that of the outputs.
 func (t *databaseTopic) apply(*app, *plan) error {
 	if len(t.addresses) == 0 && (t.options.Table != "" || len(t.options.Key) > 0) {
-		return usage(errors.New("--table and --key are for databases; add -o FILE.sqlite or -o postgres://..."))
+		return usage(errors.New("--table and --key are for databases; add -o FILE.sqlite or a postgres:// URL"))
 	}
 	return nil
 }

@@ -143,7 +143,8 @@ func TestATornRecordIsCutOff(t *testing.T) {
 		reader, err := gowarc.NewWarcFileReader(path, 0)
 		require.NoError(t, err)
 		var starts []int64
-		for r := range reader.Records() {
+		for r, err := range reader.Records() {
+			require.NoError(t, err)
 			starts = append(starts, r.Offset)
 		}
 		require.NoError(t, reader.Close())

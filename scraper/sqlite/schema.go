@@ -51,7 +51,7 @@ func affinity(declared string) table.Type {
 		name = text
 	case declared == "", has("BLOB"):
 		name = ""
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as in SQLite's rule
 		name = "REAL"
 	}
 	types := dialect().Types
