@@ -85,6 +85,16 @@ func TestSecretsStayWithTheirHost(t *testing.T) {
 	}
 }
 
+func TestAStartURLsPasswordHoldsForItsSite(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		titled(func(*http.Request) string { return r.URL.Path + password }, "http://"+r.Host+"/a")(w, r)
+	}))
+	defer server.Close()
+	got := runCLI(t, nil, "site", strings.Replace(server.URL, "//", "//ann:%40@", 1))
+	assert.Equal(t, []any{"/@", "/a@"}, got.titles(t))
+}
+
 func TestProxySettings(t *testing.T) {
 	named := func(name string) string {
 		return serveTitled(t, func(r *http.Request) string { return name + " " + r.RequestURI }).URL

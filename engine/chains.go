@@ -90,8 +90,14 @@ func (ch *chains) sessions(c *crawl, scope *middleware.Scope) (around []middlewa
 		}
 		around = append(around, middleware.Login(*login))
 	}
+	credentials := slices.Clone(config.Credentials)
+	for _, url := range c.program.StartURLs {
+		if typed, ok := middleware.CredentialOf(url); ok { // as in a browser, it holds for the whole site
+			credentials = append(credentials, typed)
+		}
+	}
 	headers, err := middleware.Headers(middleware.HeaderConfig{
-		UserAgent: config.UserAgent, Header: config.Header, Credentials: config.Credentials,
+		UserAgent: config.UserAgent, Header: config.Header, Credentials: credentials,
 		Home: func(req *spider.Request) bool { return scope.IsHome(req) || isUpgrade(req) },
 	})
 	if err == nil && config.CookieFile != "" {

@@ -3,11 +3,10 @@ package middleware
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,16 +21,16 @@ const (
 	// DefaultMaxStreamSize limits the body of a streamed request.
 	DefaultMaxStreamSize = 4 << 30
 
-	// trustedLength is the most that is allocated on the word of Content-Length.
-	trustedLength = 1 << 20
+	// heldLength is the most of an unfinished body that is kept in memory.
+	heldLength = 2 << 20
 	// drainedLength is the most that is read of an unwanted body to save its connection.
 	drainedLength = 16 << 10
 )
 
 // Buffer finishes a download: it reads the response's Stream into Body, or for a streamed request into a temporary
 // file that becomes the Stream. A body over maxSize, or over the request's own MaxSize, is an error and never cut.
-// Zero means [DefaultMaxSize]. Unless nil, meter hears of bytes as they come into memory, also in a download that
-// then fails.
+// Zero means [DefaultMaxSize]. Unless nil, meter hears of the bytes of a Body as they arrive, also in a download
+// that then fails.
 func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
 	maxSize = cmp.Or(maxSize, DefaultMaxSize)
 	return func(next Fetch) Fetch {
@@ -57,14 +56,16 @@ func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
 				res.Stream, err = spool(req.SpoolDir, body)
 			case req.Stream: // an error page, which the file's limit is not meant for
 				body.limit, body.meter = maxSize, meter
-				res.Body, err = body.readAll()
+				res.Body, err = body.readAll(req.SpoolDir)
 			default:
 				body.limit, body.meter = cmp.Or(req.MaxSize, maxSize), meter
-				res.Body, err = body.readAll()
+				res.Body, err = body.readAll(req.SpoolDir)
 			}
 			// A browser does not read a redirect's body, so many a broken one is in use.
 			if err != nil && (ctx.Err() != nil || res.Status/100 != 3 || req.Accepts(res.Status)) {
 				return nil, err
+			} else if err != nil {
+				res.Body = nil
 			}
 			return res, nil
 		}
@@ -120,11 +121,20 @@ func (b *limitedBody) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (b *limitedBody) readAll() ([]byte, error) {
-	var body []byte
-	if 0 <= b.declared && b.declared <= min(b.limit, trustedLength) {
-		body = make([]byte, 0, b.declared+1) // with room to see the end
+// readAll holds little in memory until the body has proved to be within the limit, since hundreds of downloads may
+// each be a bomb. The rest waits in a file.
+func (b *limitedBody) readAll(spoolDir string) ([]byte, error) {
+	if 0 <= b.declared && b.declared <= min(b.limit, heldLength) {
+		return b.readRest(make([]byte, 0, b.declared+1), spoolDir) // with room to see the end
 	}
+	start, err := io.ReadAll(io.LimitReader(b, heldLength))
+	if err != nil || len(start) < heldLength {
+		return start, err
+	}
+	return b.readRest(slices.Clip(start), spoolDir)
+}
+
+func (b *limitedBody) readRest(body []byte, spoolDir string) ([]byte, error) {
 	for len(body) < cap(body) {
 		n, err := b.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
@@ -135,47 +145,16 @@ func (b *limitedBody) readAll() ([]byte, error) {
 			return nil, err
 		}
 	}
-	rest, err := io.ReadAll(b)
-	if err != nil {
+	file, err := newSpool(spoolDir)
+	if err != nil { // a crawl of pages must not need a disk
+		rest, err := io.ReadAll(b)
+		return append(body, rest...), err
+	}
+	defer file.Close()
+	if err := file.fill(b); err != nil {
 		return nil, err
 	}
-	if body == nil {
-		return rest, nil
-	}
-	return append(body, rest...), nil
-}
-
-// A spooled body is a file that is gone once closed. It can seek.
-type spooled struct {
-	*os.File
-	linked bool
-}
-
-func spool(dir string, body io.Reader) (io.ReadCloser, error) {
-	file, err := os.CreateTemp(dir, ".trawl-*")
-	if err != nil {
-		return nil, &spider.DownloadError{Cause: "disk", Err: err}
-	}
-	// Without a name, not even a killed process leaves it behind. Windows does not allow that.
-	stream := &spooled{File: file, linked: os.Remove(file.Name()) != nil}
-	if _, err = io.Copy(file, body); err == nil {
-		_, err = file.Seek(0, io.SeekStart)
-	}
-	if err == nil {
-		return stream, nil
-	}
-	_ = stream.Close()
-	if _, ok := errors.AsType[*os.PathError](err); ok {
-		err = &spider.DownloadError{Cause: "disk", Err: err}
-	}
-	return nil, err
-}
-
-func (s *spooled) Close() error {
-	err := s.File.Close()
-	if s.linked {
-		s.linked = false
-		err = errors.Join(err, os.Remove(s.Name()))
-	}
-	return err
+	whole := make([]byte, b.read)
+	_, err = io.ReadFull(file, whole[copy(whole, body):])
+	return whole, diskError(err)
 }

@@ -61,6 +61,18 @@ func TestBufferLimits(t *testing.T) {
 	}
 }
 
+func TestBufferGivesALargePageWhole(t *testing.T) {
+	text := strings.Repeat("0123456789.", 300_000)
+	for _, dir := range []string{t.TempDir(), filepath.Join(t.TempDir(), "missing")} {
+		for _, size := range []int{2<<20 - 1, 2 << 20, len(text)} {
+			server := wire{body: strings.NewReader(text[:size])}
+			res, err := middleware.Buffer(0, nil)(server.fetch)(t.Context(), &spider.Request{SpoolDir: dir})
+			require.NoError(t, err)
+			assert.True(t, text[:size] == string(res.Body), size)
+		}
+	}
+}
+
 func TestBufferSpoolsAStream(t *testing.T) {
 	body, dir := strings.Repeat("x", 5000), t.TempDir()
 	server := wire{body: strings.NewReader(body)}

@@ -24,6 +24,16 @@ type Credential struct {
 	Token          string
 }
 
+// CredentialOf returns the user and password in a URL, if it has any, for that URL's origin.
+func CredentialOf(url string) (Credential, bool) {
+	userInfo := weburl.Split(url).UserInfo
+	if userInfo == "" {
+		return Credential{}, false
+	}
+	user, password, _ := strings.Cut(userInfo, ":")
+	return Credential{Host: weburl.Origin(url), User: unescape(user), Password: unescape(password)}, true
+}
+
 // Authorization returns the value of the header by that name.
 func (c Credential) Authorization() string {
 	if c.Token != "" {
@@ -51,8 +61,8 @@ func newKeyring(credentials []Credential) (keyring, error) {
 			return nil, errors.New("a credential needs the one host that it is for, such as shop.test")
 		}
 		host := weburl.Host(site)
-		switch _, taken := ring[host]; {
-		case taken:
+		switch other, taken := ring[host]; {
+		case taken && other.authorization != c.Authorization():
 			return nil, fmt.Errorf("%s has two credentials; keep one", host)
 		case (c.Token == "") == (c.User+c.Password == ""):
 			return nil, fmt.Errorf("the credential for %s needs either a user and password or a token", host)
@@ -61,8 +71,9 @@ func newKeyring(credentials []Credential) (keyring, error) {
 		case !httpguts.ValidHeaderFieldValue(c.Token):
 			return nil, fmt.Errorf("the token for %s has a line break or another control character", host)
 		}
-		key := hostKey{authorization: c.Authorization()}
-		if strings.Contains(c.Host, "://") {
+		key := ring[host]
+		key.authorization = c.Authorization()
+		if strings.Contains(c.Host, "://") && key.scheme != "http" {
 			key.scheme = weburl.Split(site).Scheme
 		}
 		ring[host] = key
@@ -72,11 +83,10 @@ func newKeyring(credentials []Credential) (keyring, error) {
 
 // authorization returns the header value for req, or nothing.
 func (ring keyring) authorization(req *spider.Request) string {
-	target := weburl.Split(req.URL)
-	if target.UserInfo != "" {
-		user, password, _ := strings.Cut(target.UserInfo, ":")
-		return Credential{User: unescape(user), Password: unescape(password)}.Authorization()
+	if own, ok := CredentialOf(req.URL); ok {
+		return own.Authorization()
 	}
+	target := weburl.Split(req.URL)
 	key := ring[target.Host]
 	if target.Scheme == "https" || key.scheme == "http" ||
 		key.scheme == "" && req.Trail.Home == weburl.Origin(req.URL) {

@@ -83,7 +83,7 @@ func TestBadHeadersAreRefusedWithoutBeingQuoted(t *testing.T) {
 		"either a user":               credentials(middleware.Credential{Host: "a.test"}),
 		"has a colon":                 credentials(middleware.Credential{Host: "a.test", User: "ann:hunter2"}),
 		"token for a.test":            credentials(middleware.Credential{Host: "a.test", Token: "hunter2\n"}),
-		"two credentials":             credentials(token, token),
+		"two credentials":             credentials(token, middleware.Credential{Host: "a.test", Token: "b"}),
 	} {
 		_, err := middleware.Headers(config)
 		require.ErrorContains(t, err, want)
