@@ -2,6 +2,7 @@ package feed
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -114,14 +115,31 @@ func (s *series) flush() (err error) {
 	if len(s.pending) == 0 {
 		return nil
 	}
-	if s.Spool, err = j.Splice(s.spool(), s.Spool, s.Spool.Size, s.pending); err != nil {
+	pending := s.pending
+	s.pending = s.pending[:0]
+	_, inPlace := s.appendable()
+	if inPlace && s.File.Size == 0 && s.Spool.Size == 0 {
+		return s.fillEmpty(pending)
+	}
+	if s.Spool, err = j.Splice(s.spool(), s.Spool, s.Spool.Size, pending); err != nil {
 		return err
 	}
-	s.pending = s.pending[:0]
-	if _, ok := s.appendable(); ok && (s.File.Size <= smallFile || s.Spool.Size >= s.File.Size/4) {
+	if inPlace && (s.File.Size <= smallFile || s.Spool.Size >= s.File.Size/4) {
 		return s.merge()
 	}
 	return nil
+}
+
+// fillEmpty gives a table its header and first rows in place, for someone may be following the file already.
+func (s *series) fillEmpty(lines []byte) (err error) {
+	var content bytes.Buffer
+	items := io.NewSectionReader(bytes.NewReader(lines), 0, int64(len(lines)))
+	if err := s.writeMerged(&content, noFile(), items); err != nil {
+		return err
+	}
+	s.syntax = nil
+	s.File, err = s.files.journal.Splice(s.file(), s.File, 0, content.Bytes())
+	return err
 }
 
 // merge moves the spool's items into the file.

@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -142,6 +143,19 @@ func TestPlainTextIsValidAfterEveryBatch(t *testing.T) {
 		}
 		require.NoError(t, sink.Close(t.Context(), scraper.Finished))
 	}
+}
+
+func TestANewTableCanBeFollowedFromItsStart(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "items.csv")
+	sink := open(t, path, feed.Options{}, scraper.Job{})
+	follower, err := os.Open(path)
+	require.NoError(t, err)
+	defer follower.Close()
+	require.NoError(t, sink.Write(t.Context(), items(`{"a":1}`)))
+	require.NoError(t, sink.Close(t.Context(), scraper.Finished))
+	seen, err := io.ReadAll(follower)
+	require.NoError(t, err)
+	assert.Equal(t, "a\n1\n", string(seen))
 }
 
 func TestALargeTableIsNotRewrittenForEveryLateColumn(t *testing.T) {
