@@ -132,8 +132,8 @@ func (p *partition) take() []*op {
 
 // pump makes the exchanges, one at a time, until the session ends.
 func (p *partition) pump() {
-	var beaten time.Time
-	for interrupted := false; ; {
+	beaten := time.Now()
+	for {
 		select {
 		case <-p.kick:
 		case <-p.timer.C:
@@ -141,30 +141,21 @@ func (p *partition) pump() {
 			return
 		}
 		ops := p.take()
-		switch {
-		case interrupted:
-			// The others may have been cut off for as long as this worker, and are not dead for that.
-			ops = slices.Insert(ops, 0, newOp("excuse"))
-		case time.Since(beaten) >= p.beat() && time.Since(p.view().heard) < 2*p.beat():
-			// Not after a silence: it may be the server that has stood still, and then nobody could renew.
+		if time.Since(beaten) >= p.beat()/2 {
 			ops, beaten = slices.Insert(ops, 0, newOp("reap")), time.Now()
-		case len(ops) == 0 && time.Since(p.view().heard) < p.beat()/2:
+		}
+		if len(ops) == 0 {
 			continue
 		}
-		began := time.Now()
-		var err error
-		if interrupted, err = p.exchange(p.alive, ops, p.settings.Lease); err != nil {
+		if err := p.exchange(p.alive, ops, p.settings.Lease); err != nil {
 			p.fail(err)
 			return
-		}
-		if interrupted = interrupted || time.Since(began) > p.settings.Lease/2; interrupted {
-			signal(p.kick)
 		}
 	}
 }
 
-// exchange runs operations and renews this worker's leases for the term. It reports whether the server was away.
-func (p *partition) exchange(ctx context.Context, ops []*op, term time.Duration) (interrupted bool, _ error) {
+// exchange runs operations and renews this worker's leases for the term.
+func (p *partition) exchange(ctx context.Context, ops []*op, term time.Duration) error {
 	for {
 		p.serial++
 		p.args = append(p.args[:0], p.run.name(), p.worker, itoa(p.serial), itoa(p.confirmed), itoa(micros(term)),
@@ -172,25 +163,25 @@ func (p *partition) exchange(ctx context.Context, ops []*op, term time.Duration)
 		for _, o := range ops {
 			p.args = append(p.args, o.args...)
 		}
-		message, away, err := p.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+		answer, err := p.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
 			return p.script.Exec(ctx, p.client, p.keys, p.args)
 		})
 		clear(p.args)
-		if interrupted = interrupted || away; err != nil {
-			return interrupted, err
+		if err != nil {
+			return err
 		}
-		switch answer := (reply{message}); answer.at(0).text() {
+		switch answer.at(0).text() {
 		case "ok":
 			p.confirmed = p.serial
 			p.journal.record(p.serial, ops)
 			p.deliver(ops, answer.at(1), answer.at(2))
-			return interrupted, nil
+			return nil
 		case "forgot":
 			if ops, err = p.remind(answer.at(1).int(), ops); err != nil {
-				return interrupted, err
+				return err
 			}
 		default:
-			return interrupted, p.lost()
+			return p.lost()
 		}
 	}
 }
@@ -238,6 +229,5 @@ func (p *partition) deliver(ops []*op, replies, state reply) {
 func (p *partition) leave(ctx context.Context) error {
 	p.timer.Stop()
 	ops := slices.DeleteFunc(p.queue, func(o *op) bool { return o.done != nil })
-	_, err := p.exchange(ctx, append(ops, newOp("release")), 0)
-	return err
+	return p.exchange(ctx, append(ops, newOp("release")), 0)
 }

@@ -106,10 +106,10 @@ func (s *server) begin(ctx context.Context, r run, partition int, replace string
 		replace, r.name(), "format", format, "about", string(about),
 		"partition", strconv.Itoa(partition), "levels", flag(r.Order == frontier.LevelByLevel),
 	}
-	message, _, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+	done, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
 		return rueidis.NewLuaScript(openLua).Exec(ctx, s.client, r.Tags[partition].runKeys(), args)
 	})
-	return reply{message}.int() == 1, err
+	return done.int() == 1, err
 }
 
 // complete sets up the partitions after the first. From then on, one that lacks the run has lost it.
@@ -123,7 +123,7 @@ func (s *server) complete(ctx context.Context, r run) error {
 			return err
 		}
 	}
-	_, _, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+	_, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
 		set := s.client.B().Hset().Key(r.Tags[0].key("meta")).FieldValue().FieldValue("whole", r.name())
 		return s.client.Do(ctx, set.Build())
 	})
@@ -139,13 +139,13 @@ func (s *server) isOver(ctx context.Context, r run) (bool, error) {
 	if err != nil || pending > 0 || added == 0 {
 		return false, err
 	}
-	clock, _, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+	clock, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
 		return s.client.Do(ctx, s.client.B().Time().Build())
 	})
 	if err != nil {
 		return false, err
 	}
-	now := reply{clock}.at(0).int()*1e6 + reply{clock}.at(1).int()
+	now := clock.at(0).int()*1e6 + clock.at(1).int()
 	workers, err := s.read(ctx, "ZCOUNT", r.Tags[0].key("workers"), itoa(now), "+inf")
 	return err == nil && workers.int() == 0, err
 }

@@ -87,9 +87,7 @@ func passes(err error) bool {
 }
 
 // persist makes an attempt until the server answers or patience runs out. The attempt must be safe to repeat.
-func (s *server) persist(
-	ctx context.Context, attempt func(context.Context) rueidis.RedisResult,
-) (_ rueidis.RedisMessage, interrupted bool, _ error) {
+func (s *server) persist(ctx context.Context, attempt func(context.Context) rueidis.RedisResult) (reply, error) {
 	var since time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		limited, cancel := context.WithTimeout(ctx, attemptLimit)
@@ -97,20 +95,20 @@ func (s *server) persist(
 		cancel()
 		switch {
 		case err == nil || rueidis.IsRedisNil(err):
-			if interrupted {
+			if !since.IsZero() {
 				s.log.Info("Redis is back", "address", s.address)
 			}
-			return message, interrupted, nil
+			return reply{message}, nil
 		case ctx.Err() != nil:
-			return message, interrupted, context.Cause(ctx)
+			return reply{}, context.Cause(ctx)
 		case !passes(err):
-			return message, interrupted, s.explain(err)
-		case !interrupted:
-			interrupted, since = true, time.Now()
+			return reply{}, s.explain(err)
+		case since.IsZero():
+			since = time.Now()
 			s.log.Warn("Redis is away; waiting for it", "address", s.address, "error", err)
 		case time.Since(since) > s.settings.Patience:
 			// Not wrapped: a time-out in the chain would pass for the end of the caller's context.
-			return message, true, s.errorf("no answer for %s: %s", s.settings.Patience, err.Error())
+			return reply{}, s.errorf("no answer for %s: %s", s.settings.Patience, err.Error())
 		}
 		select {
 		case <-time.After(pause):
@@ -121,10 +119,9 @@ func (s *server) persist(
 
 // read runs a command on one key that changes nothing.
 func (s *server) read(ctx context.Context, command, key string, args ...string) (reply, error) {
-	message, _, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
+	return s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
 		return s.client.Do(ctx, s.client.B().Arbitrary(command).Keys(key).Args(args...).Build())
 	})
-	return reply{message}, err
 }
 
 // inspect refuses a server that would drop parts of a job in silence, and warns of one that a restart would empty.

@@ -80,7 +80,7 @@ local run, worker = text(), text()
 local serial, confirmed, term, cookies = number(), number(), number(), number()
 
 local meta = call('HMGET', META, 'run', 'serial:' .. worker, 'served:' .. worker, 'pending', 'added', 'epoch',
-  'cookies', 'idle', 'levels', 'partition')
+  'cookies', 'idle', 'levels', 'partition', 'heard')
 if meta[1] ~= run then
   return {'lost'}
 end
@@ -108,6 +108,14 @@ local nowText = integer(now) -- the server is slow to format a number
 
 -- A full server refuses a script at its first write or not at all. So it refuses all work here, but lets a worker go.
 if term > 0 then
+  -- If a worker comes back and nobody has been heard for a while, it was the server that was away. That time must not
+  -- count against the leases of those who are still reconnecting.
+  local silence = now - (tonumber(meta[11]) or now)
+  if last > 0 and silence > min(term / 2, 1e6) then
+    for _, holder in ipairs(call('ZRANGE', WORKERS, '0', '-1')) do
+      call('ZINCRBY', WORKERS, integer(silence), holder)
+    end
+  end
   call('ZADD', WORKERS, integer(now + term), worker)
 else
   call('ZREM', WORKERS, worker)

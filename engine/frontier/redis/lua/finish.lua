@@ -45,6 +45,6 @@ end
 
 local reply = {'ok', replies, {now, due, me and me[1] or 0, job.pending, job.added, job.cookies}}
 call('HSET', META, 'pending', integer(job.pending), 'added', integer(job.added), 'epoch', integer(job.epoch),
-  'cookies', integer(job.cookies), 'idle', cmsgpack.pack(job.idle),
+  'cookies', integer(job.cookies), 'idle', cmsgpack.pack(job.idle), 'heard', nowText,
   'serial:' .. worker, integer(serial), 'served:' .. worker, integer(served), 'reply:' .. worker, cmsgpack.pack(reply))
 return reply

@@ -172,13 +172,6 @@ function ops.reap()
   return #dead
 end
 
--- excuse renews the leases of all workers, for this one has found the server away and so may they have.
-function ops.excuse()
-  for _, holder in ipairs(call('ZRANGE', WORKERS, 0, -1)) do
-    call('ZADD', WORKERS, 'GT', now + term, holder)
-  end
-end
-
 -- join begins a new epoch if no other worker is at work.
 function ops.join()
   if call('ZCOUNT', WORKERS, now, '+inf') == 1 then
