@@ -1,13 +1,99 @@
 package cli
 
 import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/trawl/trawl/engine/frontier"
 )
 
-type workersTopic struct{}
+// A SharedJob is a job that workers on many machines share.
+type SharedJob interface {
+	frontier.Stored
+	// Add queues requests from outside the workers. If the spider is named, the job must be its.
+	Add(ctx context.Context, spider string, entries []frontier.Entry) ([]frontier.Verdict, error)
+}
 
-func (*workersTopic) define(*app, *pflag.FlagSet) {}
+// Redis lets --state name a redis:// URL. Pass redis.New.
+func Redis[Job SharedJob](newJob func(url string, sharing frontier.Sharing) (Job, error)) Option {
+	return func(a *app) {
+		a.workers.newJob = func(url string, sharing frontier.Sharing) (SharedJob, error) { return newJob(url, sharing) }
+	}
+}
 
-func (*workersTopic) apply(*app, *plan) error   { return nil }
-func (a *app) workerCommands() []*cobra.Command { return nil }
+// workersTopic is how this process shares a job with others. The state topic decides whether it does.
+type workersTopic struct {
+	newJob  func(url string, sharing frontier.Sharing) (SharedJob, error)
+	sharing frontier.Sharing
+}
+
+func (t *workersTopic) define(_ *app, flags *pflag.FlagSet) {
+	t.sharing.Lease = 30 * time.Second
+	flags.StringVar(&t.sharing.Job, "job", "", "call the job in Redis `NAME`, not by the spider's name")
+	flags.Var(duration(&t.sharing.Lease), "lease", "let others take over the requests of a worker that is silent this long")
+	flags.BoolVar(&t.sharing.Wait, "wait", false, "when the job in Redis is done, wait for more")
+}
+
+func (t *workersTopic) apply(a *app, _ *plan) error {
+	if (t.sharing.Job != "" || t.sharing.Wait) && !isRedis(a.stateSetting()) {
+		return usage(errors.New("--job and --wait are for a job that workers share; add --state redis://HOST"))
+	}
+	return nil
+}
+
+func (a *app) stateSetting() string {
+	if state := a.settings.Lookup("state"); state != nil {
+		return state.Value.String()
+	}
+	return ""
+}
+
+// isRedis reports whether a --state names a server and not a folder.
+func isRedis(state string) bool {
+	scheme, _, isURL := strings.Cut(strings.ToLower(strings.TrimSpace(state)), "://")
+	return isURL && slices.Contains([]string{"redis", "rediss", "valkey", "valkeys"}, scheme)
+}
+
+// share makes a crawl one worker of the job at a URL.
+func (t *workersTopic) share(a *app, p *plan, url string, again bool) (err error) {
+	program, err := p.recipe.Build(p.args)
+	if err != nil {
+		return usage(err)
+	}
+	// Every "crawl site" has the same spider, so its name alone would make two sites one job.
+	start := slices.Sorted(slices.Values(slices.Concat(program.StartURLs, a.arguments.pairs)))
+	sharing := t.sharing
+	sharing.Again, sharing.Start = again, fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", start)))
+	p.config.Frontier, err = t.open(url, sharing)
+	return err
+}
+
+// stored returns the job at a URL, to look into or add to.
+func (t *workersTopic) stored(a *app, url string) (SharedJob, error) {
+	sharing := t.sharing
+	if sharing.Job == "" && len(a.spiders) == 1 {
+		sharing.Job = a.spiders[0].Name()
+	}
+	return t.open(url, sharing)
+}
+
+func (t *workersTopic) open(url string, sharing frontier.Sharing) (SharedJob, error) {
+	if t.newJob == nil {
+		return nil, usage(leftOut("Redis", "engine/frontier/redis", "cli.Redis(redis.New)"))
+	}
+	job, err := t.newJob(strings.TrimSpace(url), sharing)
+	if err != nil {
+		return nil, usage(err)
+	}
+	return job, nil
+}
+
+func (a *app) workerCommands() []*cobra.Command { return []*cobra.Command{a.pushCommand()} }

@@ -32,11 +32,9 @@ func newLimits(config Config, control *control) *limits {
 	return &limits{maxPages: config.MaxPages, maxItems: config.MaxItems, shared: shared, control: control}
 }
 
-// restore makes the limits count for the job as a whole.
+// restore makes the limits count for the job as a whole. What other workers add from now on, the frontier counts.
 func (l *limits) restore(tally frontier.Tally) {
-	if l.shared == nil { // otherwise the frontier does the counting
-		l.pages, l.items = tally.Sum(countPages), tally.Sum(countItems)
-	}
+	l.pages, l.items = tally.Sum(countPages), tally.Sum(countItems)
 	if l.maxItems > 0 && l.items >= l.maxItems {
 		l.control.stop(ItemLimit, limitTime)
 	}
@@ -62,6 +60,15 @@ func (l *limits) pagesSpent() bool {
 	return l.maxPages > 0 && (l.pages >= l.maxPages || l.exhausted) && l.undecided == 0 && l.parsing == 0
 }
 
+// reserve waits for the answer even if the visit is interrupted, for a unit that is granted and not used leaves the job
+// short of its limit.
+func (l *limits) reserve(ctx context.Context, name, key string, limit int64) (bool, error) {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	return l.shared.Reserve(context.WithoutCancel(ctx), name, key, limit)
+}
+
 func (l *limits) leased() { l.change(func() { l.undecided++ }) }
 
 // notAPage settles a lease whose request reaches no callback.
@@ -74,7 +81,7 @@ func (l *limits) admitPage(ctx context.Context, key func() string, leased bool) 
 	}
 	granted := true
 	if l.shared != nil {
-		granted, err = l.shared.Reserve(ctx, countPages, key(), l.maxPages)
+		granted, err = l.reserve(ctx, countPages, key(), l.maxPages)
 	}
 	l.change(func() {
 		if leased {
@@ -120,7 +127,7 @@ func (l *limits) admitItem(ctx context.Context, key func() string) error {
 	granted := true
 	if l.shared != nil {
 		var err error
-		if granted, err = l.shared.Reserve(ctx, countItems, key(), l.maxItems); err != nil {
+		if granted, err = l.reserve(ctx, countItems, key(), l.maxItems); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,9 @@ package redistest
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,9 +51,16 @@ func start(t testing.TB, port int, args ...string) *Server {
 func (s *Server) Restart() {
 	s.t.Helper()
 	program := testenv.Program(s.t, "redis-server", "redis-server")
-	server, err := testenv.Launch(exec.Command(program, s.args...), s.port)
+	pidFile := filepath.Join(s.t.TempDir(), "pid")
+	server, err := testenv.Launch(exec.Command(program, append(s.args, "--pidfile", pidFile)...), s.port)
 	require.NoError(s.t, err)
 	s.Server = server
+	// The port alone proves little: a process that another test is just starting may still hold the listener that found
+	// it free. Redis writes this file once it listens.
+	require.Eventually(s.t, func() bool {
+		_, err := os.Stat(pidFile)
+		return err == nil
+	}, patience, time.Millisecond)
 }
 
 // URL returns the server's address as a redis:// URL.

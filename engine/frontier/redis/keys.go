@@ -1,11 +1,13 @@
 package redis
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"hash/crc32"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/redis/rueidis"
 )
@@ -78,6 +80,34 @@ func (s *server) newTags(n int) []tag {
 		tags = append(tags, next)
 	}
 	return tags
+}
+
+// onlyJob returns the name of the server's one job.
+func (s *server) onlyJob(ctx context.Context) (string, error) {
+	before, after, _ := strings.Cut(tag("*").key("meta"), "*")
+	var names []string
+	for _, node := range s.client.Nodes() {
+		keys := rueidis.NewScanner(func(cursor uint64) (rueidis.ScanEntry, error) {
+			return node.Do(ctx, node.B().Scan().Cursor(cursor).Match(before+"*"+after).Count(10_000).Build()).AsScanEntry()
+		})
+		for key := range keys.Iter() {
+			root := strings.TrimSuffix(strings.TrimPrefix(key, before), after)
+			if name, err := url.QueryUnescape(root); err == nil && !strings.Contains(root, "/") {
+				names = append(names, name)
+			}
+		}
+		if err := keys.Err(); err != nil {
+			return "", s.explain(err)
+		}
+	}
+	slices.Sort(names)
+	switch names = slices.Compact(names); len(names) {
+	case 0:
+		return "", s.errorf("there is no job")
+	case 1:
+		return names[0], nil
+	}
+	return "", s.errorf("there are several jobs; name one of %q", names)
 }
 
 // partitionOf is part of the stored format.

@@ -8,9 +8,9 @@ package redis
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,32 +18,16 @@ import (
 	"github.com/trawl/trawl/engine/frontier"
 )
 
-// The defaults and bounds of [Options].
 const (
-	DefaultLease    = 30 * time.Second
-	DefaultPatience = 10 * time.Minute
-
-	minLease      = 100 * time.Millisecond
-	maxPartitions = 256
+	defaultLease    = 30 * time.Second
+	defaultPatience = 10 * time.Minute
+	minLease        = 100 * time.Millisecond
+	maxPartitions   = 256
 )
 
-// Options are the settings of one worker.
-type Options struct {
-	// Job names the job. Open takes the spider's name if it is empty; the methods that work without Open need it.
-	Job string
-	// Lease is how long a worker may be silent before others take over its requests and slots.
-	Lease time.Duration
-	// Wait keeps the crawl going when the job has nothing left to do, until more is added.
-	Wait bool
-	// Again starts a new run if the job is finished and has no workers.
-	Again bool
-	// Patience is how long to keep trying a server that has gone away.
-	Patience time.Duration
-	// Partitions is the number of partitions of a new job, at most 256. By default each node gets one.
-	Partitions int
-	// TLS replaces the configuration that a rediss:// URL implies, as for a client certificate.
-	TLS *tls.Config
-}
+// Options are the settings of one worker. They are defined apart so that the command line can fill them in without
+// linking this package.
+type Options = frontier.Sharing
 
 // A Frontier is one worker's view of a job in Redis.
 type Frontier struct {
@@ -53,6 +37,7 @@ type Frontier struct {
 	*session // nil until Open
 
 	opts    frontier.Options
+	before  frontier.Tally // the job's when this worker joined
 	cookies *cookieSync
 	permits hostTurns
 	held    atomic.Int64 // leases that are handed out and not yet settled
@@ -76,7 +61,7 @@ func New(url string, opts Options) (*Frontier, error) {
 	if _, err := parseURL(url); err != nil {
 		return nil, err
 	}
-	opts.Lease, opts.Patience = cmp.Or(opts.Lease, DefaultLease), cmp.Or(opts.Patience, DefaultPatience)
+	opts.Lease, opts.Patience = cmp.Or(opts.Lease, defaultLease), cmp.Or(opts.Patience, defaultPatience)
 	switch {
 	case opts.Lease < minLease:
 		return nil, fmt.Errorf("a lease of %s is too short to be renewed in time; give at least %s", opts.Lease, minLease)
@@ -107,6 +92,7 @@ func (f *Frontier) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 	if err != nil {
 		return frontier.Job{}, errors.Join(err, f.leave())
 	}
+	f.before = maps.Clone(tally)
 	return frontier.Job{Run: run.ID, Started: run.Started, Durable: true, Resumed: !created, Tally: tally}, nil
 }
 
@@ -127,9 +113,10 @@ func (f *Frontier) Wake() <-chan struct{} { return f.wake }
 // Close puts back what this worker holds and disconnects. If the server is away, the leases expire instead.
 func (f *Frontier) Close() error { return f.leave() }
 
-// Reserve implements [frontier.Shared].
+// Reserve implements [frontier.Shared]. What the tally counts under the name is taken too, so that a limit is for the
+// whole run even if that began without it.
 func (f *Frontier) Reserve(ctx context.Context, name, key string, limit int64) (bool, error) {
-	reply, err := f.parts[0].send(kept("reserve", name, key, itoa(limit))).wait(ctx)
+	reply, err := f.parts[0].send(kept("reserve", name, key, itoa(limit), itoa(f.before.Sum(name)))).wait(ctx)
 	return reply.int() == 1, err
 }
 

@@ -59,7 +59,11 @@ func dial(rawURL string, settings Options, log *slog.Logger) (*server, error) {
 }
 
 func (s *server) errorf(format string, args ...any) error {
-	return fmt.Errorf("job %q in Redis at %s: %w", s.settings.Job, s.address, fmt.Errorf(format, args...))
+	thing := "Redis at " + s.address
+	if s.settings.Job != "" {
+		thing = fmt.Sprintf("job %q in %s", s.settings.Job, thing)
+	}
+	return fmt.Errorf("%s: %w", thing, fmt.Errorf(format, args...))
 }
 
 // code returns the first word of an error from the server, such as LOADING, or nothing for any other error.

@@ -1,6 +1,7 @@
 package redis_test
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -122,4 +123,45 @@ func TestAgain(t *testing.T) {
 	cursor, err := again.Load(t.Context(), "spider/cursor")
 	require.NoError(t, err)
 	assert.Equal(t, "7", string(cursor))
+}
+
+func TestOtherStartIsRefused(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	w := join(t, url, redis.Options{Start: "shop"}, 8)
+	tree(1).crawl(t, w)
+	require.NoError(t, w.close())
+	_, err := tryJoin(t, url, redis.Options{Start: "news"}, 8)
+	require.ErrorContains(t, err, "other start URLs or arguments")
+	assert.False(t, join(t, url, redis.Options{Start: "news", Again: true}, 8).job.Resumed)
+}
+
+func TestOnlyJobNeedsNoName(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	unnamed, err := redis.New(url, redis.Options{})
+	require.NoError(t, err)
+	_, err = unnamed.Status(t.Context())
+	require.ErrorContains(t, err, "there is no job")
+
+	join(t, url, redis.Options{Job: "shop/1", Partitions: 3}, 8).push(pages("a", 2)...)
+	status, err := unnamed.Status(t.Context())
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, status.Pending)
+
+	join(t, url, redis.Options{}, 8)
+	_, err = unnamed.Status(t.Context())
+	require.ErrorContains(t, err, `name one of ["books" "shop/1"]`)
+}
+
+func TestLimitCountsWhatWasDoneWithoutIt(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	tree(5).crawl(t, join(t, url, redis.Options{}, 8))
+	limited := join(t, url, redis.Options{}, 8)
+	for i, want := range []bool{true, false} {
+		granted, err := limited.Reserve(t.Context(), frontier.CountParsed, strconv.Itoa(i), 6)
+		require.NoError(t, err)
+		assert.Equal(t, want, granted)
+	}
 }

@@ -12,14 +12,16 @@ import (
 
 // visit connects to an existing job for one call. If the spider is named, the job must be its.
 func (f *Frontier) visit(ctx context.Context, spider string, call func(*server, run) error) error {
-	if f.settings.Job == "" {
-		return errors.New("a job in Redis cannot be found without its name")
-	}
 	srv, err := dial(f.url, f.settings, nil)
 	if err != nil {
 		return err
 	}
 	defer srv.close()
+	if srv.settings.Job == "" {
+		if srv.settings.Job, err = srv.onlyJob(ctx); err != nil {
+			return err
+		}
+	}
 	r, err := srv.readRun(ctx, spider)
 	if err == nil && !r.Whole {
 		err = srv.complete(ctx, r)

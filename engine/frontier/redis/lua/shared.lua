@@ -2,15 +2,17 @@
 
 -- reserve returns 1 if the key holds one of the limit's units, and takes one for it if any is left.
 function ops.reserve()
-  local name, key, limit = text(), text(), number()
+  local name, key, limit, counted = text(), text(), number(), number()
   local grant = struct.pack('s', name) .. key
   if call('SISMEMBER', GRANTS, grant) == 1 then
     return 1
-  elseif (tonumber(call('HGET', META, 'used:' .. name)) or 0) >= limit then
+  end
+  local used = max(tonumber(call('HGET', META, 'used:' .. name)) or 0, counted)
+  if used >= limit then
     return 0
   end
   call('SADD', GRANTS, grant)
-  call('HINCRBY', META, 'used:' .. name, 1)
+  call('HSET', META, 'used:' .. name, integer(used + 1))
   return 1
 end
 
