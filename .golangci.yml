@@ -26,6 +26,18 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    staticcheck:
+      checks:
+        - all
+        - -QF* # an editor's suggestions, not faults
+        - -ST1005 # an error may start with a Go name, such as Config.Delay, or end with an example
+        # Off by default as well: naming and the form of comments.
+        - -ST1000
+        - -ST1003
+        - -ST1016
+        - -ST1020
+        - -ST1021
+        - -ST1022
   exclusions:
     presets:
       - std-error-handling # Close, Flush, Remove and the Print family

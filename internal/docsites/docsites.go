@@ -64,7 +64,8 @@ func Serve(dir string, sites ...Site) (urls []string, stop func(), err error) {
 		if site.Gzipped {
 			gzipStatic = "always"
 		}
-		fmt.Fprintf(&servers, "server { listen 127.0.0.1:%d; root %q; gzip_static %s; }\n", ports[i], site.Root, gzipStatic)
+		fmt.Fprintf(&servers, "server { listen 127.0.0.1:%d; root %q; gzip_static %s; }\n",
+			ports[i], site.Root, gzipStatic)
 		urls = append(urls, fmt.Sprintf("http://127.0.0.1:%d/index.html", ports[i]))
 	}
 	path := filepath.Join(dir, "nginx.conf")

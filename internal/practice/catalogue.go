@@ -44,15 +44,17 @@ func (c Category) Path() string { return "/category/" + c.Slug() }
 
 func categories() []Category {
 	return []Category{
-		"Adventure", "Art & Design", "Cookery", "Fantasy", "History", "Mystery", "Nature", "Poetry", "Science", "Travel",
+		"Adventure", "Art & Design", "Cookery", "Fantasy", "History",
+		"Mystery", "Nature", "Poetry", "Science", "Travel",
 	}
 }
 
 // Each pair of an adjective and a noun makes one title: 40 by 25.
 const (
-	adjectives = `Amber Barnacled Borrowed Brackish Clockwork Copper Crooked Dappled Drowsy Eleventh Folded Foggy Gilded
-		Hesitant Inland Lacquered Leeward Lopsided Marbled Mended Mossy Naïve Northbound Overdue Patient Pewter Pickled
-		Quilted Rainproof Saffron Salted Secondhand Sideways Tidal Unhurried Upstairs Velvet Wandering Whistling Woollen`
+	adjectives = `Amber Barnacled Borrowed Brackish Clockwork Copper Crooked Dappled Drowsy Eleventh Folded Foggy
+		Gilded Hesitant Inland Lacquered Leeward Lopsided Marbled Mended Mossy Naïve Northbound Overdue
+		Patient Pewter Pickled Quilted Rainproof Saffron Salted Secondhand Sideways Tidal Unhurried Upstairs
+		Velvet Wandering Whistling Woollen`
 	nouns = `Almanac Anchor Atlas Barometer Buoy Café Canal Compass Cormorant Dinghy Estuary Ferry Harbour Herring Kettle
 		Lantern Lighthouse Limpet Orchard Otter Pier Puffin Sextant Teapot Windmill`
 )
@@ -100,7 +102,8 @@ func blurb(random *rand.Rand, subject string) string {
 		"An explanation is promised by Thursday, but the boats have other plans.",
 		"Soon the whole town has a theory, and no two agree.",
 	) + " " + pick(random,
-		"With maps and an index.", "Best read near a window.", "A short book for a long crossing.", "Newly illustrated.",
+		"With maps and an index.", "Best read near a window.",
+		"A short book for a long crossing.", "Newly illustrated.",
 	)
 }
 

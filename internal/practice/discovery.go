@@ -64,8 +64,8 @@ func (s *site) feed(w http.ResponseWriter, r *http.Request) {
 	}
 	var items []item
 	for _, book := range slices.Backward(s.books[len(s.books)-listingSize:]) {
-		link := origin(r) + book.Path()
-		items = append(items, item{book.Title, link, link, book.Category, book.Added.Format(time.RFC1123Z), book.Description})
+		link, published := origin(r)+book.Path(), book.Added.Format(time.RFC1123Z)
+		items = append(items, item{book.Title, link, link, book.Category, published, book.Description})
 	}
 	w.Header().Set("Content-Type", "application/rss+xml")
 	writeXML(w, struct {

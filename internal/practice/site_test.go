@@ -151,7 +151,8 @@ func TestDiscovery(t *testing.T) {
 		URLs     []string `xml:"url>loc"`
 		Items    []string `xml:"channel>item>link"`
 	}
-	for _, document := range []io.Reader{v.get("/sitemap.xml"), v.get("/sitemap-pages.xml"), books, v.get("/feed.xml")} {
+	documents := []io.Reader{v.get("/sitemap.xml"), v.get("/sitemap-pages.xml"), books, v.get("/feed.xml")}
+	for _, document := range documents {
 		require.NoError(t, xml.NewDecoder(document).Decode(&found))
 	}
 	assert.Equal(t, []string{v.origin + "/sitemap-pages.xml", v.origin + "/sitemap-books.xml.gz"}, found.Sitemaps)
