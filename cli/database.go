@@ -66,7 +66,7 @@ func (t *databaseTopic) choose(output string) (newSink NewDatabase, address stri
 	if scheme, rest, isURL := strings.Cut(output, "://"); isURL {
 		switch scheme = strings.ToLower(scheme); {
 		case scheme != "postgres" && scheme != "postgresql": // the rest is not shown, for it may hold a password
-			return nil, "", fmt.Errorf("cannot write to %s://; give a file, such as items.sqlite, or a postgres:// URL", scheme)
+			return nil, "", fmt.Errorf("cannot write to %s://; give a file or a postgres:// URL", scheme)
 		case t.postgres == nil:
 			return nil, "", leftOut("PostgreSQL", "scraper/postgres", "cli.PostgreSQL(postgres.New)")
 		}
@@ -90,6 +90,6 @@ func (t *databaseTopic) choose(output string) (newSink NewDatabase, address stri
 
 // leftOut is the error for a part that was asked for, but that the program was built without.
 func leftOut(part, pkg, option string) error {
-	return fmt.Errorf("this program is built without %s; import github.com/trawl/trawl/%s and pass %s to cli.Main",
+	return fmt.Errorf("built without %s; import github.com/trawl/trawl/%s and pass %s to cli.Main",
 		part, pkg, option)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/scraper/media"
+	"github.com/trawl/trawl/scraper/stage"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/site"
 )
@@ -35,9 +36,9 @@ type downloadFlags struct {
 }
 
 func (d *downloadFlags) defineOn(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&d.fields, "download", nil, "download the URLs in `FIELD`, and list the files in FIELD"+filesSuffix)
+	flags.StringSliceVar(&d.fields, "download", nil, "download the URLs in `FIELD`, and list them in FIELD"+filesSuffix)
 	flags.StringVar(&d.dir, "download-dir", "files", "keep downloaded files in `DIR`")
-	flags.IntSliceVar(&d.thumbnails, "thumbnail", nil, "make a copy of each downloaded image that fits a square of `PIXELS`")
+	flags.IntSliceVar(&d.thumbnails, "thumbnail", nil, "also keep downloaded images shrunk to `PIXELS` a side")
 }
 
 func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options) error {
@@ -62,7 +63,7 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 	for _, field := range d.fields {
 		field = strings.TrimSuffix(strings.TrimSpace(field), "[]")
 		if !slices.Contains(names, field) {
-			return fmt.Errorf("--download %s: there is no such field; add one like --field '%[1]s=img::attr(src)'", field)
+			return fmt.Errorf("--download %s: no such field; add one like --field '%[1]s=img::attr(src)'", field)
 		}
 		if slices.Contains(names, field+filesSuffix) {
 			return fmt.Errorf("--download %s: the name %[1]s%s is taken; rename that field", field, filesSuffix)
@@ -75,7 +76,7 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 	return nil
 }
 
-func (d *downloadFlags) stage(field string, options media.Options) func(context.Context, site.Item) (site.Item, error) {
+func (d *downloadFlags) stage(field string, options media.Options) stage.Func[site.Item] {
 	urls := func(item site.Item) []string {
 		if one, ok := item.Get(field).(string); ok {
 			return []string{one}
@@ -110,6 +111,6 @@ func (d *downloadFlags) summary(stats engine.Stats) []string {
 	case d.faulted == 0:
 		return []string{summaryLine("files", fmt.Sprintf("%s in %s", humanize.Comma(d.saved), d.dir))}
 	}
-	counts := fmt.Sprintf("%s in %s, %s noted on the items", humanize.Comma(d.saved), d.dir, quantity(d.faulted, "error"))
+	counts := fmt.Sprintf("%s in %s, %s on the items", humanize.Comma(d.saved), d.dir, quantity(d.faulted, "error"))
 	return []string{summaryLine("files", counts), summaryLine("", "e.g. "+d.example)}
 }

@@ -90,12 +90,15 @@ func TestDownloadsAndArchive(t *testing.T) {
 	t.Parallel()
 	g, dir := newGallery(t), t.TempDir()
 	out := g.crawl(t, dir, 0, "--field", "img[]=img::attr(src)", "--download", "img", "--thumbnail", "8",
-		"-o", "a.db", "--table", "rooms", "--warc", "a.warc")
+		"-o", "a.db", "--table", "rooms", "--warc", "a.warc", "--header", "X-Pass: SECRET")
 	assert.Contains(t, out, "10 in files, 10 errors")
 	assert.EqualValues(t, 1, g.pictures.Load())
 
 	var files []media.File
-	require.NoError(t, json.Unmarshal([]byte(querySQLite(t, filepath.Join(dir, "a.db"), "SELECT img_files FROM rooms")), &files))
+	require.NoError(
+		t,
+		json.Unmarshal([]byte(querySQLite(t, filepath.Join(dir, "a.db"), "SELECT img_files FROM rooms")), &files),
+	)
 	require.Len(t, files, 2)
 	assert.FileExists(t, filepath.Join(dir, "files", files[0].Path))
 	assert.FileExists(t, filepath.Join(dir, "files", files[0].Thumbnails[0]))

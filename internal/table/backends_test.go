@@ -148,7 +148,8 @@ func page(number int, lines ...string) []scraper.Item {
 // TestSinks holds both databases to one contract.
 func TestSinks(t *testing.T) {
 	run := func(t *testing.T, newStore func(testing.TB) *store) {
-		for _, cases := range []map[string]func(*store){valueCases(), keyCases(), userTableCases(), replaceCases(), jobCases()} {
+		all := []map[string]func(*store){valueCases(), keyCases(), userTableCases(), replaceCases(), jobCases()}
+		for _, cases := range all {
 			for name, test := range cases {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()

@@ -58,7 +58,8 @@ func (b *batch) add(index int, item scraper.Item, optional, key []string) {
 		b.cells = append(b.cells, cell{b.number(field.Name), valueOf(field)})
 	}
 	for _, name := range optional {
-		if n := b.number([]byte(name)); !slices.ContainsFunc(b.cells[start:], func(c cell) bool { return c.field == n }) {
+		n := b.number([]byte(name))
+		if !slices.ContainsFunc(b.cells[start:], func(c cell) bool { return c.field == n }) {
 			b.cells = append(b.cells, cell{field: n})
 		}
 	}
@@ -99,10 +100,11 @@ func optionalFields(t reflect.Type) (names []string) {
 	}
 	for field := range t.Fields() {
 		options := strings.Split(field.Tag.Get("json"), ",")
+		omits := slices.Contains(options[1:], "omitempty") || slices.Contains(options[1:], "omitzero")
 		switch {
 		case field.Anonymous && options[0] == "" && field.Type.Kind() == reflect.Struct:
 			names = append(names, optionalFields(field.Type)...)
-		case field.IsExported() && (slices.Contains(options[1:], "omitempty") || slices.Contains(options[1:], "omitzero")):
+		case field.IsExported() && omits:
 			names = append(names, cmp.Or(options[0], field.Name))
 		}
 	}

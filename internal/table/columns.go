@@ -81,7 +81,7 @@ func (s *Sink) fit(ctx context.Context, t Table, rows []row) ([]Column, error) {
 	}
 	columns, added := s.dialect.match(t, fields, used)
 	if len(added) > 0 && len(t.Columns)+len(added) > maxColumns {
-		return nil, Misfit(fmt.Errorf("the table would have over %d columns; put such fields in one nested object", maxColumns))
+		return nil, Misfit(fmt.Errorf("the table would have over %d columns; nest such fields", maxColumns))
 	}
 	for i, column := range columns {
 		switch {
@@ -131,7 +131,7 @@ func (s *Sink) index(ctx context.Context, table string, columns []Column) ([]str
 	err = s.db.Exec(ctx, fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s (%s)", name, Quote(table), List(columns)))
 	if err != nil && s.db.Blame(err) == BadRow {
 		// Not wrapped, for the rows to blame are not the batch's.
-		return nil, fmt.Errorf("%s cannot be the key of the rows that are there; remove the duplicates, or replace the table: %s",
+		return nil, fmt.Errorf("the rows there do not allow the key %s; remove the duplicates or the table: %s",
 			List(columns), err.Error())
 	}
 	return key, err

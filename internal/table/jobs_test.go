@@ -132,7 +132,8 @@ func jobCases() map[string]func(*store) {
 				})
 			}
 			require.NoError(s, workers.Wait())
-			assert.Equal(s, []string{"24|12|84"}, s.rows("SELECT count(*), count(DISTINCT n), CAST(sum(v) AS int) FROM books"))
+			assert.Equal(s, []string{"24|12|84"},
+				s.rows("SELECT count(*), count(DISTINCT n), CAST(sum(v) AS int) FROM books"))
 			assert.Len(s, s.columns(), pages+2)
 		}
 	}
@@ -140,18 +141,21 @@ func jobCases() map[string]func(*store) {
 }
 
 func testConnection(s *store) {
-	s.exec("CREATE TABLE books (day date, tags text[], sizes int[], code varchar(2), doc jsonb, sync text DEFAULT current_setting('synchronous_commit'))")
+	s.exec(`CREATE TABLE books (day date, tags text[], sizes int[], code varchar(2), doc jsonb,
+		sync text DEFAULT current_setting('synchronous_commit'))`)
 	s.address += "&application_name=cut&synchronous_commit=off"
 	sink := s.abandon(table.Options{}, plainJob(), nil)
 	assert.NotContains(s, sink.Name(), pgtest.Password)
 
-	require.Equal(s, []string{"true"}, s.rows("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'cut'"))
+	require.Equal(s, []string{"true"},
+		s.rows("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'cut'"))
 	err := sink.Write(s.Context(), page(0,
 		`{"day":"2020-02-03","tags":["a\"b,",null],"sizes":[1,2],"doc":"x"}`, `{"code":"long"}`, `{"day":"soon"}`))
 	var rejection *scraper.RejectedError
 	require.ErrorAs(s, err, &rejection)
 	assert.Len(s, rejection.Causes, 2)
-	assert.Equal(s, []string{`2020-02-03|a"b,|NULL|2|"x"|on`}, s.rows("SELECT day::text, tags[1], tags[2], sizes[2], doc, sync FROM books"))
+	assert.Equal(s, []string{`2020-02-03|a"b,|NULL|2|"x"|on`},
+		s.rows("SELECT day::text, tags[1], tags[2], sizes[2], doc, sync FROM books"))
 
 	s.exec(`CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 		CREATE TRIGGER no_room BEFORE INSERT ON books EXECUTE FUNCTION full_disk()`)

@@ -54,7 +54,8 @@ func newRun(db Database, dialect Dialect, target, itemType string, job scraper.J
 }
 
 func (r *run) open(ctx context.Context, replace bool, position []byte) error {
-	if err := r.create(ctx, runsTable, "(id bigint PRIMARY KEY, target text, state text, durable boolean)"); err != nil {
+	const runsColumns = "(id bigint PRIMARY KEY, target text, state text, durable boolean)"
+	if err := r.create(ctx, runsTable, runsColumns); err != nil {
 		return err
 	}
 	if r.durable {

@@ -88,7 +88,9 @@ func measure(b *testing.B, count int, newStore func(testing.TB) *store, open fun
 
 // productItem returns the nth item of a crawl that has 20 on a page, and whose pages' IDs are as scattered as hashes.
 func productItem(b *testing.B, n int) scraper.Item {
-	item, err := scraper.NewItem(product{int64(n), fmt.Sprint("https://shop.test/p/", n), fmt.Sprint("Product ", n), float64(n%9000) / 100, n%3 > 0})
+	item, err := scraper.NewItem(product{
+		int64(n), fmt.Sprint("https://shop.test/p/", n), fmt.Sprint("Product ", n), float64(n%9000) / 100, n%3 > 0,
+	})
 	require.NoError(b, err)
 	binary.BigEndian.PutUint64(item.ID.Page[:], uint64(n/20)*0x9e3779b97f4a7c15)
 	binary.LittleEndian.PutUint64(item.ID.Page[8:], uint64(n/20)*0x9e3779b97f4a7c15)

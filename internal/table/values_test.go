@@ -35,7 +35,9 @@ func valueCases() map[string]func(*store) {
 			assert.Equal(s, []string{"11"}, s.rows("SELECT a + 1 FROM books WHERE a > 9"))
 		},
 		"text stays text": func(s *store) {
-			texts := []string{"", "é 日本語 🙂", "'); DROP TABLE books; --", "a\tb\r\nc\\", `\N`, `\.`, "\x01\x7f", `\u0000`, "a\x00b"}
+			texts := []string{
+				"", "é 日本語 🙂", "'); DROP TABLE books; --", "a\tb\r\nc\\", `\N`, `\.`, "\x01\x7f", `\u0000`, "a\x00b",
+			}
 			for _, options := range []table.Options{{Table: "plain"}, {Table: "keyed", Key: []string{"n"}}} {
 				var lines, want []string
 				for n, text := range texts {
@@ -79,7 +81,8 @@ func valueCases() map[string]func(*store) {
 		"a table for each type": func(s *store) {
 			items := page(0, `{"title":"A"}`, `{"name":"B"}`)
 			items[0].Type, items[1].Type = "Book", "Author"
-			books, authors := s.open(table.Options{Type: "Book"}, plainJob()), s.open(table.Options{Type: "Author", Table: "authors"}, plainJob())
+			books := s.open(table.Options{Type: "Book"}, plainJob())
+			authors := s.open(table.Options{Type: "Author", Table: "authors"}, plainJob())
 			assert.NotEqual(s, books.Name(), authors.Name())
 			for _, sink := range []scraper.ResumableSink{books, authors} {
 				require.NoError(s, sink.Write(s.Context(), items))
@@ -162,7 +165,8 @@ func userTableCases() map[string]func(*store) {
 	var plain table.Options
 	return map[string]func(*store){
 		"defaults, letter case and late columns": func(s *store) {
-			s.exec("CREATE TABLE books (id " + pick(s, "INTEGER", "serial") + " PRIMARY KEY, title text, shelf text NOT NULL DEFAULT 'new')")
+			s.exec("CREATE TABLE books (id " + pick(s, "INTEGER", "serial") +
+				" PRIMARY KEY, title text, shelf text NOT NULL DEFAULT 'new')")
 			s.fill(plain, `{"Title":"A","shelf":"old"}`+"\n"+`{"Title":"B","late":1}`, `{"Title":"C","late":1.5}`)
 			assert.Equal(s, []string{"1|A|old|NULL", "2|B|new|1", "3|C|new|1.5"}, s.rows("SELECT * FROM books ORDER BY id"))
 		},
@@ -170,13 +174,16 @@ func userTableCases() map[string]func(*store) {
 			s.exec(`CREATE TABLE shops (id bigint PRIMARY KEY); INSERT INTO shops VALUES (1);
 				CREATE TABLE books (n bigint UNIQUE CHECK (n > 0), x double precision,
 				shop bigint REFERENCES shops DEFERRABLE INITIALLY DEFERRED)`)
-			bad := []string{`{"n":-1}`, `{"n":1}`, `{"shop":2}`, `{"n":"007"}`, `{"x":9007199254740993}`, `{"n":99999999999999999999}`}
+			bad := []string{
+				`{"n":-1}`, `{"n":1}`, `{"shop":2}`, `{"n":"007"}`, `{"x":9007199254740993}`, `{"n":99999999999999999999}`,
+			}
 			batch := `{"n":1,"shop":1}` + "\n" + strings.Join(bad, "\n") + "\n" + `{"n":"2","x":"1.50"}`
 			assert.Equal(s, bad, s.crawl(plain, scraper.Finished, batch))
 			assert.Equal(s, []string{"1|NULL|1", "2|1.5|NULL"}, s.rows("SELECT * FROM books ORDER BY n"))
 		},
 		"the table's own key is used": func(s *store) {
-			s.exec("CREATE TABLE books (id INTEGER PRIMARY KEY, v text, note text); INSERT INTO books VALUES (1, 'a', 'mine')")
+			s.exec("CREATE TABLE books (id INTEGER PRIMARY KEY, v text, note text)")
+			s.exec("INSERT INTO books VALUES (1, 'a', 'mine')")
 			s.fill(table.Options{Key: []string{"id"}}, `{"id":1,"v":"b"}`)
 			assert.Equal(s, []string{"1|b|mine"}, s.rows("SELECT * FROM books"))
 			assert.Empty(s, s.rows(pick(s, "SELECT name FROM sqlite_schema WHERE name LIKE '%trawl%'",

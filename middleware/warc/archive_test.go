@@ -90,8 +90,10 @@ func TestDecodedBodiesMakeValidRecords(t *testing.T) {
 	require.NoError(t, packer.Close())
 	for name, stream := range map[string]bool{"a.warc": false, "b.WARC.gz": false, "c.warc": true, "d.warc.gz": true} {
 		path := filepath.Join(t.TempDir(), name)
-		site := answer(spider.Response{Status: 200, Address: "[::1]:80", Stream: io.NopCloser(bytes.NewReader(packed.Bytes())),
-			Header: http.Header{"Content-Encoding": {"gzip"}, "Transfer-Encoding": {"chunked"}}})
+		site := answer(
+			spider.Response{Status: 200, Address: "[::1]:80", Stream: io.NopCloser(bytes.NewReader(packed.Bytes())),
+				Header: http.Header{"Content-Encoding": {"gzip"}, "Transfer-Encoding": {"chunked"}}},
+		)
 		res := archiveOne(t, path, spider.Request{URL: "http://shop.test/50%off", Stream: stream},
 			middleware.Chain(site, middleware.Buffer(0, nil), middleware.Decompress))
 		if stream {

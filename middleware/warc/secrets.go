@@ -18,9 +18,10 @@ var (
 	secretResponseHeader = regexp.MustCompile(`(?i)cookie|^proxy-|authorization|authentication|token|secret|session|` +
 		`api-?key|password|jwt`)
 
-	secretParameter = regexp.MustCompile(`(?i)([?&;#](?:[^=&;#]*(?:[_.-]|%5B|\[))?` + secretName + `(?:%5D|\])?=)[^&#]*`)
-	secretField     = regexp.MustCompile(`(?i)` + secretName + `(?:%5D|\])?["=>]`)
-	userInfo        = regexp.MustCompile(`(?i)((?:^|https?:)//)[^/?#]*@`)
+	secretParameter = regexp.MustCompile(
+		`(?i)([?&;#](?:[^=&;#]*(?:[_.-]|%5B|\[))?` + secretName + `(?:%5D|\])?=)[^&#]*`)
+	secretField = regexp.MustCompile(`(?i)` + secretName + `(?:%5D|\])?["=>]`)
+	userInfo    = regexp.MustCompile(`(?i)((?:^|https?:)//)[^/?#]*@`)
 )
 
 // cleanURL takes the credentials out of a URL, or of a header's value that has one in it.

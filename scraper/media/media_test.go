@@ -75,7 +75,11 @@ func (s *site) crawl(t testing.TB, options Options) func(links ...string) ([]Fil
 	}
 	program, err := spider.New[int]("files", page{}).Build(nil)
 	require.NoError(t, err)
-	stage := Download(options, func(i item) []string { return i.Links }, func(_ item, files []File) item { return item{Files: files} })
+	stage := Download(
+		options,
+		func(i item) []string { return i.Links },
+		func(_ item, files []File) item { return item{Files: files} },
+	)
 	return func(links ...string) ([]File, error) {
 		done, err := stage(program.Context(t.Context(), s), item{Links: links})
 		return done.Files, err
@@ -102,7 +106,16 @@ func echo(w http.ResponseWriter, r *http.Request) {
 
 func TestFailuresAreRecordedBesideFiles(t *testing.T) {
 	s, dir := newSite(t, echo), t.TempDir()
-	files := s.download(t, Options{Dir: dir, MaxSize: 30}, "a.pdf", " ", "/missing", "/short", "http://[bad", strings.Repeat("x", 40))
+	files := s.download(
+		t,
+		Options{Dir: dir, MaxSize: 30},
+		"a.pdf",
+		" ",
+		"/missing",
+		"/short",
+		"http://[bad",
+		strings.Repeat("x", 40),
+	)
 	require.Len(t, files, 5)
 	assert.Equal(t, File{
 		URL: s.URL + "/shop/a.pdf", Path: urlHash(s.URL+"/shop/a.pdf") + "-a.pdf",

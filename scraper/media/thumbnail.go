@@ -50,7 +50,9 @@ func (d *downloader) addThumbnails(ctx context.Context, dir folder, file *File) 
 			return ctx.Err()
 		}
 		for name, box := range missing {
-			encode := func(w io.Writer) error { return jpeg.Encode(w, shrink(picture, box), &jpeg.Options{Quality: 85}) }
+			encode := func(w io.Writer) error {
+				return jpeg.Encode(w, shrink(picture, box), &jpeg.Options{Quality: 85})
+			}
 			if err := dir.write(name, encode); err != nil {
 				return err
 			}

@@ -77,7 +77,8 @@ func (d *database) Describe(ctx context.Context, name string) (table.Table, erro
 	types := dialect().Types
 	for _, c := range def.Columns {
 		column := table.Column{Name: c.Name, Type: declared(c.Type), HasDefault: c.HasDefault, Computed: c.Computed}
-		if i := slices.IndexFunc(types, func(t table.Type) bool { return t.Name == c.Type && comment(t) == c.Comment }); i >= 0 {
+		i := slices.IndexFunc(types, func(t table.Type) bool { return t.Name == c.Type && comment(t) == c.Comment })
+		if i >= 0 {
 			column.Type, column.Own = types[i], true
 		}
 		t.Columns, t.Customized = append(t.Columns, column), t.Customized || !column.Own
@@ -106,7 +107,8 @@ func comment(t table.Type) string {
 }
 
 func commentSQL(name string, column table.Column) string {
-	return fmt.Sprintf("; COMMENT ON COLUMN %s.%s IS '%s'", table.Quote(name), table.Quote(column.Name), comment(column.Type))
+	return fmt.Sprintf("; COMMENT ON COLUMN %s.%s IS '%s'",
+		table.Quote(name), table.Quote(column.Name), comment(column.Type))
 }
 
 func (d *database) Extend(ctx context.Context, t table.Table, columns []table.Column) error {
@@ -135,7 +137,8 @@ func (d *database) Retype(ctx context.Context, name string, column table.Column)
 func (d *database) Clone(ctx context.Context, from, to string) error {
 	// The copy draws on the original's sequences, which would otherwise hand out the same numbers again.
 	const shareSQL = `
-		SELECT format('; ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L)', $2::text, attname, pg_get_serial_sequence($1, attname))
+		SELECT format('; ALTER TABLE %s ALTER %I SET DEFAULT nextval(%L)',
+			$2::text, attname, pg_get_serial_sequence($1, attname))
 		FROM pg_attribute WHERE attrelid = to_regclass($1) AND attidentity <> '' AND NOT attisdropped`
 	from, to = table.Quote(from), table.Quote(to)
 	shares, err := d.Query(ctx, shareSQL, from, to)

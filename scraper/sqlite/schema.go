@@ -39,8 +39,9 @@ func dialect() table.Dialect {
 
 // affinity returns the type that behaves as a declared one does.
 func affinity(declared string) table.Type {
+	upper := strings.ToUpper(declared)
 	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToUpper(declared), part) })
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(upper, part) })
 	}
 	name := "INTEGER" // NUMERIC stores values the same way
 	switch {
@@ -110,7 +111,7 @@ func (d *database) Extend(ctx context.Context, t table.Table, columns []table.Co
 		definitions[i] = strings.TrimSpace(table.Quote(column.Name) + " " + column.Type.Name)
 	}
 	if len(t.Columns) == 0 {
-		return d.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s %s)", table.Quote(t.Name), mark, strings.Join(definitions, ", ")))
+		return d.Exec(ctx, "CREATE TABLE "+table.Quote(t.Name)+" ("+mark+" "+strings.Join(definitions, ", ")+")")
 	}
 	add := "ALTER TABLE " + table.Quote(t.Name) + " ADD "
 	return d.Exec(ctx, add+strings.Join(definitions, "; "+add))
@@ -133,7 +134,8 @@ func (d *database) Retype(ctx context.Context, name string, column table.Column)
 		ALTER TABLE %[1]s ADD _trawl_wider %[3]s;
 		UPDATE %[1]s SET _trawl_wider = %[2]s;
 		ALTER TABLE %[1]s DROP COLUMN %[2]s;
-		ALTER TABLE %[1]s RENAME COLUMN _trawl_wider TO %[2]s`, table.Quote(name), table.Quote(column.Name), column.Type.Name))
+		ALTER TABLE %[1]s RENAME COLUMN _trawl_wider TO %[2]s`,
+		table.Quote(name), table.Quote(column.Name), column.Type.Name))
 	if code(err) == codes.SQLITE_ERROR { // an index or view of the user's needs the column
 		return table.Misfit(err)
 	}

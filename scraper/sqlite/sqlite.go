@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -52,8 +53,12 @@ func (d *database) connect(ctx context.Context) (err error) {
 	if d.pool, err = sql.Open("sqlite", uri.String()); err != nil {
 		return err
 	}
-	d.conn, err = d.pool.Conn(ctx)
-	return err
+	// Of those who switch a file to WAL at the same moment, all but one are refused without the usual wait.
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		if d.conn, err = d.pool.Conn(ctx); code(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 func (d *database) Begin(ctx context.Context, _ ...string) error {

@@ -49,7 +49,11 @@ func TestDrops(t *testing.T) {
 	}{
 		{stage.Filter("small", func(n int) bool { return n > 1 }), []int{2, 2, 3}, "item dropped: small"},
 		{stage.Unique(func(n int) int { return n }), []int{0, 0, 1, 2, 3}, "item dropped: duplicate"},
-		{stage.Validate(func(n int) error { return []error{nil, errOdd}[n%2] }), []int{0, 0, 2, 2}, "item dropped: invalid: odd"},
+		{
+			stage.Validate(func(n int) error { return []error{nil, errOdd}[n%2] }),
+			[]int{0, 0, 2, 2},
+			"item dropped: invalid: odd",
+		},
 	}
 	for _, test := range tests {
 		for range 2 { // a second crawl starts afresh
@@ -101,9 +105,15 @@ func TestBatch(t *testing.T) {
 		sizes                []int
 		within               time.Duration
 	}{
-		"by size":             {size: 5, itemCap: 100, items: 10, sizes: []int{5, 5}},
-		"by time":             {size: 5, itemCap: 100, items: 7, sizes: []int{5, 2}, within: time.Second},
-		"larger than the cap": {size: 1000, itemCap: 10, items: 500, sizes: slices.Repeat([]int{10}, 50), within: 1100 * time.Millisecond},
+		"by size": {size: 5, itemCap: 100, items: 10, sizes: []int{5, 5}},
+		"by time": {size: 5, itemCap: 100, items: 7, sizes: []int{5, 2}, within: time.Second},
+		"larger than the cap": {
+			size:    1000,
+			itemCap: 10,
+			items:   500,
+			sizes:   slices.Repeat([]int{10}, 50),
+			within:  1100 * time.Millisecond,
+		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
