@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -28,6 +29,7 @@ func (t *paceTopic) define(a *app, flags *pflag.FlagSet) {
 	flags.Var(zeroAsNone(share(&c.Jitter), &c.Jitter), "jitter", "the most that is added to a delay at random")
 	flags.Var(countOrNone(&c.Retries), "retries", "tries after the first")
 	flags.BoolVar(&c.IgnoreRobots, "ignore-robots", c.IgnoreRobots, "do not read robots.txt")
+	flags.Var(token(&c.RobotsToken), "robots-token", "the crawler's name in robots.txt")
 }
 
 func (t *paceTopic) apply(_ *app, p *plan) error {
@@ -59,6 +61,17 @@ func override(limits map[string]throttle.Limit, flag string, pairs []string, fie
 		limits[host] = limit
 	}
 	return nil
+}
+
+// token is a product token of RFC 9309, with digits too, as many crawlers' names have them.
+func token(p *string) value {
+	return value{"NAME", func() string { return *p }, func(text string) error {
+		if !regexp.MustCompile(`^[\w-]+$`).MatchString(text) {
+			return errors.New("give a name of letters, hyphens and underscores, without a version")
+		}
+		*p = text
+		return nil
+	}}
 }
 
 // zeroAsNone makes v write engine.None for 0, in a field whose zero value means the default.

@@ -15,7 +15,8 @@ func TestPaceFlags(t *testing.T) {
 	a := &app{}
 	a.defineSettings()
 	require.NoError(t, a.settings.Parse([]string{
-		"--jitter=0", "--per-host-for", "Shop.test = 2", "--delay-for", "https://shop.test/=1.5", "--delay-for", "[::1]:81=0",
+		"--jitter=0", "--per-host-for", "Shop.test = 2",
+		"--delay-for", "https://shop.test/=1.5", "--delay-for", "[::1]:81=0",
 	}))
 	p := &plan{config: a.config}
 	require.NoError(t, a.pace.apply(a, p))
@@ -34,6 +35,7 @@ func TestBadPaceFlags(t *testing.T) {
 		"--per-host-for=a b=2":       "give a host and its value",
 		"--per-host-for=shop.test=0": "whole number of 1",
 		"--delay-for=shop.test=slow": "a time such as",
+		"--robots-token=Bot/1.0":     "letters, hyphens and underscores",
 		"--jitter=2":                 "a share from 0 to 1",
 	} {
 		got := runCLI(t, nil, "site", url, arg)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -73,6 +76,15 @@ func TestIgnoreRobots(t *testing.T) {
 	})
 }
 
+func TestRobotsToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file := "User-agent: trawl\nDisallow: /0\nUser-agent: bot\nDisallow: /1"
+		s := newSite(when(visit.isRobots, reply{body: file}))
+		s.crawl(t, engine.Config{RobotsToken: "Bot"}, pages("a.test", 2)...)
+		assert.Equal(t, []string{"/robots.txt", "/0"}, s.paths())
+	})
+}
+
 func TestCrawlDelayHoldsFromTheSecondRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(when(visit.isRobots, reply{body: forbidOne + "Crawl-delay: 2"}))
@@ -89,7 +101,7 @@ func TestEachHopPassesScopeAndRobots(t *testing.T) {
 		replies := map[string]reply{
 			"a.test/":               {status: 301, location: "http://www.b.test/"},
 			"www.b.test/robots.txt": {body: forbidOne},
-			"www.b.test/":           {body: `<a href=/in></a><a href=/out></a><a href=/x></a><a href=/y></a><a href=/loop>`},
+			"www.b.test/":           {body: `<a href=/in><a href=/out><a href=/x><a href=/y><a href=/loop>`},
 			"www.b.test/in":         {status: 302, location: "/1"},
 			"www.b.test/out":        {status: 302, location: "http://c.test/"},
 			"www.b.test/x":          {status: 308, location: "http://b.test/z"},
@@ -110,9 +122,9 @@ func TestRobotsFileIsKeptForADay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(when(func(v visit) bool { return v.isRobots() && v.before > 0 }, reply{body: forbidOne}))
 		hourly := spider.New("later", links{}).StartWith(func(_ context.Context, out *spider.Out[string]) error {
-			for _, hour := range []time.Duration{0, 23, 25} {
-				url := fmt.Sprint("http://a.test/1/", int(hour))
-				out.Request(spider.Request{URL: url, NotBefore: time.Now().Add(hour * time.Hour)}, links{})
+			for _, hour := range []int{0, 23, 25} {
+				later := time.Now().Add(time.Duration(hour) * time.Hour)
+				out.Request(spider.Request{URL: fmt.Sprint("http://a.test/1/", hour), NotBefore: later}, links{})
 			}
 			return nil
 		})
@@ -147,4 +159,45 @@ func TestRefusedRequestsDoNotStallALevel(t *testing.T) {
 		})
 		assert.EqualValues(t, 15, s.crawl(t, engine.Config{MaxDepth: 3, PerHost: 1}, "http://a.test/").Parsed)
 	})
+}
+
+// TestOddRedirectsOnTheWire is for what an in-memory transport would hide: the bytes of a real exchange.
+func TestOddRedirectsOnTheWire(t *testing.T) {
+	var (
+		mu     sync.Mutex
+		served []string
+	)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		location := map[string]string{"/latin": "/caf\xe9", "/space": "/s?q=a b"}[r.URL.Path]
+		if _, err := r.Cookie("seen"); r.URL.Path == "/self" && err != nil {
+			w.Header().Set("Set-Cookie", "seen=1")
+			location = "/self"
+		}
+		if location != "" {
+			w.Header().Set("Location", location)
+			w.WriteHeader(http.StatusFound)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		served = append(served, r.RequestURI)
+	}))
+	defer server.Close()
+
+	crawler := spider.New("links", links{}).StartAt(server.URL+"/latin", server.URL+"/space", server.URL+"/self")
+	eng, err := engine.New(crawler, engine.Config{AllowStartHosts: true})
+	require.NoError(t, err)
+	require.NoError(t, eng.Run(t.Context()))
+	assert.EqualValues(t, 3, eng.Stats().Parsed)
+	assert.ElementsMatch(t, []string{"/robots.txt", "/caf%E9", "/s?q=a%20b", "/self"}, served)
+}
+
+func TestGuardRefusalOfRobotsComesByName(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("reached") }))
+	defer server.Close()
+	eng, err := engine.New(spider.New("links", links{}).StartAt(server.URL), engine.Config{})
+	require.NoError(t, err)
+	assert.ErrorContains(t, eng.Run(t.Context()), "--allow-private")
+	assert.Equal(t, engine.Causes{"private address": 1}, eng.Stats().Failed)
+	assert.Empty(t, eng.Stats().Requeued)
 }

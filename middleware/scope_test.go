@@ -25,7 +25,8 @@ func emitting(reqs ...*spider.Request) Parse {
 
 // screened passes a link on a page through middleware.
 func screened(t *testing.T, middleware Spider, page, link spider.Request) spider.Output {
-	for output := range middleware(emitting(&link))(t.Context(), &spider.Response{Request: &page, URL: page.URL}) {
+	for output, err := range middleware(emitting(&link))(t.Context(), &spider.Response{Request: &page, URL: page.URL}) {
+		assert.NoError(t, err)
 		return output
 	}
 	t.Fatal("the request was swallowed")
@@ -120,10 +121,12 @@ func TestSpiderMiddlewareAllocatesNothingForALink(t *testing.T) {
 	allocations := func(links int) float64 {
 		var reqs []*spider.Request
 		for i := range links {
-			reqs = append(reqs, &spider.Request{URL: []string{"http://a.test/", "http://x.shop.test/", "http://b/"}[i%3]})
+			url := []string{"http://a.test/", "http://x.shop.test/", "http://b.test/"}[i%3]
+			reqs = append(reqs, &spider.Request{URL: url})
 		}
 		parse := Chain[Parse, Spider](emitting(reqs...), Depth(1), URLLength(99), scope.Links, Referer, Status)
-		return testing.AllocsPerRun(10, func() { parse(t.Context(), res)(func(spider.Output, error) bool { return true }) })
+		take := func(spider.Output, error) bool { return true }
+		return testing.AllocsPerRun(10, func() { parse(t.Context(), res)(take) })
 	}
 	assert.Equal(t, allocations(3), allocations(300))
 }

@@ -35,7 +35,9 @@ func skipIf(reason string, unwanted func(*spider.Request) bool) Spider {
 }
 
 // screen shows check each request that is not yet skipped. Check may change it, and returns any reason to skip it.
-func screen(outputs iter.Seq2[spider.Output, error], check func(*spider.Request) string) iter.Seq2[spider.Output, error] {
+func screen(
+	outputs iter.Seq2[spider.Output, error], check func(*spider.Request) string,
+) iter.Seq2[spider.Output, error] {
 	return func(yield func(spider.Output, error) bool) {
 		outputs(func(output spider.Output, err error) bool {
 			if output.Request != nil && output.Skip == "" {

@@ -41,7 +41,8 @@ func TestTokenBucket(t *testing.T) {
 		{1, 1, 10 * ms, reply{status: 503}, 100, 60},
 	}
 	for _, tt := range tests {
-		simulate(t, fmt.Sprint(tt.rate, tt.burst, tt.latency, tt.refusal.status, tt.refusal.retryAfter), func(t *testing.T) {
+		name := fmt.Sprint(tt.rate, tt.burst, tt.latency, tt.refusal.status, " ", tt.refusal.retryAfter)
+		simulate(t, name, func(t *testing.T) {
 			s := newSite(bucket(tt.rate, tt.burst, tt.latency, tt.refusal))
 			stats := s.crawl(t, engine.Config{}, pages("a.test", tt.pages)...)
 			assert.EqualValues(t, tt.pages, stats.Parsed)
@@ -109,7 +110,7 @@ func TestHealthyHostIsNotSlowed(t *testing.T) {
 		"slow but steady": when(func(v visit) bool { return !v.isRobots() }, reply{latency: 2 * time.Second}),
 		"uneven pages":    func(visit) reply { return reply{latency: ms << random.IntN(11)} },
 		"costlier pages":  when(func(v visit) bool { return v.page() > 50 }, reply{latency: time.Second}),
-		"busy processor":  func(v visit) reply { return reply{latency: time.Duration(v.inFlight*max(v.page(), 1)) * ms / 20} },
+		"busy processor":  func(v visit) reply { return reply{latency: ms * time.Duration(v.inFlight*v.page()/20)} },
 		"500s":            when(func(v visit) bool { return v.page() >= 20 && v.page() < 50 }, reply{status: 500}),
 		"a row of 503s":   when(func(v visit) bool { return v.page() >= 20 && v.page() < 25 }, reply{status: 503}),
 		"scattered 503s":  when(func(v visit) bool { return v.page()%10 == 3 }, reply{status: 503}),

@@ -48,7 +48,8 @@ func readCases(t *testing.T, path string) (cases []map[string]string) {
 	require.NoError(t, err)
 	const quoted = `"(?:[^"\\]|\\.)*"`
 	var robotstxt string
-	for _, field := range regexp.MustCompile(`(\w+):\s*((?:`+quoted+`\s*)+|\w+)`).FindAllStringSubmatch(string(text), -1) {
+	fields := regexp.MustCompile(`(\w+):\s*((?:` + quoted + `\s*)+|\w+)`)
+	for _, field := range fields.FindAllStringSubmatch(string(text), -1) {
 		name, value := field[1], field[2]
 		if strings.HasPrefix(value, `"`) {
 			value = regexp.MustCompile(quoted+`\s*`).ReplaceAllStringFunc(value, func(piece string) string {

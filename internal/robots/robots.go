@@ -112,7 +112,7 @@ func product(value string) string {
 // seconds reads a Crawl-delay such as "2", "0.5", "0,5" or "10s", and gives 0 for anything else.
 func seconds(value string) time.Duration {
 	const year = 365 * 24 * 60 * 60
-	number := strings.TrimRight(strings.ToLower(value), "seconds \t")
+	number := strings.TrimRight(strings.ToLower(value), "second \t")
 	n, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
 	if err != nil || !(n > 0) {
 		return 0

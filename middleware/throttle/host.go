@@ -9,7 +9,7 @@ import (
 // How often a request is excused while its host answers others.
 const (
 	ownRefusals    = 3
-	strictRefusals = 12 // for a fault of a strict host
+	strictRefusals = 12 // on a strict host
 )
 
 // A host is what is known of one host.
@@ -108,7 +108,7 @@ func (h *host) answer(e ending) {
 // the trouble may be with this URL alone: that is no step towards giving the host up, and soon no excuse.
 func (h *host) refusal(e ending) bool {
 	t := h.troubled()
-	suspect := e.Refusals+e.Tries > 0 && !h.failing() && !t.strict
+	suspect := e.Refusals+e.Tries > 0 && !h.failing() && (!t.strict || e.Refusals >= strictRefusals)
 	switch {
 	case suspect && e.Refusals+e.Tries >= ownRefusals:
 		return false

@@ -60,7 +60,7 @@ func TestOneSlotUntilRobotsAreRead(t *testing.T) {
 	assert.Equal(t, Pace{Slots: 1, Gap: time.Second}, hosts.Pace("a.test"))
 
 	ask(t, hosts, "b.test", Result{Signal: Answered, Address: "192.0.2.1:80"})
-	assert.Equal(t, Pace{Slots: 8, Address: "192.0.2.1:80"}, hosts.Pace("b.test"), "for an engine that ignores robots.txt")
+	assert.Equal(t, Pace{Slots: 8, Address: "192.0.2.1:80"}, hosts.Pace("b.test"), "robots.txt is ignored")
 }
 
 func TestGivenUpHostIsTriedAgain(t *testing.T) {
