@@ -13,6 +13,7 @@ import (
 type kinds[T any] struct {
 	byType map[reflect.Type]*kind
 	byName map[string]*kind
+	names  []string
 }
 
 type kind struct {
@@ -45,6 +46,7 @@ func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 		k.blank.Set(listed)
 		k.hasData = clearStored(k.blank)
 		ks.byType[t], ks.byName[k.name] = k, k
+		ks.names = append(ks.names, k.name)
 	}
 	return ks, nil
 }
@@ -86,7 +88,7 @@ func (ks *kinds[T]) decode(trail Trail) (Callback[T], error) {
 	value.Elem().Set(k.blank)
 	if len(trail.Data) > 0 {
 		if err := json.Unmarshal(trail.Data, value.Interface()); err != nil {
-			return nil, fmt.Errorf("the stored data no longer fits callback %s: %w", k.name, err)
+			return nil, fmt.Errorf("the data does not fit callback %s: %w", k.name, err)
 		}
 	}
 	return value.Interface().(Callback[T]), nil

@@ -35,6 +35,7 @@ type Param struct {
 type Program struct {
 	Name      string
 	StartURLs []string // those given to StartAt, as absolute URLs
+	Kinds     []string // the callbacks' names, in the order listed
 	Scope     Scope
 	Login     *Login
 
@@ -61,7 +62,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("spider %s: %w", s.name, err)
 	}
-	p := &Program{Name: s.name, Scope: s.scope, Login: s.login, tools: newToolkit()}
+	p := &Program{Name: s.name, Kinds: ks.names, Scope: s.scope, Login: s.login, tools: newToolkit()}
 	for _, typed := range s.startURLs {
 		url, err := weburl.Typed(typed)
 		if err != nil {
