@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/pflag"
 
@@ -16,17 +18,69 @@ func (t *argumentsTopic) define(_ *app, flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&t.pairs, "arg", "a", nil, "give the spider an argument: `KEY=VALUE`")
 }
 
-func (t *argumentsTopic) apply(_ *app, p *plan) error {
-	p.args = spider.Args{}
+func (t *argumentsTopic) apply(a *app, p *plan) error {
+	given := spider.Args{}
 	for _, pair := range t.pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return usage(fmt.Errorf("argument %q has no value; write it as KEY=VALUE", key))
 		}
-		p.args[key] = append(p.args[key], value)
+		key = strings.TrimSpace(key)
+		given[key] = append(given[key], value)
 	}
+	p.args, p.recipe = given, a.withSecrets(p.recipe)
 	return nil
 }
 
+// withSecrets returns a spider that takes its secret arguments from the environment as it is built, so that they are
+// in nothing that is shown or stored.
+func (a *app) withSecrets(recipe spider.Recipe) spider.Recipe { return secretive{recipe, a.getenv} }
+
+type secretive struct {
+	spider.Recipe
+	getenv func(string) string
+}
+
+func (s secretive) Build(given spider.Args) (*spider.Program, error) {
+	args := spider.Args{}
+	maps.Copy(args, given)
+	for _, param := range s.Params() {
+		if param.Env == "" {
+			continue
+		}
+		if args[param.Name] != nil {
+			return nil, fmt.Errorf("argument %s is a secret; set it in the environment variable %s", param.Name, param.Env)
+		}
+		if secret := s.getenv(param.Env); secret != "" {
+			args[param.Name] = []string{secret}
+		}
+	}
+	return s.Recipe.Build(args)
+}
+
 // describeSpiders returns the help on the spiders and their arguments.
-func (a *app) describeSpiders() string { return "" }
+func (a *app) describeSpiders() string {
+	var help strings.Builder
+	table := tabwriter.NewWriter(&help, 0, 0, 3, ' ', 0)
+	for _, recipe := range a.spiders {
+		if len(recipe.Params()) == 0 {
+			fmt.Fprintf(table, "The spider %s takes no arguments.\n", recipe.Name())
+			continue
+		}
+		fmt.Fprintf(table, "The spider %s takes:\n", recipe.Name())
+		for _, param := range recipe.Params() {
+			how, note := fmt.Sprintf("-a %s=%s", param.Name, param.Type), ""
+			if param.Env != "" {
+				how = "$" + param.Env
+			}
+			if param.Default != "" {
+				note = fmt.Sprintf(" (default %s)", param.Default)
+			} else if param.Required {
+				note = " (required)"
+			}
+			fmt.Fprintf(table, "  %s\t%s\n", how, strings.TrimSpace(param.Help+note))
+		}
+	}
+	table.Flush()
+	return help.String()
+}

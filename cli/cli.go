@@ -81,10 +81,12 @@ type app struct {
 
 	downloads downloadFlags
 
-	config   engine.Config
-	settings *pflag.FlagSet // the one definition of each setting
-	console  *console
-	log      *slog.Logger
+	config     engine.Config
+	settings   *pflag.FlagSet // the one definition of each setting
+	configFile string
+	sources    map[string]string // for each setting that is not at its default, where it was set
+	console    *console
+	log        *slog.Logger
 }
 
 func exit(options ...Option) {

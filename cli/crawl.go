@@ -40,6 +40,19 @@ func (a *app) newPlan(recipe spider.Recipe, topics ...topic) (*plan, error) {
 	return p, nil
 }
 
+func (p *plan) newEngine() (*engine.Engine[any], error) {
+	eng, err := engine.FromRecipe(p.recipe, p.args, p.config)
+	if err != nil {
+		return nil, usage(err)
+	}
+	for _, before := range p.before {
+		if err := before(eng); err != nil {
+			return nil, err
+		}
+	}
+	return eng, nil
+}
+
 func (p *plan) close() (err error) {
 	for _, cleanup := range slices.Backward(p.cleanup) {
 		err = errors.Join(err, cleanup())
@@ -54,14 +67,9 @@ func (a *app) crawl(recipe spider.Recipe) (err error) {
 	if err != nil {
 		return err
 	}
-	eng, err := engine.FromRecipe(p.recipe, p.args, p.config)
+	eng, err := p.newEngine()
 	if err != nil {
-		return usage(err)
-	}
-	for _, before := range p.before {
-		if err := before(eng); err != nil {
-			return err
-		}
+		return err
 	}
 
 	defer context.AfterFunc(a.interrupted, eng.Stop)()

@@ -42,6 +42,7 @@ func (a *app) defineSettings() {
 	a.config = a.config.WithDefaults()
 	a.settings = pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	a.settings.SortFlags = false
+	a.settings.StringVar(&a.configFile, "config", "", "read settings from this `FILE`, in place of ./crawl.toml")
 	for _, t := range a.all() {
 		t.define(a, a.settings)
 	}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/scraper/feed"
+	"github.com/trawl/trawl/spider"
+)
+
+func (a *app) parseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "parse URL",
+		Short: "Take one page through a callback, and print its items and requests",
+		Long: "Take one page through a callback. Its items go to standard output and its requests are listed; --depth follows\n" +
+			"them. No feed or job is touched.",
+		Args: cobra.ExactArgs(1),
+	}
+	var page onePage
+	name := cmd.Flags().String("spider", "", "the spider's `NAME`, if there are several")
+	cmd.Flags().StringVarP(&page.kind, "callback", "c", "", "the callback's type `NAME`; the spider's first by default")
+	cmd.Flags().StringVar(&page.data, "data", "", "the callback's fields, as `JSON`")
+	cmd.Flags().BoolVar(&page.pipeline, "pipeline", false, "also take the items through the pipeline")
+
+	return a.withSettings(cmd, func(_ *cobra.Command, args []string) error {
+		recipe, err := a.findSpider(*name)
+		if err != nil {
+			return err
+		}
+		if page.url, err = weburl.Typed(args[0]); err != nil {
+			return usage(fmt.Errorf("URL %q: %w", weburl.Redact(args[0]), err))
+		}
+		return a.tryOut(recipe, func(p *plan) {
+			page.Recipe, p.recipe = p.recipe, &page
+			p.sinks = append(p.sinks, feed.Lines(a.stdout))
+			p.config.MaxDepth = cmp.Or(p.config.MaxDepth, engine.None)
+			p.config.Hooks.OnSkipped = func(req *spider.Request, reason string) {
+				verdict := "skip (" + reason + ")"
+				if reason == "depth" {
+					verdict = "follow"
+				}
+				fmt.Fprintln(a.console, oneLine(fmt.Sprintf("%s %s -> %s %s", verdict, req, req.Trail.Kind, req.Trail.Data)))
+			}
+		}, &a.arguments)
+	})
+}
+
+// onePage is a spider that starts at one page, with a callback chosen by name.
+type onePage struct {
+	spider.Recipe
+	url, kind, data string
+	pipeline        bool
+}
+
+func (o *onePage) Build(args spider.Args) (*spider.Program, error) {
+	// A spider that must be told where to start, as "site" must, has been told.
+	if slices.ContainsFunc(o.Params(), func(p spider.Param) bool { return p.Name == "url" && p.Required }) && args["url"] == nil {
+		args["url"] = []string{o.url}
+	}
+	program, err := o.Recipe.Build(args)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(program.Kinds, func(kind string) bool {
+		return o.kind == "" || strings.HasSuffix(strings.ToLower("."+kind), strings.ToLower("."+o.kind))
+	})
+	if i < 0 {
+		return nil, fmt.Errorf("spider %s has no callback %s; it has %s", o.Name(), o.kind, strings.Join(program.Kinds, ", "))
+	}
+	req := &spider.Request{URL: o.url, Trail: spider.Trail{Kind: program.Kinds[i], Data: []byte(o.data)}}
+	if err := program.Check(req); err != nil {
+		return nil, fmt.Errorf("--data: %w", err)
+	}
+	program.Start = func(context.Context) iter.Seq2[spider.Output, error] {
+		return func(yield func(spider.Output, error) bool) { yield(spider.Output{Request: req}, nil) }
+	}
+	if !o.pipeline {
+		program.Process = func(_ context.Context, item any) (any, error) { return item, nil }
+	}
+	return program, nil
+}
