@@ -2,7 +2,6 @@ package record
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 )
 
@@ -29,9 +28,10 @@ func NewColumns(names []string) *Columns {
 
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-// SameColumns reports whether two headers differ only in order, letter case and spaces.
-func SameColumns(a, b []string) bool {
-	return maps.EqualFunc(NewColumns(a).loose, NewColumns(b).loose, func(int, int) bool { return true })
+// Has reports whether an existing table has a column for the field.
+func (c *Columns) Has(field string) bool {
+	_, has := c.loose[fold(field)]
+	return has
 }
 
 func (c *Columns) add(name string) {

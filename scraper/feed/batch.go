@@ -70,9 +70,11 @@ func (s *series) adopt(name string, format Format) (journal.Mark, error) {
 		}
 		return err
 	})
-	if chosen := s.files.options.Fields; err == nil && len(chosen) > 0 && len(columns) > 0 &&
-		!record.SameColumns(chosen, columns) {
-		err = fmt.Errorf("its columns are %q, and the chosen fields are %q", columns, chosen)
+	header := record.NewColumns(columns)
+	for _, field := range s.files.options.Fields {
+		if err == nil && len(columns) > 0 && !header.Has(field) {
+			err = fmt.Errorf("its columns are %q, and the chosen field %q is not among them", columns, field)
+		}
 	}
 	switch {
 	case err != nil:

@@ -19,7 +19,7 @@ import (
 	"github.com/trawl/trawl/scraper/feed"
 )
 
-var everyStep = flag.Bool("every-step", false, "crash every feed at every step, rather than at a sample")
+var everyStep = flag.Bool("every-step", false, "crash every feed at every step, rather than some feeds at some steps")
 
 // A scenario is a feed, and whether an earlier crawl has left files in its place.
 type scenario struct {
@@ -43,7 +43,14 @@ func scenarios() (all []scenario) {
 				scenario{"{type}." + extension, feed.Options{Replace: replace}, true})
 		}
 	}
-	return all
+	if *everyStep {
+		return all
+	}
+	var sample []scenario
+	for i := 0; i < len(all); i += 5 { // This meets each format, and each of the eight ways to write one.
+		sample = append(sample, all[i])
+	}
+	return sample
 }
 
 // A model is an engine with a few items to write, of two types and with late fields.
@@ -153,10 +160,10 @@ func eachMishap(t *testing.T, s scenario, durable bool, mishaps []mishap, check 
 	for _, what := range mishaps {
 		stride := 1
 		if !*everyStep {
-			stride = 150
+			stride = 100
 		}
 		for step := random.IntN(stride); ; step += stride {
-			befell := true
+			befell := false
 			ok := t.Run(fmt.Sprintf("%s/mishap=%d,step=%d", s, what, step), func(t *testing.T) {
 				m := newModel(t, s, durable)
 				if befell = m.run(len(m.items), random, what, step); befell {

@@ -83,7 +83,13 @@ func TestAnUnfitFileIsRefusedAndKept(t *testing.T) {
 		assert.Equal(t, map[string][]row{c.name: {{"a": "1"}}}, readFolder(t, filepath.Dir(path)))
 	}
 	sink := newFeed(t, saved(t, "items.csv", "a,b\n"), feed.Options{Fields: []string{"a", "c"}})
-	assert.ErrorContains(t, sink.Open(t.Context(), scraper.Job{}), `its columns are ["a" "b"]`)
+	assert.ErrorContains(t, sink.Open(t.Context(), scraper.Job{}), `"c" is not among them`)
+}
+
+func TestChosenFieldsLeaveAPersonsOwnColumnEmpty(t *testing.T) {
+	path := saved(t, "items.csv", "A,Remarks,b\n")
+	crawl(t, path, feed.Options{Fields: []string{"b", "a"}}, items(`{"a":1,"b":2,"Remarks":3}`))
+	assert.Equal(t, "A,Remarks,b\n1,,2\n", contents(t, path))
 }
 
 // Whatever a text file holds, it is refused and kept, or takes an item and is still fit afterwards.

@@ -44,11 +44,11 @@ func findFormat(name string, options Options) (Format, error) {
 		return nil, fmt.Errorf("this program is built without %s; import "+
 			"github.com/trawl/trawl/scraper/feed/%[1]s and pass %[1]s.Format{} to cli.Formats or in feed.Options", extension)
 	}
-	known := ".jsonl, .json, .csv, .tsv or .xml (then .gz or .zst, if you like)"
+	known := []string{".jsonl, .json, .csv, .tsv or .xml (then .gz or .zst, if you like)"}
 	for _, format := range options.Formats {
-		known += ", or ." + format.Extension()
+		known = append(known, format.Extension())
 	}
-	return nil, fmt.Errorf("unknown format; end the name in %s", known)
+	return nil, fmt.Errorf("unknown format; end the name in %s", strings.Join(known, ", or ."))
 }
 
 func findSyntax(extension string, verbatim bool) func() syntax {

@@ -3,6 +3,7 @@ package xlsx
 import (
 	"bufio"
 	"io"
+	"time"
 
 	"github.com/klauspost/compress/zip"
 )
@@ -27,8 +28,7 @@ func writePart(out *zip.Writer, name string, open func() (io.ReadCloser, error),
 		return err
 	}
 	defer r.Close()
-	const january1980 = 1<<5 | 1 // The earliest date of a zip file; zero is none, which some readers refuse.
-	part, err := out.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, ModifiedDate: january1980})
+	part, err := out.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Now()})
 	if err != nil {
 		return err
 	}
