@@ -127,7 +127,7 @@ func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err err
 	if err := c.countPending(ctx); err != nil {
 		return err
 	}
-	if c.job.Resumed && c.backlog.pending() == 0 && !c.isShared() {
+	if c.job.Resumed && c.backlog.pending() == 0 {
 		c.ledger.noteNothingToDo()
 		c.control.conclude(Finished)
 		return nil

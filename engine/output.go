@@ -45,6 +45,8 @@ func (v *visit) Divert(out spider.Output) (taken bool, err error) {
 	if out.Saved == nil {
 		v.items++
 	} else if v.from == nil {
+		// A position is never a replay, or the function would have gone on from it. Nor is anything after it.
+		v.emitted = max(v.emitted, v.lease.Progress.Done+1)
 		v.lineage, v.copies = v.lease.ID.Derive(frontier.ID{}, v.emitted), 0
 	}
 	return v.emitted <= v.lease.Progress.Done, nil

@@ -14,6 +14,7 @@ type kinds[T any] struct {
 	byType map[reflect.Type]*kind
 	byName map[string]*kind
 	names  []string
+	first  Callback[T] // for a request that names none, as those of "crawl push"
 }
 
 type kind struct {
@@ -23,7 +24,7 @@ type kind struct {
 }
 
 func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
-	ks := &kinds[T]{byType: map[reflect.Type]*kind{}, byName: map[string]*kind{}}
+	ks := &kinds[T]{byType: map[reflect.Type]*kind{}, byName: map[string]*kind{}, first: callbacks[0]}
 	for _, callback := range callbacks {
 		listed := reflect.Indirect(reflect.ValueOf(callback))
 		if listed.Kind() != reflect.Struct {
@@ -79,7 +80,12 @@ func (ks *kinds[T]) encode(callback Callback[T]) (name string, data []byte, err 
 	return k.name, data, nil
 }
 
-func (ks *kinds[T]) decode(trail Trail) (Callback[T], error) {
+func (ks *kinds[T]) decode(trail Trail) (callback Callback[T], err error) {
+	if trail.Kind == "" {
+		if trail.Kind, trail.Data, err = ks.encode(ks.first); err != nil {
+			return nil, err
+		}
+	}
 	k := ks.byName[trail.Kind]
 	if k == nil {
 		return nil, fmt.Errorf("the spider has no callback %s; add it to spider.New again", trail.Kind)

@@ -71,6 +71,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 		p.StartURLs = append(p.StartURLs, url)
 	}
 	e := erased[T]{spider: *s, kinds: ks, tools: p.tools}
+	e.spider.startURLs = p.StartURLs
 	p.Start, p.Check, p.Parse, p.Fail, p.Process, p.Open, p.Close = e.start, e.check, e.parse, e.fail, e.process, e.open, e.close
 	return p, nil
 }
@@ -85,7 +86,12 @@ type erased[T any] struct {
 func (e erased[T]) start(ctx context.Context) iter.Seq2[Output, error] {
 	return outputs(e.kinds, nil, func(out *Out[T]) error {
 		for _, url := range e.spider.startURLs {
-			out.Follow(url, e.spider.callbacks[0])
+			url = weburl.Redact(url) // the engine binds the credentials to the host, and so keeps them out of the job
+			if e.spider.startBy != nil {
+				e.spider.startBy(url, out)
+			} else {
+				out.Follow(url, e.spider.callbacks[0])
+			}
 		}
 		for _, start := range e.spider.starts {
 			if err := start(ctx, out); err != nil {

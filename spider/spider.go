@@ -25,6 +25,7 @@ type Spider[T any] struct {
 	name      string
 	callbacks []Callback[T]
 	startURLs []string
+	startBy   func(string, *Out[T])
 	starts    []func(context.Context, *Out[T]) error
 	scope     Scope
 	stages    []func(context.Context, T) (T, error)
@@ -44,6 +45,13 @@ func (s *Spider[T]) Name() string { return s.name }
 // StartAt adds start URLs. The scheme may be left out.
 func (s *Spider[T]) StartAt(urls ...string) *Spider[T] {
 	s.startURLs = append(s.startURLs, urls...)
+	return s
+}
+
+// StartBy sets what is emitted for each start URL, which it gets in absolute form. By default that is a plain request
+// for the first callback.
+func (s *Spider[T]) StartBy(emit func(url string, out *Out[T])) *Spider[T] {
+	s.startBy = emit
 	return s
 }
 
