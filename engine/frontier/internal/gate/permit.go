@@ -41,6 +41,18 @@ func (c *Client) Permit(ctx context.Context, name string) (token uint64, err err
 	return 0, ctx.Err()
 }
 
+// Try takes a slot of a host if one is free now.
+func (c *Client) Try(name string) (token uint64, ok bool) {
+	c.gate.mu.Lock()
+	defer c.gate.mu.Unlock()
+	now := time.Now()
+	h := c.host(name, now)
+	if h.busy >= h.slots || h.opens().After(now) || h.crowded(c) {
+		return 0, false
+	}
+	return c.take(h, now), true
+}
+
 // serve grants the permits that h has room for, and arranges to be called again for the others.
 func (g *Gate) serve(h *host, now time.Time) {
 	if h.timer != nil {

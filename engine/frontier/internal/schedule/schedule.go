@@ -77,24 +77,6 @@ func New(client *gate.Client, rules Rules, newQueue func(name string) Queue) *Sc
 	}
 }
 
-// Restore takes over a queue from an earlier process. The caller restores the Counts.
-func (s *Scheduler) Restore(name string, queue Queue) {
-	if name == Later {
-		s.later = queue
-		return
-	}
-	h := s.host(name)
-	h.queue = queue
-	s.review(h)
-}
-
-// RestoreWaiting tells a LevelByLevel scheduler of a request in a restored Later queue.
-func (s *Scheduler) RestoreWaiting(req *spider.Request) {
-	h := s.host(weburl.Host(req.URL))
-	s.countAway(h, req.Trail.Depth, 1)
-	s.review(h)
-}
-
 // Add queues a request.
 func (s *Scheduler) Add(id [16]byte, req *spider.Request) {
 	s.Pending++

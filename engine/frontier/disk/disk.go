@@ -1,0 +1,189 @@
+// Package disk keeps a job in a folder, so that a crawl that is stopped or killed goes on where it was. Give [New] to
+// the engine as Config.Frontier.
+//
+// The requests, the set of those seen, failures, cookies, counts and saved values are in Pebble. Memory holds a few
+// words for each host and caches of a fixed size, however long the queue. Leases are never stored: one process has the
+// job, and what it had not committed is simply still queued.
+package disk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/frontier/internal/gate"
+	"github.com/trawl/trawl/engine/frontier/internal/schedule"
+	"github.com/trawl/trawl/middleware/throttle"
+)
+
+// Options say what to do with a job. With none, an unfinished run is resumed and a finished one is left as it is.
+type Options struct {
+	// Again begins a new run if the last one is finished. It keeps the cookies and the values that callbacks saved.
+	Again bool
+	// Incremental is Again, with a run that skips the pages that gave items before. It still fetches start requests,
+	// pages that lead to others, those that failed, and those whose request has Revisit or a later Modified.
+	Incremental bool
+	// Expiry, if set, makes an incremental run fetch a page again once its items are this old.
+	Expiry time.Duration
+	// Input stands for what the spider was asked to do, such as its start URLs and arguments. A run is resumed only
+	// with the Input that it began with. Only a hash of it is stored.
+	Input string
+}
+
+// ErrOtherInput is wrapped by the error for a run that began with another [Options.Input].
+var ErrOtherInput = errors.New("its run began with other start URLs or arguments")
+
+// New returns the frontier of the job in dir. Opening it makes the job, and the folder, if there is none.
+func New(dir string, opts Options) frontier.Stored {
+	return &job{folder: folder{dir}, opts: opts, fs: vfs.Default}
+}
+
+type job struct {
+	folder folder
+	opts   Options
+	fs     vfs.FS // Pebble's
+
+	gate     *gate.Client
+	cookies  frontier.Keeper
+	reporter sync.WaitGroup
+	closing  chan struct{}
+
+	mu        sync.Mutex // guards the rest, from the first change of a batch until it is applied
+	store     *store
+	run       run
+	counts    schedule.Counts // as stored
+	tally     frontier.Tally
+	scheduler *schedule.Scheduler
+	marks     *marks
+	watch     *watch
+	kept      map[frontier.ID]frontier.Progress // what the store has for the leased requests that have any
+}
+
+func (j *job) Open(ctx context.Context, opts frontier.Options) (info frontier.Job, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := j.load(ctx, toCrawl); err != nil {
+		return info, j.folder.blame(err)
+	}
+	defer func() {
+		if err != nil {
+			_ = j.unload() // it can only repeat err
+			err = j.folder.blame(err)
+		}
+	}()
+	resumed, err := j.chooseRun(opts)
+	if err != nil {
+		return info, err
+	}
+	j.gate, j.cookies = (*gate.Gate)(opts.Gate).Join(opts.Pace, opts.PerAddress), opts.Cookies
+	if j.watch, err = openWatch(j.folder.file(runningFile), j.store); err != nil {
+		return info, err
+	}
+	err = cmp.Or(j.restoreCookies(), j.restoreQueues(j.gate, j.watch.suspects), j.store.apply(), j.store.sync())
+	if err != nil {
+		return info, err
+	}
+	if n := len(j.watch.suspects); n > 0 && opts.Logger != nil {
+		opts.Logger.Warn("the process keeps dying; the requests that were under way now run one at a time", "requests", n)
+	}
+	j.closing = make(chan struct{})
+	j.reporter.Go(j.report)
+	status := j.status()
+	return frontier.Job{Run: j.run.ID, Started: j.run.Started, Durable: true, Resumed: resumed, Tally: status.Tally}, nil
+}
+
+func (j *job) restoreCookies() error {
+	cookies := map[string][]byte{}
+	for key, value := range j.store.scan(cookieKeys) {
+		cookies[key] = append([]byte{}, value...)
+	}
+	if j.cookies == nil || len(cookies) == 0 {
+		return nil
+	}
+	return j.cookies.Apply(cookies)
+}
+
+func (j *job) Push(_ context.Context, entries []frontier.Entry) ([]frontier.Verdict, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	verdicts := make([]frontier.Verdict, len(entries))
+	for i, entry := range entries {
+		if verdicts[i] = j.marks.push(entry); verdicts[i] == frontier.Queued {
+			j.scheduler.Add(entry.ID, entry.Request)
+		}
+	}
+	return verdicts, j.folder.blame(j.apply())
+}
+
+func (j *job) Lease(_ context.Context, n int) (offer frontier.Offer, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var leases []*schedule.Lease
+	poison := false
+	if len(j.watch.suspects) == 0 {
+		leases, offer.Wait, err = j.scheduler.Lease(n)
+	} else if n > 0 {
+		leases, poison, offer.Wait = j.watch.try(j.scheduler)
+	}
+	for _, l := range leases {
+		progress := j.loadProgress(l.ID)
+		if !poison {
+			err = cmp.Or(err, j.watch.begin(l))
+		}
+		offer.Leases = append(offer.Leases, frontier.Lease{
+			Entry: frontier.Entry{ID: l.ID, Request: l.Request}, Slot: frontier.Slot{Host: l.Host, Token: l.Token},
+			Token: l.Token, Progress: progress, Poison: poison,
+		})
+	}
+	offer.Pending = j.scheduler.Pending
+	if err = cmp.Or(err, j.store.apply()); err != nil {
+		return frontier.Offer{}, j.folder.blame(err)
+	}
+	return offer, nil
+}
+
+func (j *job) Wake() <-chan struct{} { return j.gate.Wake() }
+
+func (j *job) Permit(ctx context.Context, host string) (frontier.Slot, error) {
+	token, err := j.gate.Permit(ctx, host)
+	return frontier.Slot{Host: host, Token: token}, err
+}
+
+func (j *job) Finish(slot frontier.Slot, pace throttle.Pace, used bool) {
+	j.gate.Finish(slot.Token, pace, used)
+}
+
+func (j *job) Claim(_ context.Context, lease frontier.Lease, id frontier.ID) (bool, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	claimed := j.marks.claim(lease.Entry, id)
+	return claimed, j.folder.blame(j.store.apply())
+}
+
+func (j *job) Load(_ context.Context, key string) ([]byte, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	value := j.store.get(stateKey(key))
+	return value, j.folder.blame(j.store.failure())
+}
+
+func (j *job) Close() error {
+	close(j.closing)
+	j.reporter.Wait()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.store.failure() != nil {
+		_ = j.unload() // the call that met the failure has returned it
+		return nil
+	}
+	if j.run.Open {
+		j.run.Open = false
+		j.saveRun()
+	}
+	return j.folder.blame(cmp.Or(j.store.apply(), j.store.sync(), j.unload()))
+}

@@ -1,0 +1,123 @@
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// A fuse is a file system that blows at the first write that fails, as on a full disk. Pebble would end the process
+// there, or try again for ever. A blown fuse instead lets every change seem to work and makes none, so that the disk
+// holds what a crash would have left, Pebble can be closed, and the store reports the error.
+type fuse struct {
+	vfs.FS
+	cause atomic.Pointer[error]
+}
+
+func (f *fuse) blow(cause error) {
+	if cause != nil {
+		f.cause.CompareAndSwap(nil, &cause)
+	}
+}
+
+func (f *fuse) blown() error {
+	if cause := f.cause.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// change makes a change unless the fuse has blown. It never fails.
+func (f *fuse) change(do func() error) error {
+	if f.blown() == nil {
+		f.blow(do())
+	}
+	return nil
+}
+
+// create returns a file that is private to its owner.
+func (f *fuse) create(name string, open func() (vfs.File, error)) (vfs.File, error) {
+	var file vfs.File
+	_ = f.change(func() (err error) {
+		if file, err = open(); err == nil && file.Fd() != vfs.InvalidFd {
+			_ = os.Chmod(name, 0o600) // some file systems have no modes, and the folder is private in any case
+		}
+		return err
+	})
+	if f.blown() != nil {
+		if file != nil {
+			_ = file.Close()
+		}
+		file = vfs.NewMemFile(nil)
+	}
+	return &fusedFile{file, f}, nil
+}
+
+func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return f.create(name, func() (vfs.File, error) { return f.FS.Create(name, category) })
+}
+
+func (f *fuse) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return f.create(name, func() (vfs.File, error) { return f.FS.ReuseForWrite(old, name, category) })
+}
+
+func (f *fuse) OpenDir(name string) (vfs.File, error) {
+	dir, err := f.FS.OpenDir(name)
+	if err != nil {
+		return nil, err
+	}
+	return &fusedFile{dir, f}, nil
+}
+
+func (f *fuse) Rename(old, name string) error {
+	return f.change(func() error { return f.FS.Rename(old, name) })
+}
+
+func (f *fuse) Remove(name string) error {
+	return f.change(func() error {
+		if err := f.FS.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (f *fuse) MkdirAll(dir string, _ os.FileMode) error { return f.FS.MkdirAll(dir, 0o700) }
+
+// Lock does nothing, for the job's folder is locked before the store is opened.
+func (f *fuse) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+type fusedFile struct {
+	vfs.File
+	fuse *fuse
+}
+
+func (f *fusedFile) Write(p []byte) (int, error) {
+	return len(p), f.fuse.change(func() error {
+		_, err := f.File.Write(p)
+		return err
+	})
+}
+
+func (f *fusedFile) Sync() error     { return f.fuse.change(f.File.Sync) }
+func (f *fusedFile) SyncData() error { return f.fuse.change(f.File.SyncData) }
+
+func (f *fusedFile) SyncTo(length int64) (fullSync bool, _ error) {
+	err := f.fuse.change(func() (err error) {
+		fullSync, err = f.File.SyncTo(length)
+		return err
+	})
+	return fullSync, err
+}
+
+// Preallocate does nothing, so that a small job stays small and can be opened on a disk that is nearly full.
+func (f *fusedFile) Preallocate(_, _ int64) error { return nil }
+
+func (f *fusedFile) Close() error {
+	f.fuse.blow(f.File.Close())
+	return nil
+}
