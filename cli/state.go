@@ -1,13 +1,111 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/pflag"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/frontier"
 )
 
-type stateTopic struct{}
+// Disk lets --state name a folder. Pass disk.New.
+func Disk(newJob func(dir string, runs frontier.Runs) frontier.Stored) Option {
+	return func(a *app) { a.state.newJob = newJob }
+}
 
-func (*stateTopic) define(*app, *pflag.FlagSet) {}
+// stateTopic is where a job is kept, and which run of it this is.
+type stateTopic struct {
+	newJob func(dir string, runs frontier.Runs) frontier.Stored
+	place  string // a folder or a Redis URL
+	runs   frontier.Runs
+}
 
-func (*stateTopic) apply(*app, *plan) error    { return nil }
-func (a *app) stateCommands() []*cobra.Command { return nil }
+func (t *stateTopic) define(_ *app, flags *pflag.FlagSet) {
+	flags.StringVar(&t.place, "state", "", "keep the job in `DIR`, or at a redis:// URL; the same command then resumes it")
+	flags.BoolVar(&t.runs.Again, "again", false, "if the job is finished, begin a new run")
+	flags.BoolVar(&t.runs.Incremental, "incremental", false, "as --again, but skip the pages that gave items before")
+	flags.Var(duration(&t.runs.Expiry), "expiry", "with --incremental, fetch a page again once its items are this old")
+}
+
+func (t *stateTopic) apply(a *app, p *plan) error {
+	switch {
+	case t.runs.Expiry > 0 && !t.runs.Incremental:
+		return usage(errors.New("--expiry is for incremental runs; add --incremental"))
+	case t.place == "" && (t.runs.Again || t.runs.Incremental):
+		return usage(errors.New("--again and --incremental need a job that is kept; add --state DIR"))
+	case t.place == "":
+		return nil
+	case isRedis(t.place) && t.runs.Incremental:
+		return usage(errors.New("--incremental needs a job in a folder; with Redis, use --again"))
+	}
+	p.summary = append(p.summary, func(stats engine.Stats) []string { return t.advise(a, stats) })
+	if isRedis(t.place) {
+		return a.workers.share(a, p, t.place, t.runs.Again)
+	}
+	input, err := a.inputOf(p)
+	if err != nil {
+		return err
+	}
+	runs := t.runs
+	runs.Input = input
+	p.config.Frontier, err = t.inFolder(runs)
+	return err
+}
+
+// inputOf returns a hash of what a plan's spider is asked to do. Every "crawl site" has the same spider, so its name
+// alone would make two sites one job.
+func (a *app) inputOf(p *plan) (string, error) {
+	program, err := p.recipe.Build(p.args)
+	if err != nil {
+		return "", usage(err)
+	}
+	input := slices.Sorted(slices.Values(slices.Concat(program.StartURLs, a.arguments.pairs)))
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", input))), nil
+}
+
+func (t *stateTopic) inFolder(runs frontier.Runs) (frontier.Stored, error) {
+	switch {
+	case strings.Contains(t.place, "://"): // not quoted, for it may hold a password
+		return nil, usage(errors.New("--state takes a folder or a redis:// URL, and this URL is of another kind"))
+	case t.newJob == nil:
+		return nil, usage(leftOut("Keeping a job in a folder", "engine/frontier/disk", "cli.Disk(disk.New)"))
+	}
+	return t.newJob(t.place, runs), nil
+}
+
+// stored returns the job to look into or mend.
+func (t *stateTopic) stored(a *app) (frontier.Stored, error) {
+	switch {
+	case t.place == "":
+		return nil, usage(errors.New("name the job with --state DIR"))
+	case isRedis(t.place):
+		return a.workers.stored(a, t.place)
+	}
+	return t.inFolder(frontier.Runs{})
+}
+
+// advise says how to go on with the job.
+func (t *stateTopic) advise(a *app, stats engine.Stats) (lines []string) {
+	switch {
+	case stats.NothingToDo && (t.runs.Again || t.runs.Incremental):
+		lines = append(lines, "The last run was cut off at its very end, and is finished now. The next will be a new one.")
+	case stats.NothingToDo:
+		lines = append(lines, fmt.Sprintf("This job is already finished (%s, %s), so there is nothing to do.",
+			quantity(pagesOf(stats), "page"), quantity(stats.Items, "item")),
+			"Add --again to crawl everything anew, or --incremental to skip the pages that gave items.")
+	case stats.Reason == engine.PageLimit || stats.Reason == engine.ItemLimit:
+		lines = append(lines, "The limit counts over the whole job. To go on, run it again with a higher limit or none.")
+	case stats.Reason != engine.Finished:
+		lines = append(lines, "To go on, run the same command again.")
+	}
+	if stats.LostRequests() > 0 {
+		lines = append(lines, fmt.Sprintf(`With this --state, "%s failed" lists the failed requests and "%[1]s retry" `+
+			"queues them again.", a.name))
+	}
+	return lines
+}

@@ -1,5 +1,8 @@
 package extras
 
-import "github.com/trawl/trawl/cli"
+import (
+	"github.com/trawl/trawl/cli"
+	ondisk "github.com/trawl/trawl/engine/frontier/disk"
+)
 
-func disk() cli.Option { return cli.Options() }
+func disk() cli.Option { return cli.Disk(ondisk.New) }

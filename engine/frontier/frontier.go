@@ -149,7 +149,7 @@ type Slot struct {
 type Shared interface {
 	Frontier
 	// Reserve takes one of the limit units that all workers share under name, and reports whether there was one. A
-	// key that was granted is granted again at no cost.
+	// key that was granted is granted again at no cost. What the job's tally counts under name is taken too.
 	Reserve(ctx context.Context, name, key string, limit int64) (bool, error)
 	// Tally returns the sum of all workers' committed results.
 	Tally(ctx context.Context) (Tally, error)

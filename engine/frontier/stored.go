@@ -20,6 +20,20 @@ type Stored interface {
 	Retry(ctx context.Context) (int64, error)
 }
 
+// Runs says what to do with a job on disk. By default, an unfinished run is resumed and a finished one is left alone.
+type Runs struct {
+	// Again begins a new run if the last one is finished. It keeps the cookies and the values that callbacks saved.
+	Again bool
+	// Incremental is Again, with a run that skips the pages that gave items before. It still fetches start requests,
+	// pages that lead to others, those that failed, and those whose request has Revisit or a later Modified.
+	Incremental bool
+	// Expiry, if set, makes an incremental run fetch a page again once its items are this old.
+	Expiry time.Duration
+	// Input stands for what the spider was asked to do, such as its start URLs and arguments. A run is resumed only
+	// with the Input that it began with. Only a hash of it is stored.
+	Input string
+}
+
 // A Status is the state of a stored job's current run.
 type Status struct {
 	Spider  string

@@ -51,6 +51,10 @@ func (j *job) settle(result frontier.Result) error {
 	}
 	advanced := result.Progress.Done > j.kept[lease.ID].Done
 	j.saveProgress(lease.ID, result.Progress)
+	if result.Step == frontier.Requeued && !advanced && j.watch.adjourn(j.scheduler, lease, result.Request) {
+		j.gate.Signal()
+		return nil
+	}
 	if (advanced || result.Step != frontier.Advanced) && j.watch.acquit(lease) {
 		j.gate.Signal()
 	}

@@ -9,9 +9,7 @@ package disk
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -21,22 +19,8 @@ import (
 	"github.com/trawl/trawl/middleware/throttle"
 )
 
-// Options say what to do with a job. With none, an unfinished run is resumed and a finished one is left as it is.
-type Options struct {
-	// Again begins a new run if the last one is finished. It keeps the cookies and the values that callbacks saved.
-	Again bool
-	// Incremental is Again, with a run that skips the pages that gave items before. It still fetches start requests,
-	// pages that lead to others, those that failed, and those whose request has Revisit or a later Modified.
-	Incremental bool
-	// Expiry, if set, makes an incremental run fetch a page again once its items are this old.
-	Expiry time.Duration
-	// Input stands for what the spider was asked to do, such as its start URLs and arguments. A run is resumed only
-	// with the Input that it began with. Only a hash of it is stored.
-	Input string
-}
-
-// ErrOtherInput is wrapped by the error for a run that began with another [Options.Input].
-var ErrOtherInput = errors.New("its run began with other start URLs or arguments")
+// Options say whether to begin a new run of the job, and of which kind.
+type Options = frontier.Runs
 
 // New returns the frontier of the job in dir. Opening it makes the job, and the folder, if there is none.
 func New(dir string, opts Options) frontier.Stored {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier/internal/schedule"
+	"github.com/trawl/trawl/spider"
 )
 
 const (
@@ -18,6 +19,8 @@ const (
 	fatalDeaths = 3
 	// firstPause is how long a process runs nothing before such a trial. It doubles with each death in one.
 	firstPause = time.Second
+	// maxAdjournment is the longest that the job waits for a suspect that was put back.
+	maxAdjournment = 5 * time.Second
 	// slotPoll is how often a trial asks for its host's slot.
 	slotPoll = 20 * time.Millisecond
 )
@@ -47,7 +50,8 @@ type suspect struct {
 	Done   uint64 // its progress at those deaths
 	Deaths int    // in a row: in company, or from the start of the trial alone
 
-	lease *schedule.Lease
+	lease     *schedule.Lease
+	notBefore time.Time
 }
 
 func openWatch(path string, s *store) (*watch, error) {
@@ -142,7 +146,7 @@ func (w *watch) try(scheduler *schedule.Scheduler) (leases []*schedule.Lease, po
 		return nil, false, 0
 	}
 	poison = x.Deaths >= fatalDeaths
-	if wait = time.Until(w.opened.Add(firstPause << x.Deaths)); wait > 0 && !poison {
+	if wait = max(time.Until(w.opened.Add(firstPause<<x.Deaths)), time.Until(x.notBefore)); wait > 0 && !poison {
 		return nil, false, wait
 	}
 	if !scheduler.LeaseHeld(x.lease) {
@@ -151,9 +155,28 @@ func (w *watch) try(scheduler *schedule.Scheduler) (leases []*schedule.Lease, po
 	return []*schedule.Lease{x.lease}, poison, 0
 }
 
+// adjourn keeps a request on trial if it comes back as next without having been tried, as it does while its host's
+// robots.txt is read. It reports whether it did.
+func (w *watch) adjourn(scheduler *schedule.Scheduler, lease *schedule.Lease, next *spider.Request) bool {
+	req := lease.Request
+	untried := next.URL == req.URL && next.Trail.Tries == req.Trail.Tries && next.Trail.Refusals == req.Trail.Refusals &&
+		len(next.Trail.Redirects) == len(req.Trail.Redirects)
+	if !w.tries(lease) || !untried || time.Until(next.NotBefore) > maxAdjournment {
+		return false
+	}
+	w.end(lease)
+	scheduler.HoldAgain(lease)
+	w.suspects[0].notBefore = next.NotBefore
+	return true
+}
+
+func (w *watch) tries(lease *schedule.Lease) bool {
+	return len(w.suspects) > 0 && w.suspects[0].lease == lease
+}
+
 // acquit ends the trial of a request that has a result, and reports whether it was on trial.
 func (w *watch) acquit(lease *schedule.Lease) bool {
-	if len(w.suspects) == 0 || w.suspects[0].lease != lease {
+	if !w.tries(lease) {
 		return false
 	}
 	w.suspects = w.suspects[1:]

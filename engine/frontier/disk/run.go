@@ -105,7 +105,11 @@ func (j *job) chooseRun(opts frontier.Options) (resumed bool, err error) {
 	mayEnd := finished && (j.opts.Again || j.opts.Incremental) || j.counts.Serial == 0 && last.Input != input
 	if !mayEnd {
 		if last.Input != input {
-			return false, ErrOtherInput
+			advice := "give the same ones to resume it"
+			if finished {
+				advice = "begin a new run with --again"
+			}
+			return false, fmt.Errorf("it began with other start URLs or arguments; %s, or use another folder", advice)
 		}
 		if j.run.Order = opts.Order; opts.Order != last.Order {
 			j.saveRun()

@@ -34,3 +34,9 @@ func (s *Scheduler) LeaseHeld(lease *Lease) (ok bool) {
 	}
 	return ok
 }
+
+// HoldAgain undoes [Scheduler.LeaseHeld].
+func (s *Scheduler) HoldAgain(lease *Lease) {
+	delete(s.leases, lease.Token)
+	lease.Token = 0
+}
