@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -145,16 +146,17 @@ func (a *Archive) append(write func(io.Writer) error) error {
 // encode makes each record a gzip member of its own, so that an index can point to it.
 func (a *Archive) encode(w io.Writer, records ...record) (err error) {
 	var id string
+	dir := filepath.Dir(a.path) // the system's temporary folder may be in memory
 	for _, r := range records {
 		if a.compressed {
 			member := a.compressors.Get().(*gzip.Writer)
 			member.Reset(w)
-			id, err = r.writeTo(member, id)
+			id, err = r.writeTo(member, id, dir)
 			err = errors.Join(err, member.Close())
 			member.Reset(nil)
 			a.compressors.Put(member)
 		} else {
-			id, err = r.writeTo(w, id)
+			id, err = r.writeTo(w, id, dir)
 		}
 		if err != nil {
 			return err

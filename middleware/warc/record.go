@@ -26,10 +26,11 @@ type record struct {
 	content io.Reader
 }
 
-// writeTo links the record to the one with the ID companion, if any, and returns its own.
-func (r record) writeTo(w io.Writer, companion string) (id string, err error) {
+// writeTo links the record to the one with the ID companion, if any, and returns its own. A large record
+// passes through a file in spoolDir.
+func (r record) writeTo(w io.Writer, companion, spoolDir string) (id string, err error) {
 	// A site's odd URL or header is no reason to lose its page, so findings are only warnings, which is the default.
-	builder := gowarc.NewRecordBuilder(r.kind, gowarc.WithAddMissingDigest(true))
+	builder := gowarc.NewRecordBuilder(r.kind, gowarc.WithAddMissingDigest(true), gowarc.WithBufferTmpDir(spoolDir))
 	builder.AddWarcHeaderTime(gowarc.WarcDate, r.date.UTC().Truncate(time.Microsecond))
 	for _, field := range append(r.fields, [2]string{gowarc.WarcConcurrentTo, companion}) {
 		if field[1] != "" {
