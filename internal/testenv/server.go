@@ -28,6 +28,8 @@ func FreePort(t testing.TB) int {
 
 // FreePorts is [FreePort] outside a test, for n different ports.
 func FreePorts(n int) ([]int, error) {
+	// A child holds a copy of these listeners from its fork to its exec, and Launch would take that for the server.
+	defer holdForks()()
 	ports := make([]int, n)
 	for i := range ports {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -12,3 +12,9 @@ func endWithParent(cmd *exec.Cmd) {
 	}
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGINT
 }
+
+// holdForks keeps other goroutines from starting a process until release is called.
+func holdForks() (release func()) {
+	syscall.ForkLock.RLock()
+	return syscall.ForkLock.RUnlock
+}
