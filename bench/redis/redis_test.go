@@ -94,14 +94,15 @@ func compare(b *testing.B, base, subject func() crawl) {
 	b.ReportMetric(costs[len(costs)/2], "x-CPU")
 }
 
-// BenchmarkAgainstMemory crawls the documentation sites with 16 in flight. The target is 0.8 x-speed.
+// BenchmarkAgainstMemory crawls the documentation sites, and then PostgreSQL's alone, with 16 in flight.
+// The target is 0.8 x-speed.
 func BenchmarkAgainstMemory(b *testing.B) {
 	r := newRig(b)
 	all, stop, err := docsites.Serve(b.TempDir(), docsites.All()...)
 	require.NoError(b, err)
 	defer stop()
 	sixteen := []string{"--per-host", "16", "--concurrency", "16"}
-	for _, starts := range [][]string{all, all[:1]} {
+	for _, starts := range [][]string{all, all[1:2]} {
 		b.Run(fmt.Sprint("sites=", len(starts)), func(b *testing.B) {
 			compare(b, func() crawl { return r.inMemory(starts, sixteen...) },
 				func() crawl { return r.onRedis(1, starts, sixteen...) })
