@@ -17,7 +17,7 @@ func modelChecks() []check {
 		checks[seed] = check{fmt.Sprint("agrees with a model, seed ", seed), func(j *job) {
 			j.opts.Order, j.pace.Slots = frontier.Order(seed%3), 3
 			m := &model{
-				worker: j.open(), random: rand.New(rand.NewPCG(uint64(seed), 0)), //nolint:gosec // seeded, to repeat
+				worker: j.open(), random: rand.New(rand.NewPCG(uint64(seed), 0)),
 				seen: map[frontier.ID]bool{}, tally: frontier.Tally{},
 			}
 			m.run()

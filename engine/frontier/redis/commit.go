@@ -150,6 +150,6 @@ func (f *Frontier) Load(ctx context.Context, key string) ([]byte, error) {
 		return nil, nil
 	}
 	value := []byte(newest)
-	f.stampAfter(int64(binary.BigEndian.Uint64(value))) //nolint:gosec // a time
+	f.stampAfter(int64(binary.BigEndian.Uint64(value)))
 	return value[stampSize:], nil
 }

@@ -19,12 +19,12 @@ const orderSize = 8 + 4 + 6
 
 // place returns the bytes that sort a request into its host's queue.
 func place(req *spider.Request, order frontier.Order) string {
-	depth := uint32(max(req.Trail.Depth, 0)) //nolint:gosec // no crawl is 2³² links deep
+	depth := uint32(max(req.Trail.Depth, 0))
 	if order == frontier.DepthFirst {
 		depth = ^depth
 	}
 	b := append(append(make([]byte, 0, 128), weburl.Host(req.URL)...), 0)
-	b = binary.BigEndian.AppendUint64(b, uint64(req.Priority)^(1<<63-1)) //nolint:gosec // the highest sorts first
+	b = binary.BigEndian.AppendUint64(b, uint64(req.Priority)^(1<<63-1))
 	return string(binary.BigEndian.AppendUint32(b, depth))
 }
 

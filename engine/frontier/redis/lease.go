@@ -102,7 +102,7 @@ func (f *Frontier) ask(p *partition, n int) ask {
 
 // newMarks returns the first of n numbers that no mark of this worker has had.
 func (s *session) newMarks(n int) uint64 {
-	return s.tokens.Add(uint64(n)) - uint64(n) + 1 //nolint:gosec // n is not negative
+	return s.tokens.Add(uint64(n)) - uint64(n) + 1
 }
 
 // addressLimit is one partition's share of the limit, for the hosts of an address lie in all of them.
@@ -129,7 +129,7 @@ func (f *Frontier) receive(ctx context.Context, a ask) ([]frontier.Lease, error)
 	}
 	leases := make([]frontier.Lease, 0, entries.len())
 	for i := range entries.len() {
-		lease, move, err := f.decodeLease(ctx, a.to.token(a.first+uint64(i)), entries.at(i).text()) //nolint:gosec // index
+		lease, move, err := f.decodeLease(ctx, a.to.token(a.first+uint64(i)), entries.at(i).text())
 		if err != nil {
 			return nil, err
 		}

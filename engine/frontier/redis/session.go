@@ -29,7 +29,7 @@ type session struct {
 	wake   chan struct{}
 
 	// alive ends when the worker leaves, or with the error that ends its crawl.
-	alive   context.Context //nolint:containedctx // the lifetime of the session's goroutines
+	alive   context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
 
@@ -56,7 +56,7 @@ func (s *session) partitionFor(req *spider.Request) *partition {
 }
 
 // A token is the number of a mark, with its partition in the lowest byte.
-func (p *partition) token(number uint64) uint64 { return number<<8 | uint64(p.index) } //nolint:gosec // an index
+func (p *partition) token(number uint64) uint64 { return number<<8 | uint64(p.index) }
 
 // mark returns a token as the script knows it: the worker's name and seven bytes.
 func (s *session) mark(token uint64) (*partition, string) {
