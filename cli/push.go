@@ -42,7 +42,8 @@ func (a *app) pushCommand() *cobra.Command {
 		for _, verdict := range verdicts {
 			counts[verdict]++
 		}
-		fmt.Fprintf(a.stdout, "%s queued, %d seen before\n", quantity(counts[frontier.Queued], "URL"), counts[frontier.Duplicate])
+		queued := quantity(counts[frontier.Queued], "URL")
+		fmt.Fprintf(a.stdout, "%s queued, %d seen before\n", queued, counts[frontier.Duplicate])
 		return nil
 	})
 }

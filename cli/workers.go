@@ -38,7 +38,7 @@ type workersTopic struct {
 func (t *workersTopic) define(_ *app, flags *pflag.FlagSet) {
 	t.sharing.Lease = 30 * time.Second
 	flags.StringVar(&t.sharing.Job, "job", "", "call the job in Redis `NAME`, not by the spider's name")
-	flags.Var(duration(&t.sharing.Lease), "lease", "let others take over the requests of a worker that is silent this long")
+	flags.Var(duration(&t.sharing.Lease), "lease", "let others take over from a worker that is silent this long")
 	flags.BoolVar(&t.sharing.Wait, "wait", false, "when the job in Redis is done, wait for more")
 }
 

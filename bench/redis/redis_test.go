@@ -59,7 +59,8 @@ func (r rig) run(workers int, starts, args []string) crawl {
 	began := time.Now()
 	for i := range cmds {
 		cmds[i] = exec.CommandContext(r.b.Context(), r.binary, append([]string{"-O", "items.jsonl"}, args...)...)
-		cmds[i].Dir, cmds[i].Stdin, cmds[i].Stderr = r.b.TempDir(), strings.NewReader(strings.Join(starts, "\n")), &log[i]
+		cmds[i].Dir, cmds[i].Stderr = r.b.TempDir(), &log[i]
+		cmds[i].Stdin = strings.NewReader(strings.Join(starts, "\n"))
 		require.NoError(r.b, cmds[i].Start())
 	}
 	for i, cmd := range cmds {

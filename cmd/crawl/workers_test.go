@@ -36,11 +36,13 @@ type sharedSite struct {
 
 	mu         sync.Mutex
 	visits     []siteVisit
+	byWorker   map[string]int
 	open, peak int
 }
 
 type siteVisit struct {
 	worker string
+	nth    int // among this worker's
 	page   int
 	at     time.Time
 }
@@ -48,7 +50,7 @@ type siteVisit struct {
 // serveShared calls hook with each visit and its number. A hook that returns true has answered.
 func serveShared(t *testing.T, pages int, hook func(http.ResponseWriter, siteVisit, int) bool) *sharedSite {
 	t.Helper()
-	s := &sharedSite{}
+	s := &sharedSite{byWorker: map[string]int{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := siteVisit{worker: r.UserAgent(), at: time.Now()}
 		if _, err := fmt.Sscanf(r.URL.Path, "/%d", &v.page); err != nil {
@@ -56,6 +58,8 @@ func serveShared(t *testing.T, pages int, hook func(http.ResponseWriter, siteVis
 			return
 		}
 		s.mu.Lock()
+		s.byWorker[v.worker]++
+		v.nth = s.byWorker[v.worker]
 		s.visits, s.open, s.peak = append(s.visits, v), s.open+1, max(s.peak, s.open+1)
 		n := len(s.visits)
 		s.mu.Unlock()
@@ -172,10 +176,8 @@ func TestWorkersSurviveKillStallAndRestart(t *testing.T) {
 	server, database := redistest.Start(t), pgtest.Start(t).URL(t)
 	// A worker's turn to suffer comes with its nth page, which is not answered until it has.
 	struck, proceed := make(chan int), make(chan struct{})
-	var site *sharedSite
-	site = serveShared(t, pages, func(_ http.ResponseWriter, v siteVisit, _ int) bool {
-		nth := len(site.visitsWhere(func(other siteVisit) bool { return other.worker == v.worker && !other.at.After(v.at) }))
-		if nth == map[string]int{"killed": 40, "stalled": 20, "steady": 100}[v.worker] {
+	site := serveShared(t, pages, func(_ http.ResponseWriter, v siteVisit, _ int) bool {
+		if v.nth == map[string]int{"killed": 40, "stalled": 20, "steady": 100}[v.worker] {
 			select {
 			case struck <- v.page:
 				<-proceed
@@ -241,7 +243,7 @@ func TestWorkersShareAHostsSlots(t *testing.T) {
 	assert.Len(t, distinct(items), pages)
 	assert.LessOrEqual(t, site.peak, 3)
 	for _, name := range []string{"a", "b", "c"} {
-		assert.Greater(t, len(site.visitsWhere(func(v siteVisit) bool { return v.worker == name })), pages/10, name)
+		assert.Greater(t, site.byWorker[name], pages/10, name)
 	}
 }
 

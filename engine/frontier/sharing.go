@@ -7,7 +7,7 @@ import (
 
 // Sharing is how one worker takes part in a [Shared] job. The zero value is the defaults.
 type Sharing struct {
-	// Job names the job. If it is empty, Open takes the spider's name, and the methods of [Stored] the only job there is.
+	// Job names the job. If it is empty, Open takes the spider's name, and [Stored] the only job there is.
 	Job string
 	// Start stands for the start URLs and arguments. A worker is refused by a run that was begun with another.
 	Start string

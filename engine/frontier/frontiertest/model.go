@@ -97,7 +97,8 @@ func (m *model) head(host string) *modelled {
 		}
 	}
 	shallower := func(r *modelled) bool { return r.Request.Trail.Depth < head.Request.Trail.Depth }
-	if head == nil || slots == m.pace.Slots || m.opts.Order == frontier.LevelByLevel && slices.ContainsFunc(out, shallower) {
+	byLevel := m.opts.Order == frontier.LevelByLevel
+	if head == nil || slots == m.pace.Slots || byLevel && slices.ContainsFunc(out, shallower) {
 		return nil
 	}
 	return head

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
@@ -18,8 +19,8 @@ func queueChecks() []check {
 		{"the start has no URL", startIsQueued},
 		{"a large push is kept in order", largePush},
 		{"a lease is at most n requests", leaseIsBounded},
-		{"depth first", ordered(frontier.DepthFirst, "top", "high", "far", "deep", "deep2", "near", "near2", "low", "end")},
-		{"breadth first", ordered(frontier.BreadthFirst, "top", "high", "near", "near2", "deep", "deep2", "far", "low", "end")},
+		{"depth first", ordered(frontier.DepthFirst, "top high far deep deep2 near near2 low end")},
+		{"breadth first", ordered(frontier.BreadthFirst, "top high near near2 deep deep2 far low end")},
 		{"a level waits for the one above", levelWaitsForLeased},
 		{"a level waits for a retry above", levelWaitsForRetry},
 		{"hosts take turns", hostsTakeTurns},
@@ -123,18 +124,14 @@ func leaseIsBounded(j *job) {
 	}
 }
 
-func ordered(order frontier.Order, want ...string) func(*job) {
+func ordered(order frontier.Order, want string) func(*job) {
 	return func(j *job) {
 		j.opts.Order = order
 		w := j.open()
-		w.push(ranked("a/end", math.MinInt32, 1), ranked("a/low", -1, 9), ranked("a/near", 0, 1), ranked("a/deep", 0, 2))
-		w.push(ranked("a/deep2", 0, 2), ranked("a/near2", 0, 1), ranked("a/high", 300, 0), ranked("a/far", 0, 70_000))
-		w.push(ranked("a/top", math.MaxInt32, 1))
-		got := w.drain()
-		for i := range got {
-			got[i] = got[i][len("a/"):]
-		}
-		j.Equal(want, got)
+		w.push(ranked("a/end", math.MinInt32, 1), ranked("a/low", -1, 9), ranked("a/near", 0, 1))
+		w.push(ranked("a/deep", 0, 2), ranked("a/deep2", 0, 2), ranked("a/near2", 0, 1))
+		w.push(ranked("a/high", 300, 0), ranked("a/far", 0, 70_000), ranked("a/top", math.MaxInt32, 1))
+		j.Equal(want, strings.ReplaceAll(strings.Join(w.drain(), " "), "a/", ""))
 	}
 }
 

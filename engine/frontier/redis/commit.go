@@ -48,7 +48,7 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 		return err
 	}
 	if lost > 0 {
-		f.log.Warn("results do not count, for their leases had expired and another worker repeats them", "results", lost)
+		f.log.Warn("leases had expired, so their pages are done again", "results", lost)
 	}
 	if len(checkpoint.State) > 0 {
 		if _, err := f.parts[0].send(kept("save", f.packState(checkpoint.State))).wait(ctx); err != nil {

@@ -88,7 +88,8 @@ func (s *server) onlyJob(ctx context.Context) (string, error) {
 	var names []string
 	for _, node := range s.client.Nodes() {
 		keys := rueidis.NewScanner(func(cursor uint64) (rueidis.ScanEntry, error) {
-			return node.Do(ctx, node.B().Scan().Cursor(cursor).Match(before+"*"+after).Count(10_000).Build()).AsScanEntry()
+			scan := node.B().Scan().Cursor(cursor).Match(before + "*" + after).Count(10_000)
+			return node.Do(ctx, scan.Build()).AsScanEntry()
 		})
 		for key := range keys.Iter() {
 			root := strings.TrimSuffix(strings.TrimPrefix(key, before), after)

@@ -147,7 +147,8 @@ func (f *Frontier) receive(ctx context.Context, a ask) ([]frontier.Lease, error)
 	return leases, f.cookies.catchUp(ctx, a.to.view().cookies)
 }
 
-func (f *Frontier) decodeLease(ctx context.Context, token uint64, entry string) (_ frontier.Lease, move string, _ error) {
+// decodeLease also returns the name of the move that the request is in the middle of, if any.
+func (f *Frontier) decodeLease(ctx context.Context, token uint64, entry string) (frontier.Lease, string, error) {
 	host, b, err := decodeEntry(entry)
 	if err != nil {
 		return frontier.Lease{}, "", f.errorf("%w", err)

@@ -64,7 +64,7 @@ func New(url string, opts Options) (*Frontier, error) {
 	opts.Lease, opts.Patience = cmp.Or(opts.Lease, defaultLease), cmp.Or(opts.Patience, defaultPatience)
 	switch {
 	case opts.Lease < minLease:
-		return nil, fmt.Errorf("a lease of %s is too short to be renewed in time; give at least %s", opts.Lease, minLease)
+		return nil, fmt.Errorf("a lease of %s is too short to renew; give at least %s", opts.Lease, minLease)
 	case opts.Partitions < 0 || opts.Partitions > maxPartitions:
 		return nil, fmt.Errorf("a job cannot have %d partitions; give 1 to %d", opts.Partitions, maxPartitions)
 	}

@@ -87,7 +87,8 @@ func (s *server) explain(err error) error {
 
 // passes reports whether an error can end by itself: the link is down, or the server is starting or failing over.
 func passes(err error) bool {
-	return slices.Contains([]string{"", "LOADING", "BUSY", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "READONLY"}, code(err))
+	passing := []string{"", "LOADING", "BUSY", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "READONLY"}
+	return slices.Contains(passing, code(err))
 }
 
 // persist makes an attempt until the server answers or patience runs out. The attempt must be safe to repeat.
@@ -139,7 +140,7 @@ func (s *server) inspect(ctx context.Context) error {
 			return s.errorf("%s deletes keys when it is full; set its maxmemory-policy to noeviction", address)
 		}
 		if strings.Contains(info, "\naof_enabled:0") {
-			s.log.Warn("Redis has no append-only file, so a restart may lose the job; set appendonly yes", "address", address)
+			s.log.Warn("a restart of Redis may lose the job; set appendonly yes", "address", address)
 		}
 	}
 	return nil

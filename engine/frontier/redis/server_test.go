@@ -45,8 +45,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 
 func TestPassword(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t, "--requirepass", "top/secret", "--user", "ann", "on", ">secret", "~trawl:*", "&trawl:*",
-		"+@all", "-@dangerous")
+	server := redistest.Start(t, "--requirepass", "top/secret",
+		"--user", "ann", "on", ">secret", "~trawl:*", "&trawl:*", "+@all", "-@dangerous")
 	for _, credentials := range []string{"", ":secret@", "bob:secret@"} {
 		_, err := tryJoin(t, "redis://"+credentials+server.Addr, redis.Options{}, 1)
 		require.ErrorContains(t, err, "password is wrong or missing", credentials)

@@ -38,7 +38,8 @@ func tryJoin(t testing.TB, url string, opts redis.Options, slots int) (*worker, 
 		return nil, err
 	}
 	w := &worker{Frontier: f, t: t, pace: throttle.Pace{Slots: slots}, close: sync.OnceValue(f.Close)}
-	w.job, err = f.Open(t.Context(), frontier.Options{Spider: "books", Pace: func(string) throttle.Pace { return w.pace }})
+	pace := func(string) throttle.Pace { return w.pace }
+	w.job, err = f.Open(t.Context(), frontier.Options{Spider: "books", Pace: pace})
 	if err == nil {
 		t.Cleanup(func() { _ = w.close() })
 	}

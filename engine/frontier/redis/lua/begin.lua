@@ -28,8 +28,8 @@ local META,   -- hash: the run, its counts, and each worker's last exchange
 local NEVER = 2 ^ 52
 local call, min, max = redis.call, math.min, math.max
 
--- callAll runs a command for a list of any length, and returns the replies if they are lists. A call costs several times
--- as much as one more element, so what is done for each request is done through here.
+-- callAll runs a command for a list of any length, and returns the replies if they are lists. A call costs several
+-- times as much as one more element, so what is done for each request is done through here.
 local function callAll(command, key, list)
   local replies = {}
   for from = 1, #list, 4000 do -- unpack has a limit

@@ -17,7 +17,8 @@ local function owed(h)
 end
 
 local function peek(h, n)
-  return call('ZRANGEBYLEX', QUEUE, '[' .. h.name .. '\0', '(' .. h.name .. '\1', 'LIMIT', '0', n == 1 and '1' or integer(n))
+  local count = n == 1 and '1' or integer(n)
+  return call('ZRANGEBYLEX', QUEUE, '[' .. h.name .. '\0', '(' .. h.name .. '\1', 'LIMIT', '0', count)
 end
 
 -- onLevel is how many of a host's first n entries no shallower one holds back.
