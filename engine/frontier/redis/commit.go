@@ -12,7 +12,7 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 	if err := f.cookies.publish(ctx); err != nil {
 		return err
 	}
-	results := fanOut{name: "settle"}
+	results := fanOut{name: "settle", unhurried: f.isBusy()}
 	moves := map[int]string{}
 	for i, result := range checkpoint.Results {
 		p, mark := f.mark(result.Lease.Token)

@@ -37,6 +37,7 @@ func (f *Frontier) Lease(ctx context.Context, n int) (frontier.Offer, error) {
 		return frontier.Offer{}, err
 	}
 	f.held.Add(int64(len(offer.Leases)))
+	f.downloading.Add(int64(len(offer.Leases)))
 	offer.Wait = f.nextAsk()
 	return offer, nil
 }
@@ -186,18 +187,27 @@ func (f *Frontier) nextAsk() time.Duration {
 	return wait
 }
 
+// isBusy reports whether downloads are under way and more are queued. Leases then keep exchanges coming, and pushes
+// and results can ride along, for an exchange costs as much as several requests.
+func (f *Frontier) isBusy() bool {
+	pending, _ := f.count()
+	return f.downloading.Load() > 0 && pending > f.held.Load()
+}
+
+// count adds up the latest news of the partitions.
+func (f *Frontier) count() (pending, added int64) {
+	for _, p := range f.parts {
+		n := p.view()
+		pending, added = pending+n.pending, added+n.added
+	}
+	return pending, added
+}
+
 // pending counts the job's requests by the latest news, but says zero only when it is sure. The partitions are heard
 // at different times, and a request can pass from one not yet heard to one already heard. So zero takes two rounds
 // between which nothing was added: at a moment between them, all were empty at once.
 func (f *Frontier) pending(ctx context.Context) (int64, error) {
-	count := func() (pending, added int64) {
-		for _, p := range f.parts {
-			n := p.view()
-			pending, added = pending+n.pending, added+n.added
-		}
-		return pending, added
-	}
-	pending, added := count()
+	pending, added := f.count()
 	if f.settings.Wait {
 		return max(pending, 1), nil
 	}
@@ -206,7 +216,7 @@ func (f *Frontier) pending(ctx context.Context) (int64, error) {
 			return 0, err
 		}
 		before := added
-		if pending, added = count(); added == before {
+		if pending, added = f.count(); added == before {
 			break
 		}
 	}

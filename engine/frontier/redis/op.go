@@ -58,6 +58,8 @@ func waitAll(ctx context.Context, ops []*op) error {
 type fanOut struct {
 	name string
 	kept bool
+	// unhurried says that the operations may linger for an exchange that is soon to come.
+	unhurried bool
 
 	open    map[*partition]*portion
 	batches []*portion
@@ -88,7 +90,12 @@ func (f *fanOut) next(p *partition, i int) *op {
 func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
 	for _, b := range f.batches {
 		b.args[1] = strconv.Itoa(len(b.indexes))
-		b.to.send(b.op)
+		if f.unhurried {
+			b.done = make(chan struct{})
+			b.to.post(b.op)
+		} else {
+			b.to.send(b.op)
+		}
 	}
 	for _, b := range f.batches {
 		reply, err := b.wait(ctx)

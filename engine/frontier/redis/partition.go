@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// linger is how long an operation that nobody waits for may wait for company. A returned slot so travels with
+	// linger is how long an operation that is in no hurry may wait for company. A returned slot so travels with
 	// the lease that takes it again.
 	linger = time.Millisecond
 	// longestBeat is the most time between two heartbeats, which renew this worker's leases and reap the dead's.
@@ -75,7 +75,7 @@ func (p *partition) send(o *op) *op {
 	return o
 }
 
-// post is send for an operation that nobody waits for.
+// post is send for an operation that may linger.
 func (p *partition) post(o *op) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

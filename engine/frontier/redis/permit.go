@@ -13,6 +13,7 @@ import (
 func (f *Frontier) Finish(slot frontier.Slot, pace throttle.Pace, used bool) {
 	p, mark := f.mark(slot.Token)
 	p.postRow("finish", slot.Host, mark, flag(used), packPace(pace))
+	f.downloading.Add(-1)
 	p.stir()
 }
 
@@ -38,6 +39,7 @@ func (f *Frontier) Permit(ctx context.Context, host string) (frontier.Slot, erro
 			return frontier.Slot{}, err
 		}
 		if reply.int() == 0 {
+			f.downloading.Add(1)
 			return slot, nil
 		}
 		select {

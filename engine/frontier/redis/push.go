@@ -14,15 +14,15 @@ func (f *Frontier) Push(ctx context.Context, entries []frontier.Entry) ([]fronti
 	if err := f.cookies.publish(ctx); err != nil {
 		return nil, err
 	}
-	return f.push(ctx, entries, f.seen.add)
+	return f.push(ctx, f.isBusy(), entries, f.seen.add)
 }
 
 // push sends the entries that may be new.
 func (s *session) push(
-	ctx context.Context, entries []frontier.Entry, mayBeNew func(frontier.ID) bool,
+	ctx context.Context, unhurried bool, entries []frontier.Entry, mayBeNew func(frontier.ID) bool,
 ) ([]frontier.Verdict, error) {
 	verdicts := make([]frontier.Verdict, len(entries))
-	pushes := fanOut{name: "push", kept: true}
+	pushes := fanOut{name: "push", kept: true, unhurried: unhurried}
 	for i, e := range entries {
 		verdicts[i] = frontier.Duplicate
 		if mayBeNew(e.ID) {
@@ -38,9 +38,9 @@ func (s *session) push(
 	return verdicts, err
 }
 
-// A seenCache holds IDs that the server has, or will have with the next exchange, in 4 MiB. Each ID has one place and
+// A seenCache holds IDs that the server has, or will have with the next exchange, in 2 MiB. Each ID has one place and
 // takes it from the one before.
-type seenCache [1 << 18]frontier.ID
+type seenCache [1 << 17]frontier.ID
 
 // add reports whether id was missing.
 func (c *seenCache) add(id frontier.ID) bool {

@@ -36,12 +36,13 @@ type Frontier struct {
 
 	*session // nil until Open
 
-	opts    frontier.Options
-	before  frontier.Tally // the job's when this worker joined
-	cookies *cookieSync
-	permits hostTurns
-	held    atomic.Int64 // leases that are handed out and not yet settled
-	stamp   atomic.Int64 // of the newest state that this worker has saved or loaded
+	opts        frontier.Options
+	before      frontier.Tally // the job's when this worker joined
+	cookies     *cookieSync
+	permits     hostTurns
+	held        atomic.Int64 // leases that are handed out and not yet settled
+	downloading atomic.Int64 // slots that are handed out and not yet given back
+	stamp       atomic.Int64 // of the newest state that this worker has saved or loaded
 
 	leasing sync.Mutex // held by Lease
 

@@ -135,7 +135,7 @@ func (f *Frontier) Add(ctx context.Context, spider string, entries []frontier.En
 	var verdicts []frontier.Verdict
 	err := f.visit(ctx, spider, func(srv *server, r run) (err error) {
 		s := newSession(srv, r)
-		verdicts, err = s.push(ctx, entries, func(frontier.ID) bool { return true })
+		verdicts, err = s.push(ctx, false, entries, func(frontier.ID) bool { return true })
 		return errors.Join(err, s.leave())
 	})
 	return verdicts, err
