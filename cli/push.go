@@ -19,14 +19,14 @@ func (a *app) pushCommand() *cobra.Command {
 		Example: "  crawl push --state redis://10.0.0.5 https://shop.example/new",
 	}
 	return a.withSettings(cmd, func(cmd *cobra.Command, urls []string) error {
-		if !isRedis(a.stateSetting()) {
+		if !isRedis(a.state.place) {
 			return usage(errors.New("push adds to a job that workers share; add --state redis://HOST"))
 		}
 		entries, err := startEntries(urls)
 		if err != nil {
 			return usage(err)
 		}
-		job, err := a.workers.stored(a, a.stateSetting())
+		job, err := a.workers.stored(a, a.state.place)
 		if err != nil {
 			return err
 		}

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -43,17 +41,10 @@ func (t *workersTopic) define(_ *app, flags *pflag.FlagSet) {
 }
 
 func (t *workersTopic) apply(a *app, _ *plan) error {
-	if (t.sharing.Job != "" || t.sharing.Wait) && !isRedis(a.stateSetting()) {
+	if (t.sharing.Job != "" || t.sharing.Wait) && !isRedis(a.state.place) {
 		return usage(errors.New("--job and --wait are for a job that workers share; add --state redis://HOST"))
 	}
 	return nil
-}
-
-func (a *app) stateSetting() string {
-	if state := a.settings.Lookup("state"); state != nil {
-		return state.Value.String()
-	}
-	return ""
 }
 
 // isRedis reports whether a --state names a server and not a folder.
@@ -64,14 +55,11 @@ func isRedis(state string) bool {
 
 // share makes a crawl one worker of the job at a URL.
 func (t *workersTopic) share(a *app, p *plan, url string, again bool) (err error) {
-	program, err := p.recipe.Build(p.args)
-	if err != nil {
-		return usage(err)
-	}
-	// Every "crawl site" has the same spider, so its name alone would make two sites one job.
-	start := slices.Sorted(slices.Values(slices.Concat(program.StartURLs, a.arguments.pairs)))
 	sharing := t.sharing
-	sharing.Again, sharing.Start = again, fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", start)))
+	sharing.Again = again
+	if sharing.Input, err = a.inputOf(p); err != nil {
+		return err
+	}
 	p.config.Frontier, err = t.open(url, sharing)
 	return err
 }

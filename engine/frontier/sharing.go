@@ -9,8 +9,8 @@ import (
 type Sharing struct {
 	// Job names the job. If it is empty, Open takes the spider's name, and [Stored] the only job there is.
 	Job string
-	// Start stands for the start URLs and arguments. A worker is refused by a run that was begun with another.
-	Start string
+	// Input stands for the start URLs and arguments, and is stored as it is. A run takes only workers with its own.
+	Input string
 	// Lease is how long a worker may be silent before others take over its requests and slots: 30 s by default.
 	Lease time.Duration
 	// Wait keeps the crawl going when the job has nothing left to do, until more is added.

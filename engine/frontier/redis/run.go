@@ -27,7 +27,7 @@ type run struct {
 	Whole   bool        `json:"-"` // every partition has been set up
 
 	Spider string         `json:"spider"`
-	Start  string         `json:"start"`
+	Input  string         `json:"input"`
 	Order  frontier.Order `json:"order"`
 	Tags   []tag          `json:"tags"`
 }
@@ -83,12 +83,12 @@ func (s *server) openRun(ctx context.Context, opts frontier.Options) (_ run, cre
 		create, err = s.isOver(ctx, r)
 	}
 	if err == nil && create {
-		fresh := run{ID: randomID(), Spider: opts.Spider, Start: s.settings.Start, Order: opts.Order, Tags: r.Tags}
+		fresh := run{ID: randomID(), Spider: opts.Spider, Input: s.settings.Input, Order: opts.Order, Tags: r.Tags}
 		if created, err = s.begin(ctx, fresh, 0, r.name()); err == nil {
 			r, err = s.readRun(ctx, opts.Spider)
 		}
 	}
-	if err == nil && r.Start != s.settings.Start {
+	if err == nil && r.Input != s.settings.Input {
 		err = s.errorf("it was begun with other start URLs or arguments; choose another name for this job, " +
 			"or push URLs to that one")
 	}

@@ -125,15 +125,15 @@ func TestAgain(t *testing.T) {
 	assert.Equal(t, "7", string(cursor))
 }
 
-func TestOtherStartIsRefused(t *testing.T) {
+func TestOtherInputIsRefused(t *testing.T) {
 	t.Parallel()
 	url := redistest.Start(t).URL()
-	w := join(t, url, redis.Options{Start: "shop"}, 8)
+	w := join(t, url, redis.Options{Input: "shop"}, 8)
 	tree(1).crawl(t, w)
 	require.NoError(t, w.close())
-	_, err := tryJoin(t, url, redis.Options{Start: "news"}, 8)
+	_, err := tryJoin(t, url, redis.Options{Input: "news"}, 8)
 	require.ErrorContains(t, err, "other start URLs or arguments")
-	assert.False(t, join(t, url, redis.Options{Start: "news", Again: true}, 8).job.Resumed)
+	assert.False(t, join(t, url, redis.Options{Input: "news", Again: true}, 8).job.Resumed)
 }
 
 func TestOnlyJobNeedsNoName(t *testing.T) {
