@@ -45,7 +45,8 @@ type book struct {
 func books(n int) iter.Seq2[int, book] {
 	shelf := make([]book, 10_000)
 	for i := range shelf {
-		shelf[i] = book{fmt.Sprint("https://shop.test/p/", i), fmt.Sprint("A Light in Room ", i*7), float64(i) / 100, i % 50}
+		url, title := fmt.Sprint("https://shop.test/p/", i), fmt.Sprint("A Light in Room ", i*7)
+		shelf[i] = book{url, title, float64(i) / 100, i % 50}
 	}
 	return func(yield func(int, book) bool) {
 		for i := 0; i < n && yield(i, shelf[i%len(shelf)]); i++ {
@@ -176,7 +177,8 @@ func writeDirectly(w io.Writer, extension string, all iter.Seq2[int, book]) (err
 	case "csv":
 		table := csv.NewWriter(w)
 		write = func(_ int, item book) error {
-			return table.Write([]string{item.URL, item.Title, strconv.FormatFloat(item.Price, 'f', -1, 64), strconv.Itoa(item.Stock)})
+			price := strconv.FormatFloat(item.Price, 'f', -1, 64)
+			return table.Write([]string{item.URL, item.Title, price, strconv.Itoa(item.Stock)})
 		}
 		finish = func() error { table.Flush(); return table.Error() }
 	case "xml":

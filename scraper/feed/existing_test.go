@@ -22,7 +22,8 @@ const (
 func resavedFiles() []struct{ name, old, want string } {
 	return []struct{ name, old, want string }{
 		{"excel.csv", bom + "b;a\r\n1;\"é\n\"\r\n", bom + "b;a\r\n1;\"é\n\"\r\n2;x,y\r\n"},
-		{"late.csv", bom + "\"a\";c\r\n1\r\n\r\n5\" x;\"\"\"\"", bom + "\"a\";c;b\r\n1;;\r\n\r\n5\" x;\"\"\"\";\r\nx,y;;2\r\n"},
+		{"late.csv", bom + "\"a\";c\r\n1\r\n\r\n5\" x;\"\"\"\"",
+			bom + "\"a\";c;b\r\n1;;\r\n\r\n5\" x;\"\"\"\";\r\nx,y;;2\r\n"},
 		{"unended.csv", "a,b\n1,2", "a,b\n1,2\n\"x,y\",2\n"},
 		{"case.csv", "A, B \n", "A, B \n\"x,y\",2\n"},
 		{"sep.csv", "sep=;\na\n1\n", "sep=;\na;b\n1;\nx,y;2\n"},

@@ -41,8 +41,8 @@ func findFormat(name string, options Options) (Format, error) {
 	case i >= 0:
 		return options.Formats[i], nil
 	case extension == "xlsx" || extension == "parquet":
-		return nil, fmt.Errorf("this program is built without %s; import "+
-			"github.com/trawl/trawl/scraper/feed/%[1]s and pass %[1]s.Format{} to cli.Formats or in feed.Options", extension)
+		return nil, fmt.Errorf("this program is built without %s; import github.com/trawl/trawl/scraper/feed/%[1]s "+
+			"and pass %[1]s.Format{} to cli.Formats or in feed.Options", extension)
 	}
 	known := []string{".jsonl, .json, .csv, .tsv or .xml (then .gz or .zst, if you like)"}
 	for _, format := range options.Formats {

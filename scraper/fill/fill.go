@@ -197,7 +197,8 @@ func (m *Meter) check(r Requirement) error {
 	case rate.Items == 0:
 		return fmt.Errorf("the field %q is required, and there are no items", r.Field)
 	case !seen:
-		return fmt.Errorf("the field %q is required, and no item has it; they have %q", r.Field, others[:min(len(others), 20)])
+		return fmt.Errorf("the field %q is required, and no item has it; they have %q",
+			r.Field, others[:min(len(others), 20)])
 	}
 	return fmt.Errorf("the field %q is filled in %d of %d items (%s), and %v%% is required",
 		r.Field, rate.Filled, rate.Items, rate.Percent(), math.Round(r.Share*1e6)/1e4)

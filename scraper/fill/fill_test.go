@@ -62,7 +62,8 @@ func TestCheck(t *testing.T) {
 		}
 	}
 	assert.EqualError(t, fill.New(fill.Options{MinItems: 1}).Check(), "there are 0 items, and 1 are required")
-	assert.ErrorContains(t, fill.New(fill.Options{Require: []fill.Requirement{{Field: "a", Share: 0.1}}}).Check(), "there are no items")
+	idle := fill.New(fill.Options{Require: []fill.Requirement{{Field: "a", Share: 0.1}}})
+	assert.ErrorContains(t, idle.Check(), "there are no items")
 }
 
 func TestBadRequirements(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -102,6 +103,9 @@ func readTable(content *io.SectionReader) (*table, error) {
 	}
 	if file.NumRows() == 0 && len(names) == 1 && names[0] == record.Whole {
 		return readTable(io.NewSectionReader(nil, 0, 0)) // That column stood in for none.
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+		return nil, errors.New("two of its columns have the same name")
 	}
 	t.old, t.columns = file, record.NewColumns(names)
 	return t, nil

@@ -150,8 +150,8 @@ func (b *book) addSheets(n int) (map[string][]edit, error) {
 	for suffix := 2; len(b.added) < n; suffix++ {
 		s := listedSheet{Name: fmt.Sprint("items ", suffix), Link: fmt.Sprint("items", suffix)}
 		part := "xl/worksheets/" + s.Link + ".xml"
-		_, err := fs.Stat(b.zip, part)
-		if err == nil || slices.ContainsFunc(b.sheets, func(o listedSheet) bool { return strings.EqualFold(o.Name, s.Name) }) {
+		taken := slices.ContainsFunc(b.sheets, func(other listedSheet) bool { return strings.EqualFold(other.Name, s.Name) })
+		if _, err := fs.Stat(b.zip, part); err == nil || taken {
 			continue
 		}
 		for _, other := range b.sheets {
@@ -175,4 +175,15 @@ func (b *book) addSheets(n int) (map[string][]edit, error) {
 		edits[part] = []edit{insert(span{at, at}, entries)}
 	}
 	return edits, nil
+}
+
+// recalculation returns the edit, if one is needed, that has Excel work out the formulas again with the new rows.
+func (b *book) recalculation() ([]edit, error) {
+	content, err := fs.ReadFile(b.zip, bookPart)
+	before, _, found := bytes.Cut(content, []byte("<calcPr"))
+	if !found || bytes.Contains(content, []byte("fullCalcOnLoad")) {
+		return nil, err
+	}
+	at := int64(len(before) + len("<calcPr"))
+	return []edit{insert(span{at, at}, ` fullCalcOnLoad="1"`)}, nil
 }

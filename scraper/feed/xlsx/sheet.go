@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,6 +32,7 @@ func blankSheet() sheet {
 type scanner struct {
 	sheet
 	shared      map[int][]int // header cells, by the index of their shared string
+	path        []string      // of the open elements
 	row, column int
 	cellType    string
 	text        strings.Builder
@@ -58,6 +60,9 @@ func (s *scanner) scan(decoder *xml.Decoder) error {
 			return err
 		}
 		at := span{before, decoder.InputOffset()}
+		if !s.nest(token) {
+			return fmt.Errorf("its XML is broken at byte %d", before)
+		}
 		switch token := token.(type) {
 		case xml.StartElement:
 			err = s.start(token, at)
@@ -76,6 +81,27 @@ func (s *scanner) scan(decoder *xml.Decoder) error {
 			return err
 		}
 	}
+}
+
+// nest reports whether a token is in its place. Raw tokens keep their prefixes, but the decoder does not check them.
+func (s *scanner) nest(token xml.Token) bool {
+	switch token := token.(type) {
+	case xml.StartElement:
+		s.path = append(s.path, token.Name.Local)
+		switch token.Name.Local {
+		case "dimension":
+			return len(s.path) == 2
+		case "sheetData", "row", "c":
+			return slices.Equal(s.path, []string{"worksheet", "sheetData", "row", "c"}[:min(len(s.path), 4)])
+		}
+	case xml.EndElement:
+		last := len(s.path) - 1
+		if last < 0 || s.path[last] != token.Name.Local {
+			return false
+		}
+		s.path = s.path[:last]
+	}
+	return true
 }
 
 func (s *scanner) inHeader() bool { return s.headerRow == 0 || s.headerRow == s.row }
@@ -100,6 +126,9 @@ func (s *scanner) start(element xml.StartElement, at span) error {
 	case "row":
 		s.row, s.column = s.row+1, -1
 		if number, err := strconv.Atoi(attribute(element, "r")); err == nil {
+			if number < s.row {
+				return fmt.Errorf("row %d is out of order", number)
+			}
 			s.row = number
 		}
 	case "c":

@@ -71,6 +71,11 @@ func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items 
 	if err != nil {
 		return err
 	}
+	recalculation, err := book.recalculation()
+	if err != nil {
+		return err
+	}
+	edits[bookPart] = append(edits[bookPart], recalculation...)
 	edits[book.sheet.part] = pages[0].edits(next)
 	for _, part := range book.zip.File {
 		if edits[part.Name] == nil {

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/xuri/excelize/v2"
+
+	"github.com/trawl/trawl/internal/record"
 )
 
 func file(data []byte) *io.SectionReader {
@@ -99,6 +101,9 @@ func TestAPersonsWorkbookKeepsWhatTheyAdded(t *testing.T) {
 	style, err := read(t, data).GetCellStyle("Sheet1", "A3")
 	require.NoError(t, err)
 	assert.Equal(t, []any{"SUM(Sheet1!B:B)", bold}, []any{formula, style})
+	calculation, err := read(t, data).GetCalcProps()
+	require.NoError(t, err)
+	assert.Equal(t, new(true), calculation.FullCalcOnLoad)
 }
 
 func TestATitleAboveTheHeaderIsRefused(t *testing.T) {
@@ -151,6 +156,7 @@ func TestTextThatExcelWouldCutIsNotAccepted(t *testing.T) {
 
 func FuzzASheetThatIsFitTakesItems(f *testing.F) {
 	f.Add(`<row r="2"><c r="B2" t="inlineStr"><is><t>a</t></is></c><c s="1"/></row><row><c><f>1</f></c></row><row/>`)
+	f.Add(`<c><v>1</v></c></row>`)
 	blank, err := openBook(file(nil))
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, rows string) {
@@ -158,7 +164,7 @@ func FuzzASheetThatIsFitTakesItems(f *testing.F) {
 		if _, err := (Format{}).Inspect(file(data)); err == nil {
 			columns, err := Format{}.Inspect(file(merge(t, data, `{"marker":1}`)))
 			require.NoError(t, err)
-			require.Contains(t, columns, "marker")
+			require.True(t, record.NewColumns(columns).Has("marker"))
 		}
 	})
 }
