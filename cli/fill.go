@@ -23,8 +23,9 @@ func (s *fillSettings) define(flags *pflag.FlagSet) {
 	flags.Var(count(&s.minItems, 0), "min-items", "exit with 3 if there are fewer items")
 }
 
-func (s *fillSettings) apply(_ *app, p *plan) error {
-	options := fill.Options{MinItems: s.minItems}
+func (s *fillSettings) apply(a *app, p *plan) error {
+	// A site may have nothing new, and the other workers may have taken every page.
+	options := fill.Options{MinItems: s.minItems, MayBeEmpty: a.state.runs.Incremental || isRedis(a.state.place)}
 	for _, text := range s.require {
 		requirement, err := fill.ParseRequirement(text)
 		if err != nil {

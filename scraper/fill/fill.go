@@ -52,6 +52,8 @@ func ParseRequirement(text string) (Requirement, error) {
 type Options struct {
 	Require  []Requirement
 	MinItems int64
+	// MayBeEmpty lets a crawl without items meet Require, for one that only looks for news.
+	MayBeEmpty bool
 }
 
 // A Rate says how many items of a type have a value in a field: not null, blank text, or an empty list or object.
@@ -158,7 +160,7 @@ func (m *Meter) Rates() (rates []Rate) {
 	return rates
 }
 
-// Check names each requirement that is not met. A crawl without items meets none that asks for any share.
+// Check names each requirement that is not met.
 func (m *Meter) Check() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -192,7 +194,7 @@ func (m *Meter) check(r Requirement) error {
 		}
 	}
 	switch {
-	case rate.Share() >= r.Share:
+	case rate.Share() >= r.Share || rate.Items == 0 && m.options.MayBeEmpty:
 		return nil
 	case rate.Items == 0:
 		return fmt.Errorf("the field %q is required, and there are no items", r.Field)

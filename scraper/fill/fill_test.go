@@ -64,6 +64,7 @@ func TestCheck(t *testing.T) {
 	assert.EqualError(t, fill.New(fill.Options{MinItems: 1}).Check(), "there are 0 items, and 1 are required")
 	idle := fill.New(fill.Options{Require: []fill.Requirement{{Field: "a", Share: 0.1}}})
 	assert.ErrorContains(t, idle.Check(), "there are no items")
+	assert.NoError(t, fill.New(fill.Options{Require: []fill.Requirement{{Field: "a", Share: 1}}, MayBeEmpty: true}).Check())
 }
 
 func TestBadRequirements(t *testing.T) {
