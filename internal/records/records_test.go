@@ -1,0 +1,82 @@
+package records_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/spider"
+)
+
+func TestTableReadsWhatEncodingCSVWrites(t *testing.T) {
+	cell := rapid.StringMatching(`[a",;]([a",;\n\t |]{0,4}[a",;])?`)
+	rapid.Check(t, func(t *rapid.T) {
+		rows := rapid.SliceOfN(rapid.SliceOfN(cell, 1, 4), 1, 5).Draw(t, "rows")
+		var file bytes.Buffer
+		writer := csv.NewWriter(&file)
+		writer.Comma = rapid.SampledFrom([]rune(records.Separators)).Draw(t, "separator")
+		writer.UseCRLF = rapid.Bool().Draw(t, "CRLF")
+		require.NoError(t, writer.WriteAll(rows))
+
+		var got [][]string
+		for table := records.NewTable(&file); table.Next(); {
+			cells, err := table.Cells(writer.Comma)
+			require.NoError(t, err)
+			got = append(got, cells)
+		}
+		assert.Equal(t, rows, got)
+	})
+}
+
+type endless byte
+
+func (e endless) Read(p []byte) (int, error) {
+	return copy(p, bytes.Repeat([]byte{byte(e)}, len(p))), nil
+}
+
+func TestARecordIsBounded(t *testing.T) {
+	document, err := records.NewXML(records.Text(io.MultiReader(strings.NewReader("<a><b>"), endless('x'))))
+	require.NoError(t, err)
+	_, err = document.Next("b")
+	assert.ErrorContains(t, err, "over 16 MiB")
+
+	table := records.NewTable(endless('x'))
+	assert.False(t, table.Next())
+	assert.ErrorContains(t, table.Err(), "line 1: the line is over 16 MiB")
+}
+
+func TestISOTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"2024": "2024-01-01T00:00:00Z", "2024-05": "2024-05-01T00:00:00Z", "2024-05-06": "2024-05-06T00:00:00Z",
+		"2024-05-06T07:08+02:00": "2024-05-06T05:08:00Z", "2024-05-06T07:08:09.5Z": "2024-05-06T07:08:09Z",
+		"2024-05-06 07:08:09 -0100": "2024-05-06T08:08:09Z", "2024-05-06t07:08:09": "2024-05-06T07:08:09Z",
+		"01/02/2024": "0001-01-01T00:00:00Z", "": "0001-01-01T00:00:00Z",
+	} {
+		assert.Equal(t, want, records.ISOTime(text).UTC().Format(time.RFC3339), text)
+	}
+}
+
+func FuzzXML(f *testing.F) {
+	f.Add(`<?xml?><!-- <b> --><a><x:b c='>'>1 < 2<![CDATA[</b>]]><x:b/></x:b><b/></a>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		document, err := records.NewXML(records.Text(strings.NewReader(text)))
+		for err == nil {
+			var source []byte
+			if source, err = document.Next("b"); err != nil {
+				break
+			}
+			record, fault := records.Select(&spider.Response{}, source)
+			assert.True(t, fault != nil || record.Node() != nil, "%q", source)
+			assert.False(t, errors.As(fault, new(interface{ RuntimeError() })), fault)
+		}
+	})
+}

@@ -1,0 +1,154 @@
+package records
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Separators are those that spreadsheets and exports put between cells.
+const Separators = ",;\t|"
+
+// MaxTitleLines is how many lines of text may stand above a table's header.
+const MaxTitleLines = 100
+
+// A Table reads lines, and splits them into cells on demand, since the separator is known only with the header.
+//
+// encoding/csv will not do: either it refuses a quote inside a cell (a 5" disk), or it lets an unclosed one swallow
+// the rest of the file in silence.
+type Table struct {
+	// Line is the number of the current line, and Text is that line.
+	Line int
+	Text string
+
+	scanner *bufio.Scanner
+	ahead   []string // lines that were read for a cell that goes on
+	spanned int      // how many of those belong to the current row
+}
+
+// NewTable returns a table before its first line. Lines may end in LF, CRLF or CR.
+func NewTable(text io.Reader) *Table {
+	scanner := bufio.NewScanner(text)
+	scanner.Buffer(make([]byte, 32<<10), MaxRecord)
+	scanner.Split(scanLine)
+	return &Table{scanner: scanner}
+}
+
+func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	switch {
+	case end >= 0 && bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return end + 2, data[:end], nil
+	case end >= 0 && (data[end] == '\n' || end+1 < len(data) || atEOF):
+		return end + 1, data[:end], nil
+	case atEOF && len(data) > 0:
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// Next goes to the next line that is not blank, after the row that Cells has last returned.
+func (t *Table) Next() bool {
+	t.Line, t.ahead, t.spanned = t.Line+t.spanned, t.ahead[t.spanned:], 0
+	for t.peek(0) {
+		t.Line, t.Text, t.ahead = t.Line+1, strings.TrimPrefix(t.ahead[0], "\uFEFF"), t.ahead[1:]
+		if strings.TrimSpace(t.Text) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// peek makes t.ahead[i] available, if there is such a line. The text before a read error is no whole line.
+func (t *Table) peek(i int) bool {
+	if i == len(t.ahead) && t.scanner.Scan() && t.scanner.Err() == nil {
+		t.ahead = append(t.ahead, t.scanner.Text())
+	}
+	return i < len(t.ahead)
+}
+
+// Err returns what, other than the end of the text, has ended Next.
+func (t *Table) Err() error {
+	err := t.scanner.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = errors.New("the line is over 16 MiB")
+	}
+	if err != nil {
+		return fmt.Errorf("line %d: %w", t.Line+1, err)
+	}
+	return nil
+}
+
+// Cells splits the row that begins on the current line. They are trimmed, and empty ones at the end are left out. It
+// may be called again with another separator. After an error, the row is that line alone.
+func (t *Table) Cells(separator rune) (cells []string, err error) {
+	t.spanned = 0
+	sep, padding := string(separator), strings.ReplaceAll(" \t", string(separator), "")
+	for rest, more := t.Text, true; more; {
+		var cell string
+		if quoted, ok := strings.CutPrefix(strings.TrimLeft(rest, padding), `"`); !ok {
+			cell, rest, more = strings.Cut(rest, sep)
+		} else {
+			var after string
+			cell, rest, err = t.quotedCell(quoted)
+			if after, rest, more = strings.Cut(rest, sep); err != nil || strings.TrimSpace(after) != "" {
+				t.spanned = 0
+				return nil, errors.New(`a cell starts with a quote, but does not end with one; inside it, write " as ""`)
+			}
+		}
+		cells = append(cells, strings.TrimSpace(cell))
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return slices.Clip(cells), nil
+}
+
+// quotedCell reads from after a cell's opening quote to its closing one, on whichever line that is.
+func (t *Table) quotedCell(rest string) (cell, after string, err error) {
+	var text strings.Builder
+	for {
+		part, after, closed := strings.Cut(rest, `"`)
+		switch {
+		case closed && strings.HasPrefix(after, `"`):
+			text.WriteString(rest[:len(part)+1])
+			rest = after[1:]
+		case closed && text.Len() == 0:
+			return part, after, nil
+		case closed:
+			return text.String() + part, after, nil
+		case text.Len() > MaxRecord || !t.peek(t.spanned):
+			return "", "", io.ErrUnexpectedEOF
+		default:
+			text.WriteString(part + "\n")
+			rest = t.ahead[t.spanned]
+			t.spanned++
+		}
+	}
+}
+
+// Split finds the separator with which the current row suits a test, and has the most cells.
+func (t *Table) Split(separators string, suits func(cells []string) bool) (separator rune, cells []string) {
+	spanned := 0
+	for _, candidate := range separators {
+		if split, err := t.Cells(candidate); err == nil && len(split) > len(cells) && suits(split) {
+			separator, cells, spanned = candidate, split, t.spanned
+		}
+	}
+	t.spanned = spanned
+	return separator, cells
+}
+
+// ColumnKey returns what is the same in all spellings of a column's name: Unit Price, unit_price, unitPrice.
+func ColumnKey(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(" _-\t\n\u00A0", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}

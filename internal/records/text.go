@@ -1,0 +1,88 @@
+// Package records cuts XML and tables of any size into records, in constant memory. It serves sitemaps, feeds and
+// lists of URLs.
+package records
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"regexp"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/trawl/trawl/spider"
+)
+
+// MaxRecord is the most bytes in one record.
+const MaxRecord = 16 << 20
+
+var xmlEncoding = regexp.MustCompile(`^\s*<\?xml\s[^>]*encoding\s*=\s*["']([^"']*)`)
+
+// Open returns a response's body in UTF-8, whether it was streamed or not. A gzip file is unpacked, up to limit
+// bytes. The charset is that of a byte order mark, label, the header or an XML declaration, in that order.
+func Open(res *spider.Response, label string, limit int64) (*bufio.Reader, error) {
+	var raw io.Reader = res.Stream
+	if raw == nil {
+		raw = bytes.NewReader(res.Body)
+	}
+	body := bufio.NewReader(raw)
+	if magic, _ := body.Peek(2); string(magic) == "\x1f\x8b" {
+		unpacked, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, fmt.Errorf("unpack: %w", err)
+		}
+		body = bufio.NewReader(&unpacking{from: unpacked, limit: limit})
+	}
+	if known, _ := charset.Lookup(label); label != "" && known == nil {
+		return nil, fmt.Errorf("there is no charset %q", label)
+	}
+	_, params, _ := mime.ParseMediaType(res.Header.Get("Content-Type"))
+	found, name := charset.Lookup(cmp.Or(label, params["charset"]))
+	head, _ := body.Peek(1024)
+	if declared := xmlEncoding.FindSubmatch(head); found == nil && declared != nil {
+		// A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+		if found, name = charset.Lookup(string(declared[1])); name == "utf-16le" || name == "utf-16be" {
+			found = nil
+		}
+	}
+	if found == nil || name == "utf-8" {
+		return Text(body), nil
+	}
+	return bufio.NewReader(transform.NewReader(body, unicode.BOMOverride(found.NewDecoder()))), nil
+}
+
+// Text returns r without a byte order mark, and in UTF-8 if that mark was UTF-16's.
+func Text(r io.Reader) *bufio.Reader {
+	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 32<<10)
+}
+
+// IsMarkup reports whether text begins with a tag.
+func IsMarkup(text *bufio.Reader) bool {
+	head, _ := text.Peek(text.Size())
+	return bytes.HasPrefix(bytes.TrimLeft(head, " \t\r\n\uFEFF"), []byte("<"))
+}
+
+type unpacking struct {
+	from        io.Reader
+	limit, read int64
+}
+
+func (u *unpacking) Read(p []byte) (int, error) {
+	n, err := u.from.Read(p)
+	switch u.read += int64(n); {
+	case u.read > u.limit:
+		err = fmt.Errorf("the file unpacks to over %s", humanize.IBytes(uint64(u.limit)))
+		return 0, &spider.DownloadError{Cause: "too large", Err: err}
+	case errors.Is(err, gzip.ErrHeader): // junk after a whole stream
+		return n, io.EOF
+	}
+	return n, err
+}
