@@ -1,0 +1,122 @@
+package paged
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
+const (
+	defaultInFlight = 8
+	// maxRun is how many failed pages in a row, or equal ones, show that the listing has ended unnoticed.
+	maxRun = 10
+)
+
+// A position is how far a listing has been emitted.
+type position struct {
+	Page int  `json:"page"`
+	Done bool `json:"done,omitempty"`
+}
+
+// A walk is one pass over a listing, on the start function's goroutine.
+type walk[T any] struct {
+	Listing[T]
+	index int
+	out   *spider.Out[T]
+
+	failures, repeats int    // in a row
+	previous          []byte // the last page's body
+}
+
+func (w *walk[T]) key() string { return fmt.Sprint("listing ", w.index+1) }
+
+func (w *walk[T]) run(ctx context.Context) error {
+	at, err := spider.Saved[position](ctx, w.key())
+	if err != nil || at.Done {
+		return err
+	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+
+	var refused error // by the page limit; read only when the pool has ended
+	pool := scraper.Pool[int, *Page[T]]{
+		Workers: cmp.Or(w.InFlight, defaultInFlight), InOrder: true,
+		Jobs: w.numbers(ctx, at.Page+1, &refused), Work: w.fetch,
+	}
+	if w.GoOn {
+		pool.OnJobError = func(number int, err error) {
+			if err := w.passOver(number, err); err != nil {
+				giveUp(err)
+			}
+		}
+	}
+	for page, err := range pool.Results(ctx) {
+		if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+			err = w.deliver(page)
+		}
+		if err != nil || page.last {
+			return err
+		}
+	}
+	return refused
+}
+
+func (w *walk[T]) numbers(ctx context.Context, first int, refused *error) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for number := first; ; number++ {
+			if *refused = spider.Admit(ctx, fmt.Sprint(w.key(), " page ", number)); *refused != nil || !yield(number) {
+				return
+			}
+		}
+	}
+}
+
+func (w *walk[T]) fetch(ctx context.Context, number int, closeJobs func()) (*Page[T], error) {
+	res, err := spider.Fetch(ctx, w.request(number))
+	if res != nil && res.Stream != nil {
+		defer res.Stream.Close()
+	}
+	var page *Page[T]
+	if err == nil {
+		page, err = w.parse(ctx, number, res)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("page %d: %w", number, err)
+	}
+	if page.last || page.stop != nil {
+		closeJobs()
+	}
+	return page, nil
+}
+
+func (w *walk[T]) deliver(page *Page[T]) error {
+	if w.repeats++; len(w.previous) == 0 || !bytes.Equal(page.res.Body, w.previous) {
+		w.repeats = 1
+	}
+	w.failures, w.previous = 0, page.res.Body
+	if w.repeats == maxRun && !page.last {
+		return fmt.Errorf("pages %d to %d are all the same; call Last on the listing's last page",
+			page.Number-maxRun+1, page.Number)
+	}
+	page.emit(w.out)
+	w.out.Save(w.key(), position{Page: page.Number, Done: page.last})
+	return page.stop
+}
+
+func (w *walk[T]) passOver(number int, err error) error {
+	if errors.As(err, new(*spider.StopError)) {
+		return err
+	}
+	if w.failures++; w.failures == maxRun {
+		return fmt.Errorf("%d pages in a row have failed, and none was the last; %w", maxRun, err)
+	}
+	w.out.Request(w.request(number), straggler[T]{Listing: w.index, Page: number})
+	w.out.Save(w.key(), position{Page: number})
+	return nil
+}

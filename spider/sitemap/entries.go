@@ -1,0 +1,138 @@
+package sitemap
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/feed"
+)
+
+// An Entry is a page that a sitemap lists, or a sitemap that an index lists.
+type Entry struct {
+	URL        string    // absolute, unless it is invalid
+	Modified   time.Time // lastmod; zero if that is missing or not a date
+	Alternates []string  // the page in other languages
+	IsSitemap  bool
+}
+
+var errNoSitemap = errors.New("it is not a sitemap")
+
+// Entries reads a sitemap or an index, streamed or not. After an error in one entry it goes on with the next.
+func Entries(res *spider.Response) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		text, err := records.Open(res, "", maxSize)
+		switch {
+		case err != nil:
+		case records.IsMarkup(text):
+			err = readXML(res, text, yield)
+		default:
+			err = readLines(text, yield)
+		}
+		if err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+func readXML(res *spider.Response, text *bufio.Reader, yield func(Entry, error) bool) error {
+	document, err := records.NewXML(text)
+	if err != nil {
+		return err
+	}
+	switch document.Root {
+	case "urlset", "sitemapindex":
+	case "rss", "feed", "rdf":
+		return readFeed(res, yield)
+	default:
+		return fmt.Errorf("%w: it starts with <%s>", errNoSitemap, document.Root)
+	}
+	for {
+		source, err := document.Next("url", "sitemap")
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		entry, err := readEntry(res, source)
+		if (entry.URL != "" || err != nil) && !yield(entry, err) {
+			return nil
+		}
+	}
+}
+
+func readEntry(res *spider.Response, source []byte) (entry Entry, err error) {
+	element, err := records.Select(res, source)
+	if err != nil {
+		return entry, err
+	}
+	n := element.Node()
+	entry.URL = resolve(res, records.ChildText(n, "loc"))
+	entry.Modified = records.ISOTime(records.ChildText(n, "lastmod"))
+	entry.IsSitemap = strings.HasSuffix(n.Data, "sitemap")
+	for child := range n.ChildNodes() {
+		if records.Attr(child, "rel") != "alternate" {
+			continue
+		}
+		if url := resolve(res, records.Attr(child, "href")); url != "" && url != entry.URL {
+			entry.Alternates = append(entry.Alternates, url)
+		}
+	}
+	return entry, nil
+}
+
+// resolve leaves an invalid link as it is, for the crawl to count.
+func resolve(res *spider.Response, link string) string {
+	if url, err := weburl.Resolve(res.URL, link); err == nil && link != "" {
+		return url
+	}
+	return link
+}
+
+func readFeed(res *spider.Response, yield func(Entry, error) bool) error {
+	if res.Stream != nil {
+		file, ok := res.Stream.(io.Seeker)
+		if !ok {
+			return errors.New("it is a feed; read it with feed.Entries")
+		}
+		if _, err := file.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+	}
+	for entry, err := range feed.Entries(res) {
+		if (entry.Link != "" || err != nil) && !yield(Entry{URL: entry.Link, Modified: entry.Updated}, err) {
+			break
+		}
+	}
+	return nil
+}
+
+func readLines(text io.Reader, yield func(Entry, error) bool) error {
+	lines, begun := records.NewTable(text), false
+	for lines.Next() {
+		line := strings.TrimSpace(lines.Text)
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		url, err := weburl.Resolve("", line)
+		if err != nil {
+			if err = fmt.Errorf("line %d is no absolute URL: %.80q", lines.Line, line); !begun {
+				return fmt.Errorf("%w: %w", errNoSitemap, err)
+			}
+		}
+		if begun = true; !yield(Entry{URL: url}, err) {
+			return nil
+		}
+	}
+	if !begun && lines.Err() == nil {
+		return fmt.Errorf("%w: it is empty", errNoSitemap)
+	}
+	return lines.Err()
+}
