@@ -98,3 +98,71 @@ func TestExitCodes(t *testing.T) {
 		assert.Equal(t, tt.code, got.code, "%v: %s", tt.args, got.stderr)
 	}
 }
+
+// itemPaths returns the paths of a run's items.
+func itemPaths(t *testing.T, got result, origin string) (paths []string) {
+	t.Helper()
+	require.Equal(t, exitOK, got.code, got.stderr)
+	for _, item := range got.items(t) {
+		paths = append(paths, strings.TrimPrefix(item["url"].(string), origin))
+	}
+	return paths
+}
+
+func TestSiteReadsAListOfURLs(t *testing.T) {
+	url, other := smallShop(t), smallShop(t)
+	list := "\uFEFFName;URL\r\nTea;" + strings.TrimPrefix(url, "http://") + "/tea\r\nList;" + other + "/list\r\n"
+	file := filepath.Join(t.TempDir(), "list.csv")
+	require.NoError(t, os.WriteFile(file, []byte(list), 0o666))
+	piped := func(a *app) { a.stdin = strings.NewReader(list) }
+
+	want := []string{"/about", "/tea", other + "/list", other + "/tea"}
+	assert.ElementsMatch(t, want, itemPaths(t, runCLI(t, nil, "site", "--urls", file, url+"/about"), url))
+	assert.ElementsMatch(t, want, itemPaths(t, runCLI(t, piped, "site", "--urls", "-", url+"/about"), url))
+}
+
+func TestSiteRefusesBadOptionsBeforeAnyRequest(t *testing.T) {
+	url, requests := servePages(t, nil)
+	options := Options(
+		func(a *app) { a.stdin = strings.NewReader(strings.Repeat(url+"\n", 2000) + "soon\n") },
+	)
+	for want, args := range map[string][]string{
+		"standard input: line 2001": {"--urls", "-"},
+		"none.txt":                  {"--urls", "none.txt"},
+		"directory":                 {"--urls", "."},
+		"use --depth 1":             {"--sitemap", "--depth", "0"},
+		"cli.Markdown":              {"--markdown"},
+	} {
+		got := runCLI(t, options, append([]string{"site", url}, args...)...)
+		assert.Equal(t, exitUsage, got.code, args)
+		assert.Contains(t, got.stderr, want)
+	}
+	assert.Zero(t, requests.Load())
+}
+
+func TestSiteWithSitemap(t *testing.T) {
+	url, _ := servePages(t, map[string]string{
+		"/":               `<a href="/maps/pages.xml">sitemap</a> <a href="/linked">linked</a>`,
+		"/robots.txt":     "Sitemap: /maps/index.xml",
+		"/maps/index.xml": `<sitemapindex><sitemap><loc>pages.xml</loc></sitemap></sitemapindex>`,
+		"/maps/pages.xml": `<urlset><url><loc>/</loc></url><url><loc>/orphan</loc></url><url><loc>/denied</loc></url>
+			<url><loc>http://elsewhere.test/</loc></url></urlset>`,
+		"/linked": "", "/denied": "", "/deep": "", "/orphan": `<a href="/deep">deep</a>`,
+	})
+	bare := smallShop(t)
+	for _, tt := range []struct{ args, want []string }{
+		{[]string{url}, []string{"/", "/linked", "/orphan", "/deep"}},
+		{[]string{url, "--depth", "1"}, []string{"/", "/linked", "/orphan"}},
+		{[]string{url + "/maps/pages.xml", "--depth", "1"}, []string{"/", "/orphan"}},
+		{[]string{bare + "/tea"}, []string{bare + "/tea"}},
+	} {
+		got := runCLI(t, nil, append([]string{"site", "--sitemap", "--deny", "denied"}, tt.args...)...)
+		assert.ElementsMatch(t, tt.want, itemPaths(t, got, url), tt.args)
+	}
+}
+
+func TestSiteIsListedAsASpider(t *testing.T) {
+	got := runCLI(t, nil, "list")
+	require.Equal(t, exitOK, got.code, got.stderr)
+	assert.Contains(t, got.stdout, "site")
+}

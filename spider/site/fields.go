@@ -1,18 +1,21 @@
 package site
 
 import (
+	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/trawl/trawl/spider"
 )
 
+const markdownField = "markdown"
+
 // An extractor makes a page's items.
 type extractor struct {
-	fields []field
-	each   string
+	fields   []field
+	each     string
+	markdown MarkdownFunc
 }
 
 type field struct {
@@ -20,22 +23,26 @@ type field struct {
 	all            bool
 }
 
-func newExtractor(specs []string, each string) (*extractor, error) {
-	e := &extractor{each: each}
-	if each != "" {
-		if err := spider.CheckSelector(each); err != nil {
+func newExtractor(options Options) (*extractor, error) {
+	e := &extractor{each: options.Each, markdown: options.Markdown}
+	if e.each != "" {
+		if e.markdown != nil {
+			return nil, errors.New("markdown is of a whole page, and each gives items for its parts; leave out one")
+		}
+		if err := spider.CheckSelector(e.each); err != nil {
 			return nil, fmt.Errorf("each: %w", err)
 		}
-		if len(specs) == 0 {
+		if len(options.Fields) == 0 {
 			e.fields = []field{{name: "text"}}
 		}
 	}
-	for _, spec := range specs {
+	for _, spec := range options.Fields {
 		f, err := parseField(spec)
 		if err != nil {
 			return nil, fmt.Errorf("field %q: %w", spec, err)
 		}
-		if slices.ContainsFunc(e.fields, func(other field) bool { return other.name == f.name }) {
+		taken := slices.ContainsFunc(e.fields, func(other field) bool { return other.name == f.name })
+		if taken || f.name == markdownField && e.markdown != nil {
 			return nil, fmt.Errorf("field %s is given twice; name each once", f.name)
 		}
 		e.fields = append(e.fields, f)
@@ -60,22 +67,29 @@ type scope interface {
 	Texts(selector string) []string
 }
 
-func (e *extractor) items(res *spider.Response) iter.Seq[Item] {
-	return func(yield func(Item) bool) {
-		url := res.Request.String() // without credentials
-		switch {
-		case len(e.fields) == 0:
-			yield(Item{{"url", url}, {"status", res.Status}, {"title", res.Text("title")}})
-		case e.each == "":
-			yield(e.item(url, res))
-		default:
-			for match := range res.CSS(e.each) {
-				if !yield(e.item(url, match)) {
-					return
-				}
-			}
+func (e *extractor) emit(res *spider.Response, out *spider.Out[Item]) error {
+	url := res.Request.String() // without credentials
+	var item Item
+	switch {
+	case len(e.fields) == 0:
+		item = Item{{"url", url}, {"status", res.Status}, {"title", res.Text("title")}}
+	case e.each == "":
+		item = e.item(url, res)
+	default:
+		for match := range res.CSS(e.each) {
+			out.Item(e.item(url, match))
 		}
+		return nil
 	}
+	if e.markdown != nil {
+		text, err := e.markdown(res)
+		if err != nil {
+			return fmt.Errorf("markdown: %w", err)
+		}
+		item = item.With(markdownField, text)
+	}
+	out.Item(item)
+	return nil
 }
 
 // item has the page's url first, unless a field of that name takes its place.

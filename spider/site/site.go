@@ -6,33 +6,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"path"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/sitemap"
 )
 
 // Options say what to crawl and what to take.
 type Options struct {
 	URLs []string
+	// List, if set, gives further start URLs, which are drawn as they are needed. See [ReadList].
+	List iter.Seq2[string, error]
+	// Sitemap adds the pages in the sitemaps of the start URLs' sites. A start URL may then be a sitemap itself.
+	Sitemap bool
 
 	// Fields are NAME=SELECTOR for the first match, or NAME[]=SELECTOR for all. With none, an item has the page's
 	// status and title. Each item has its page's url.
 	Fields []string
 	// Each, if set, gives an item for each match, with the fields looked up inside it.
 	Each string
+	// Markdown, if set, gives each item's markdown field.
+	Markdown MarkdownFunc
 
 	// A link is followed if it matches one of Allow, or there is none, and none of Deny. They are regular
 	// expressions, tried on the absolute URL without its fragment.
 	Allow, Deny []string
 }
 
+// A MarkdownFunc returns a page's main text as Markdown. It is handed in, so that only a program that wants it links
+// the libraries for it.
+type MarkdownFunc func(res *spider.Response) (string, error)
+
 // New checks the options and returns the spider.
 func New(options Options) (*spider.Spider[Item], error) {
-	if len(options.URLs) == 0 {
+	if len(options.URLs) == 0 && options.List == nil {
 		return nil, errors.New("no start URL; give at least one")
 	}
-	extract, err := newExtractor(options.Fields, options.Each)
+	extract, err := newExtractor(options)
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +59,56 @@ func New(options Options) (*spider.Spider[Item], error) {
 	if err != nil {
 		return nil, err
 	}
-	first := page{Plan: &plan{extract: extract, allow: allow, deny: deny}}
-	return spider.New("site", first).StartAt(options.URLs...).Within(), nil
+	p := &plan{extract: extract, allow: allow, deny: deny, sitemap: options.Sitemap}
+	// The reader is listed even when unused, so that a job's stored requests always have their callback.
+	reader, err := sitemap.Callback(sitemap.Options[Item]{
+		Rules:    []sitemap.Rule[Item]{{Callback: page{}}},
+		Keep:     func(entry sitemap.Entry) bool { return entry.IsSitemap || p.follows(entry.URL) },
+		HTMLOnly: true, Optional: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := spider.New("site", page{Plan: p}, reader).StartAt(options.URLs...).Within()
+	s.StartBy(func(url string, out *spider.Out[Item]) { p.start(url, out, map[string]bool{}) })
+	if options.List != nil {
+		s.StartWith(func(_ context.Context, out *spider.Out[Item]) error {
+			mapped := map[string]bool{}
+			for url, err := range options.List {
+				if err != nil {
+					return err
+				}
+				p.start(url, out, mapped)
+			}
+			return nil
+		})
+	}
+	return s, nil
 }
 
 type plan struct {
 	extract     *extractor
 	allow, deny []*regexp.Regexp
+	sitemap     bool
+}
+
+// start emits the requests for a start URL. Mapped has the origins whose sitemaps have been asked for.
+func (p *plan) start(url string, out *spider.Out[Item], mapped map[string]bool) {
+	if p.sitemap && mayBeSitemap(url) {
+		sitemap.Start(url, out)
+		return
+	}
+	out.Request(spider.Request{URL: url, HTMLOnly: true}, page{})
+	if origin := weburl.Origin(url); p.sitemap && !mapped[origin] {
+		mapped[origin] = true
+		root, _ := weburl.Resolve(url, "/") // with the URL's credentials
+		sitemap.Start(root, out)
+	}
+}
+
+func mayBeSitemap(url string) bool {
+	name, _, _ := strings.Cut(weburl.Split(url).Target, "?")
+	return slices.Contains([]string{".xml", ".gz", ".txt", ".rss", ".atom"}, strings.ToLower(path.Ext(name)))
 }
 
 func (p *plan) follows(link string) bool {
@@ -78,13 +136,12 @@ func (p page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Ite
 	if !res.IsHTML() {
 		return spider.Skip("not HTML")
 	}
-	for item := range p.Plan.extract.items(res) {
-		out.Item(item)
-	}
+	err := p.Plan.extract.emit(res, out)
 	for link := range res.Links("") {
-		if p.Plan.follows(link) {
+		// Asked for as a page, a sitemap would be skipped as not HTML, and then as a duplicate.
+		if p.Plan.follows(link) && (!p.Plan.sitemap || !mayBeSitemap(link)) {
 			out.Request(spider.Request{URL: link, HTMLOnly: true}, page{})
 		}
 	}
-	return nil
+	return err
 }

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/trawl/trawl/spider/site"
+)
+
+// maxPipedList bounds the copy of a list that comes through a pipe.
+const maxPipedList = 16 << 30
+
+// A urlList is the file of --urls. It is read twice: whole before any request, so that a bad line costs no crawl,
+// and then as the crawl needs it.
+type urlList struct {
+	name   string
+	file   *os.File
+	named  bool   // it is a copy that has to be removed
+	digest string // of its URLs
+}
+
+// open checks the list, which is standard input if its name is "-". The caller closes it, also after an error.
+func (l *urlList) open(ctx context.Context, stdin io.Reader) (err error) {
+	if l.name == "-" {
+		l.name, err = "standard input", l.copyOf(ctx, stdin)
+	} else {
+		err = l.openFile(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("--urls: %w", err)
+	}
+	digest := sha256.New()
+	for url, err := range l.urls {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		fmt.Fprintln(digest, url)
+	}
+	l.digest = fmt.Sprintf("%x", digest.Sum(nil))
+	return nil
+}
+
+func (l *urlList) openFile(ctx context.Context) (err error) {
+	if l.file, err = os.Open(l.name); err != nil {
+		return err
+	}
+	if info, err := l.file.Stat(); err != nil || info.Mode().IsRegular() {
+		return err
+	}
+	pipe := l.file
+	defer pipe.Close()
+	return l.copyOf(ctx, pipe)
+}
+
+// copyOf keeps what can be read only once in a temporary file.
+func (l *urlList) copyOf(ctx context.Context, pipe io.Reader) (err error) {
+	if l.file, err = os.CreateTemp("", "trawl-urls-*"); err != nil {
+		return err
+	}
+	l.named = os.Remove(l.file.Name()) != nil // Windows keeps the name of an open file
+	done := make(chan error, 1)
+	go func() { // nothing can interrupt a read of standard input, so after Ctrl-C this ends with the process
+		_, err := io.CopyN(l.file, pipe, maxPipedList)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err = <-done:
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return cmp.Or(err, errors.New("the list is over 16 GiB"))
+}
+
+func (l *urlList) urls(yield func(string, error) bool) {
+	for url, err := range site.ReadList(io.NewSectionReader(l.file, 0, math.MaxInt64)) {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", l.name, err)
+		}
+		if !yield(url, err) {
+			return
+		}
+	}
+}
+
+func (l *urlList) close() {
+	_ = l.file.Close()
+	if l.named {
+		_ = os.Remove(l.file.Name())
+	}
+}

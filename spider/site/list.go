@@ -1,0 +1,237 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/weburl"
+)
+
+// ReadList returns the URLs in a list as people save one: a URL on each line, or a table with a column of them. It
+// passes over blank lines, comments after #, titles at the top and rows whose URL is empty. An error names its line,
+// and is the last value.
+func ReadList(r io.Reader) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		text := records.Text(r)
+		if head, _ := text.Peek(512); slices.Contains(head, 0) {
+			yield("", errors.New("this is not text; save it as CSV in UTF-8"))
+			return
+		}
+		l := list{Table: records.NewTable(text)}
+		for l.Next() {
+			url, err := l.read()
+			if err != nil {
+				yield("", err)
+				return
+			}
+			if url != "" && !yield(url, nil) {
+				return
+			}
+		}
+		if err := l.Err(); err != nil || !l.begun {
+			yield("", cmp.Or(err, l.doubt, errors.New("the list has no URL")))
+		}
+	}
+}
+
+// A list is read by what stands above its first URL.
+type list struct {
+	*records.Table
+	begun  bool  // a URL has been found
+	titles int   // lines above it
+	doubt  error // about one of those, which is a title only if a header follows
+
+	separator rune // zero if each line is a URL
+	column    int
+	header    []string
+}
+
+// read returns the URL of the current row, or "" if it has none.
+func (l *list) read() (string, error) {
+	isComment := strings.HasPrefix(strings.TrimLeft(l.Text, " \t\""), "#")
+	if !l.begun {
+		return l.readTop(isComment)
+	}
+	if isComment && (l.column == 0 || !strings.Contains(l.Text, string(l.separator)) || strings.HasPrefix(l.Text, "# ")) {
+		return "", nil // in a table, "#12" may be a first cell
+	}
+	return l.readRow()
+}
+
+// readTop reads a line that may be a title, the header or the first URL.
+func (l *list) readTop(isComment bool) (string, error) {
+	separator, cells := l.Split(records.Separators, isHeader)
+	switch {
+	case cells != nil && (!isComment || cells[0] == "#"):
+		return "", l.useHeader(separator, cells)
+	case isComment && (l.column == 0 || strings.HasPrefix(l.Text, "# ")):
+		return "", nil
+	}
+	url, err := l.readRow()
+	if err != nil && l.separator == 0 {
+		url, err = l.findColumn(err)
+	}
+	switch l.titles++; {
+	case url != "":
+		l.begun = true
+		return url, l.doubt
+	case err != nil && (len(l.header) > 1 || l.titles > records.MaxTitleLines):
+		return "", cmp.Or(l.doubt, err)
+	case err != nil && likeURL.MatchString(l.Text):
+		l.doubt = cmp.Or(l.doubt, err)
+	}
+	return "", nil
+}
+
+var (
+	likeURL = regexp.MustCompile(`(?i)://|\bhttps?\b|\bwww\b|^\W*[\pL\d-]+(\.[\pL\d-]+)*\.\pL{2}|^\S*/\S*$`)
+
+	// columnNames are tried in order, on a name's [records.ColumnKey].
+	columnNames = []*regexp.Regexp{
+		regexp.MustCompile(`^(url|uri)s?$`),
+		regexp.MustCompile(`^((start|seed|page|web|website|site)(url|address)|link|href|loc|website|homepage)s?$`),
+		regexp.MustCompile(`urls?$|^url`),
+		regexp.MustCompile(`^(domain|domainname|host|hostname|site|web)s?$|links?$`),
+	}
+)
+
+// urlColumns returns the cells that have the likeliest kind of name for a column of URLs.
+func urlColumns(cells []string) (columns []int) {
+	for _, pattern := range columnNames {
+		for i, cell := range cells {
+			if pattern.MatchString(records.ColumnKey(cell)) && !strings.ContainsAny(cell, records.Separators+"./") {
+				columns = append(columns, i)
+			}
+		}
+		if columns != nil {
+			break
+		}
+	}
+	return columns
+}
+
+func isHeader(cells []string) bool {
+	return urlColumns(cells) != nil && !slices.ContainsFunc(cells, isURL)
+}
+
+func (l *list) useHeader(separator rune, cells []string) error {
+	columns := urlColumns(cells)
+	if len(columns) > 1 {
+		return l.fault(fmt.Errorf("%q and %q may both hold the URLs; name just one column url",
+			cells[columns[0]], cells[columns[1]]))
+	}
+	if len(cells) == 1 {
+		separator = 0 // so that a comma can be part of a URL
+	}
+	l.separator, l.column, l.header, l.doubt = separator, columns[0], cells, nil
+	return nil
+}
+
+// findColumn takes the current row for the first of a table whose header, if it has one, names no URL column.
+func (l *list) findColumn(otherwise error) (string, error) {
+	separator, cells := l.Split(records.Separators, func(cells []string) bool { return slices.ContainsFunc(cells, isURL) })
+	column := slices.IndexFunc(cells, isURL)
+	if len(cells) < 2 {
+		return "", otherwise
+	}
+	if slices.ContainsFunc(cells[column+1:], isURL) {
+		l.doubt = cmp.Or(l.doubt, l.fault(errors.New("it has several URLs; put each on a line, or name one column url")))
+	}
+	l.separator, l.column, l.header = separator, column, nil
+	return l.readRow()
+}
+
+func (l *list) readRow() (string, error) {
+	text, err := l.cell()
+	if err != nil || text == "" {
+		return "", l.fault(err)
+	}
+	url, err := parseURL(text)
+	if err != nil {
+		return "", l.fault(fmt.Errorf("%.80q: %w", userinfo.ReplaceAllString(text, "$1"), err))
+	}
+	return url, nil
+}
+
+var (
+	userinfo    = regexp.MustCompile(`(^|//)[^/@\s]*:[^/@\s]*@`)
+	lineComment = regexp.MustCompile(`\s+#.*`)
+)
+
+// cell returns the text that is to be the row's URL.
+func (l *list) cell() (string, error) {
+	if l.separator == 0 {
+		text := l.Text
+		if strings.Contains(text, "#") {
+			text = lineComment.ReplaceAllString(text, "")
+		}
+		text = strings.TrimSpace(strings.Trim(text, " \t,;|")) // a spreadsheet pads with empty cells
+		if text == `""` || len(l.header) == 1 && strings.Trim(text, `"`) == l.header[0] {
+			return "", nil
+		}
+		if strings.ContainsFunc(strings.Trim(text, `" `), unicode.IsSpace) {
+			return "", errors.New("it has more than a URL; write a space as %20, or name a table's column url")
+		}
+		return text, nil
+	}
+	cells, err := l.Cells(l.separator)
+	switch {
+	case err != nil:
+		return "", err
+	case slices.Equal(cells, l.header):
+		return "", nil
+	case l.header != nil && len(cells) > len(l.header):
+		return "", fmt.Errorf("%d cells under %d columns; a cell with %q in it needs quotes",
+			len(cells), len(l.header), l.separator)
+	case l.column < len(cells):
+		return cells[l.column], nil
+	case strings.Count(l.Text, string(l.separator)) < l.column && likeURL.MatchString(l.Text):
+		return "", fmt.Errorf("the row has no column %d, where the others have their URL", l.column+1)
+	}
+	return "", nil
+}
+
+func (l *list) fault(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("line %d: %w", l.Line, err)
+}
+
+var hostName = regexp.MustCompile(`^([a-z\d_-]+\.)+[a-z][a-z\d-]+\.?$`)
+
+// parseURL is stricter than a browser, to which any word or number is a host.
+func parseURL(text string) (string, error) {
+	if !utf8.ValidString(text) {
+		return "", errors.New("the text is not UTF-8; save the file as UTF-8")
+	}
+	url, err := weburl.Typed(text)
+	if err != nil {
+		return "", err
+	}
+	name := weburl.Hostname(url)
+	_, notIP := netip.ParseAddr(name)
+	authority, _, _ := strings.Cut(text, "/")
+	switch hasScheme := strings.Contains(strings.ToLower(authority), "http") && strings.HasSuffix(authority, ":"); {
+	case strings.ContainsAny(name, records.Separators+`"'`):
+	case !hasScheme && strings.Contains(authority, "@") && !strings.Contains(authority, ":"): // an e-mail address
+	case hasScheme, hostName.MatchString(name), name == "localhost", notIP == nil && strings.Contains(text, name):
+		return url, nil
+	}
+	return "", errors.New("this is not a URL")
+}
+
+func isURL(text string) bool {
+	_, err := parseURL(text)
+	return err == nil
+}
