@@ -29,8 +29,8 @@ type Config struct {
 	AllowPrivate bool
 	// Allow lists what may be reached all the same: "wiki.corp", "localhost:8080", "10.0.0.7" or "10.1.0.0/16".
 	Allow []string
-	// Exempt is asked about a request that the guard is about to refuse. Connections are shared, so its answer holds
-	// for all requests to the same host and port.
+	// Exempt is asked about a request that the guard is about to refuse. Connections are shared, so its answer may
+	// hold for other requests to the same host and port.
 	Exempt func(*spider.Request) bool
 
 	IdleTimeout time.Duration // the longest wait for a connection, a response or its next byte; 30 s
@@ -44,7 +44,8 @@ type Config struct {
 	CAFile string      // a PEM file of authorities to trust besides the system's
 	TLS    *tls.Config // for client certificates and the like
 
-	// MaxConnections is the number of open connections at which the longest unused is closed for a new one; 4,096.
+	// MaxConnections is the number of open connections at which the longest unused is closed for a new one: 8,192,
+	// or half of the limit on open files if that is less.
 	MaxConnections int
 
 	// RoundTripper sends the requests in place of the built-in transport, and sees to proxies and TLS itself. The
@@ -70,7 +71,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, DefaultIdleTimeout)
 	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
-	c.MaxConnections = cmp.Or(c.MaxConnections, 4096)
+	c.MaxConnections = cmp.Or(c.MaxConnections, socketLimit(8192))
 	if c.Resolver == nil {
 		c.Resolver = net.DefaultResolver
 	}

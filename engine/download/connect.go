@@ -1,10 +1,10 @@
 package download
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/netip"
 	"net/url"
@@ -55,58 +55,57 @@ func (d *Downloader) DialContext(ctx context.Context, _, address string) (net.Co
 	if err != nil {
 		return nil, err
 	}
-	return d.dialing(ctx, func(ctx context.Context) (net.Conn, error) {
-		c, err := d.reach(ctx, req, via)
-		if err == nil {
-			underlying(c).use() // until it is closed
-		}
-		return c, err
-	})
-}
-
-// connect makes the connections of the transport.
-func (d *Downloader) connect(ctx context.Context, _, _ string) (net.Conn, error) {
-	x, ok := ctx.Value(exchangeKey{}).(*exchange)
-	if !ok {
-		return nil, errors.New("a connection was asked for without a request")
-	}
-	return d.dialing(ctx, func(ctx context.Context) (c net.Conn, err error) {
-		if x.forwarded() {
-			c, err = d.dialProxy(ctx, x.proxy)
-		} else {
-			c, err = d.reach(ctx, x.request, x.proxy)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if x.target.Scheme == "http" {
-			return &http1Conn{Conn: c}, nil
-		}
-		secure, err := d.handshake(ctx, c, weburl.Hostname(x.request.URL), "h2", "http/1.1")
-		if err != nil {
-			return nil, err
-		}
-		if secure.ConnectionState().NegotiatedProtocol == "h2" {
-			return secure, nil // net/http looks for this very type
-		}
-		return &http1Conn{Conn: secure}, nil
-	})
-}
-
-// dialing bounds a dial, which net/http lets outlive its request, by the idle time-out and by Close.
-func (d *Downloader) dialing(ctx context.Context, dial func(context.Context) (net.Conn, error)) (net.Conn, error) {
-	d.mu.Lock()
-	if d.open.Err() != nil {
-		d.mu.Unlock()
-		return nil, invalid(errors.New("the downloader is closed"))
-	}
-	d.dials.Add(1)
-	d.mu.Unlock()
-	defer d.dials.Done()
-	ctx, cancel := context.WithTimeout(ctx, d.config.IdleTimeout)
+	ctx, cancel := d.whileOpen(ctx)
 	defer cancel()
-	defer context.AfterFunc(d.open, cancel)()
-	return dial(ctx)
+	ctx, stop := context.WithTimeout(ctx, d.config.IdleTimeout)
+	defer stop()
+	return d.reach(ctx, req, via)
+}
+
+// whileOpen returns a context that also ends at Close.
+func (d *Downloader) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(d.open, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// connect returns a new connection that is ready for the request of x.
+func (d *Downloader) connect(x *exchange) (*conn, error) {
+	if d.open.Err() != nil {
+		return nil, invalid(errClosed)
+	}
+	ctx, cancel := d.whileOpen(x.ctx)
+	defer cancel()
+	var wire net.Conn
+	var err error
+	if x.forwarded() {
+		wire, err = d.dialProxy(ctx, x.proxy)
+	} else {
+		wire, err = d.reach(ctx, x.request, x.proxy)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := underlying(wire)
+	d.conns.assign(c, x.route())
+	if x.target.Scheme == "https" {
+		to := endpointOf(x.target.Scheme, x.target.Host)
+		secure, err := d.handshake(ctx, wire, to.name, "h2", "http/1.1")
+		if err != nil {
+			return nil, err
+		}
+		if wire = secure; secure.ConnectionState().NegotiatedProtocol == "h2" {
+			if err := d.startHTTP2(ctx, c, secure, to); err != nil {
+				return nil, err
+			}
+			return c, nil
+		}
+	}
+	c.in, c.out = bufio.NewReader(wire), bufio.NewWriterSize(wire, 2<<10)
+	return c, nil
 }
 
 // reach returns a connection whose other end is the host of req.
@@ -153,6 +152,7 @@ func (d *Downloader) dialAny(ctx context.Context, to endpoint, addresses []netip
 		attempts sync.WaitGroup
 		mu       sync.Mutex
 		winner   net.Conn
+		reached  string
 		failure  error
 	)
 	racing, stop := context.WithCancel(ctx)
@@ -169,7 +169,7 @@ func (d *Downloader) dialAny(ctx context.Context, to endpoint, addresses []netip
 				failure = cmp.Or(failure, err)
 				close(failed)
 			case winner == nil:
-				winner = d.conns.add(c, address)
+				winner, reached = c, address
 				stop()
 			default:
 				_ = c.Close()
@@ -188,7 +188,11 @@ func (d *Downloader) dialAny(ctx context.Context, to endpoint, addresses []netip
 	if winner == nil {
 		return nil, failure
 	}
-	return winner, nil
+	c, err := d.conns.add(winner, reached)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // handshake closes c if it fails.

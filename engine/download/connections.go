@@ -1,54 +1,160 @@
 package download
 
 import (
+	"bufio"
 	"container/list"
+	"errors"
 	"net"
+	"net/http"
+	"slices"
 	"sync"
-	"sync/atomic"
+	"syscall"
+	"time"
 )
 
-// connections are the open sockets of a downloader. They are bounded here because the limits of net/http leave out
-// HTTP/2, of which a broad crawl would keep a connection for every host.
-type connections struct {
-	limit int
-	mu    sync.Mutex
-	byUse list.List // of *conn, the last used first
-}
+// keptFor is how long an unused connection stays open.
+const keptFor = time.Minute
 
+var errClosed = errors.New("the downloader is closed")
+
+// A route is what requests must have in common to share a connection.
+type route struct{ scheme, host, proxy string }
+
+// A conn is a socket, and once it is set up the means to send requests over it.
 type conn struct {
 	net.Conn
+	raw     syscall.RawConn // nil if the socket is not the system's
+	probing bool            // Read does not wait
 	address string
-	all     *connections
-	place   *list.Element
-	users   atomic.Int32
+	route   route
+
+	in    *bufio.Reader // for HTTP/1, above any TLS
+	out   *bufio.Writer
+	http2 *http.ClientConn
+
+	pool     *connections // whose lock guards the rest
+	place    *list.Element
+	users    int
+	lastUsed time.Time
 }
 
-func (cs *connections) add(socket net.Conn, address string) *conn {
-	c := &conn{Conn: socket, address: address, all: cs}
+// connections are the open sockets of a downloader. One that waits costs a few kilobytes, and no goroutine unless it
+// speaks HTTP/2.
+type connections struct {
+	limit  int
+	mu     sync.Mutex
+	byUse  list.List         // all, the last used first
+	ready  map[route][]*conn // those of HTTP/1 that are free, and all of HTTP/2
+	closed bool
+}
+
+// add returns a new socket's conn, which is in use by the caller.
+func (cs *connections) add(socket net.Conn, address string) (*conn, error) {
+	c := &conn{Conn: socket, address: address, pool: cs, users: 1, lastUsed: time.Now()}
+	if system, ok := socket.(*net.TCPConn); ok {
+		c.raw, _ = system.SyscallConn()
+	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	for place := cs.byUse.Back(); place != nil && cs.byUse.Len() >= cs.limit; {
+	if cs.closed {
+		_ = socket.Close()
+		return nil, invalid(errClosed)
+	}
+	for place := cs.byUse.Back(); place != nil; {
 		old, _ := place.Value.(*conn)
-		place = place.Prev()
-		if old.users.Load() == 0 {
-			cs.byUse.Remove(old.place)
-			_ = old.Conn.Close() // net/http notices and forgets it
+		if cs.byUse.Len() < cs.limit && c.lastUsed.Sub(old.lastUsed) < keptFor {
+			break
+		}
+		if place = place.Prev(); old.users == 0 {
+			cs.forget(old)
+			_ = old.Conn.Close()
 		}
 	}
 	c.place = cs.byUse.PushFront(c)
-	return c
+	return c, nil
+}
+
+// take returns a connection for the caller to use, or nil. With fresh, it is none of HTTP/1.
+func (cs *connections) take(way route, fresh bool) *conn {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, c := range slices.Backward(cs.ready[way]) {
+		if c.http2 == nil && fresh || c.http2 != nil && c.http2.Reserve() != nil {
+			continue
+		}
+		if c.http2 == nil {
+			if time.Since(c.lastUsed) >= keptFor { // a router on the way may have forgotten it
+				continue
+			}
+			cs.withdraw(c)
+		}
+		c.users++
+		return c
+	}
+	return nil
+}
+
+// share offers a connection of HTTP/2 to others while it is in use.
+func (cs *connections) share(c *conn) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if c.place != nil {
+		cs.ready[c.route] = append(cs.ready[c.route], c)
+	}
+}
+
+// release ends a use of c, and keeps it for the next.
+func (cs *connections) release(c *conn) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c.users--
+	if c.place == nil {
+		return
+	}
+	c.lastUsed = time.Now()
+	cs.byUse.MoveToFront(c.place)
+	if c.http2 == nil {
+		cs.ready[c.route] = append(cs.ready[c.route], c)
+	}
+}
+
+// withdraw and forget need the lock.
+func (cs *connections) withdraw(c *conn) {
+	ready := cs.ready[c.route]
+	if i := slices.Index(ready, c); i >= 0 && len(ready) == 1 {
+		delete(cs.ready, c.route)
+	} else if i >= 0 {
+		cs.ready[c.route] = slices.Delete(ready, i, i+1)
+	}
+}
+
+func (cs *connections) forget(c *conn) {
+	if c.place != nil {
+		cs.withdraw(c)
+		cs.byUse.Remove(c.place)
+		c.place = nil
+	}
 }
 
 func (cs *connections) closeAll() {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
+	cs.closed = true
 	for cs.byUse.Len() > 0 {
-		c, _ := cs.byUse.Remove(cs.byUse.Front()).(*conn)
+		c, _ := cs.byUse.Front().Value.(*conn)
+		cs.forget(c)
 		_ = c.Conn.Close()
 	}
 }
 
-// underlying returns the socket below any layers of TLS and header repair.
+// assign gives a connection its route, before it is first shared or released.
+func (cs *connections) assign(c *conn, way route) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c.route = way
+}
+
+// underlying returns the socket below any layers of TLS.
 func underlying(c net.Conn) *conn {
 	for {
 		layer, ok := c.(interface{ NetConn() net.Conn })
@@ -60,19 +166,17 @@ func underlying(c net.Conn) *conn {
 	}
 }
 
-// use keeps the connection open until release.
-func (c *conn) use() {
-	c.all.mu.Lock()
-	defer c.all.mu.Unlock()
-	c.users.Add(1)
-	c.all.byUse.MoveToFront(c.place)
+func (c *conn) Read(p []byte) (int, error) {
+	if c.probing {
+		return readNow(c.raw, p)
+	}
+	return c.Conn.Read(p)
 }
 
-func (c *conn) release() { c.users.Add(-1) }
-
+// Close may be called from any goroutine, and ends what others are doing with c.
 func (c *conn) Close() error {
-	c.all.mu.Lock()
-	c.all.byUse.Remove(c.place)
-	c.all.mu.Unlock()
+	c.pool.mu.Lock()
+	c.pool.forget(c)
+	c.pool.mu.Unlock()
 	return c.Conn.Close()
 }

@@ -3,14 +3,13 @@
 //
 // It differs from a plain [net/http.Client] where a crawler must: it sends URLs and reads headers as a browser does,
 // refuses addresses that are not public, caches DNS, and says of each failure whether another try is worth it.
+// net/http parses the responses and speaks HTTP/2; the connections are kept here.
 package download
 
 import (
 	"context"
 	"net/http"
 	"net/url"
-	"sync"
-	"time"
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware/proxy"
@@ -19,17 +18,16 @@ import (
 
 // A Downloader sends requests and keeps their connections. It is safe for concurrent use.
 type Downloader struct {
-	config    Config
-	proxy     *url.URL
-	guard     *guard
-	names     *dnsCache
-	conns     *connections
-	transport *http.Transport
+	config  Config
+	proxy   *url.URL
+	guard   *guard
+	names   *dnsCache
+	conns   *connections
+	http2   *http.Transport
+	framing map[string]bool // header fields that are not written as the request has them
 
 	open    context.Context // ends at Close
 	closing context.CancelFunc
-	mu      sync.Mutex // puts each new dial before or after Close
-	dials   sync.WaitGroup
 }
 
 // New returns a downloader, which must be closed.
@@ -39,9 +37,11 @@ func New(config Config) (*Downloader, error) {
 		return nil, err
 	}
 	d := &Downloader{
-		config: config,
-		names:  newDNSCache(config.Resolver),
-		conns:  &connections{limit: config.MaxConnections},
+		config:  config,
+		names:   newDNSCache(config.Resolver),
+		conns:   &connections{limit: config.MaxConnections, ready: map[route][]*conn{}},
+		http2:   newHTTP2(config.IdleTimeout),
+		framing: map[string]bool{"Host": true, "Content-Length": true, "Transfer-Encoding": true, "Trailer": true},
 	}
 	if d.guard, err = newGuard(config); err != nil {
 		return nil, err
@@ -50,23 +50,6 @@ func New(config Config) (*Downloader, error) {
 		if d.proxy, err = proxy.Parse(config.Proxy); err != nil {
 			return nil, err
 		}
-	}
-	d.transport = &http.Transport{
-		DialContext:            d.connect,
-		DialTLSContext:         d.connect,
-		ForceAttemptHTTP2:      true,
-		DisableCompression:     true,
-		MaxIdleConnsPerHost:    config.MaxConnections,
-		IdleConnTimeout:        time.Minute,
-		MaxResponseHeaderBytes: maxHead,
-		WriteBufferSize:        1 << 10,
-		HTTP2: &http.HTTP2Config{
-			// A silent connection is gone before its requests time out, so that their next tries get a new one.
-			SendPingTimeout: config.IdleTimeout / 3,
-			PingTimeout:     config.IdleTimeout / 3,
-			// What a server may send ahead of the reader is held outside the crawl's budget.
-			MaxReceiveBufferPerStream: 1 << 20,
-		},
 	}
 	d.open, d.closing = context.WithCancel(context.Background())
 	return d, nil
@@ -113,10 +96,6 @@ func (d *Downloader) proxyFor(ctx context.Context, target weburl.Parts) (*url.UR
 
 // Close ends all connections, and with them any download that is under way.
 func (d *Downloader) Close() {
-	d.mu.Lock()
 	d.closing()
-	d.mu.Unlock()
-	d.dials.Wait()
 	d.conns.closeAll()
-	d.transport.CloseIdleConnections()
 }

@@ -120,7 +120,8 @@ func TestFailuresAreNamed(t *testing.T) {
 			"bad response", true, false},
 		{"https to an http port", spider.Request{URL: "https" + plain.URL[4:] + "/"}, "TLS", false, true},
 		{"method", spider.Request{URL: plain.URL + "/", Method: "GET /x"}, "invalid request", false, true},
-		{"header", spider.Request{URL: plain.URL + "/", Header: http.Header{"A": {"b\r\nC: d"}}},
+		{"target", spider.Request{URL: plain.URL + "/a HTTP/1.1\r\nB: c"}, "invalid request", false, true},
+		{"host", spider.Request{URL: plain.URL + "/", Header: http.Header{"Host": {"b\r\nC: d"}}},
 			"invalid request", false, true},
 		{"file", spider.Request{URL: "file:///page.html"}, "invalid request", false, true},
 	}

@@ -1,11 +1,11 @@
 package download
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -16,17 +16,22 @@ import (
 )
 
 // An exchange is one request and its response. It keeps the time-outs, with one timer for both, and is the Stream
-// that the response's reader gets.
+// that the response's reader gets, for one goroutine at a time.
 type exchange struct {
 	downloader *Downloader
 	request    *spider.Request
 	target     weburl.Parts
 	proxy      *url.URL
 
-	url   url.URL
-	trace httptrace.ClientTrace
-	conn  *conn // nil until the request has one
-	body  io.ReadCloser
+	conn               *conn // nil until the request has one
+	body               io.ReadCloser
+	closed             bool
+	sent, heard, whole bool // how far it has come: the request, the response's first byte, its last
+
+	// These are for HTTP/1.
+	in      *bufio.Reader
+	keep    bool        // the server will take another request
+	unwatch func() bool // parts the connection from ctx
 
 	caller context.Context
 	ctx    context.Context
@@ -39,9 +44,6 @@ type exchange struct {
 	timer    *time.Timer // nil once the exchange is over
 }
 
-// exchangeKey finds the exchange in the context of a dial.
-type exchangeKey struct{}
-
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	x.start(ctx)
 	answer, err := x.roundTrip()
@@ -50,7 +52,7 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 		x.finish()
 		return nil, err
 	}
-	x.body = answer.Body
+	x.body, x.sent = answer.Body, true
 	x.endless.Store(x.request.Stream && x.request.Accepts(answer.StatusCode))
 	x.moved()
 	return answer, nil
@@ -58,6 +60,9 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 
 func (x *exchange) roundTrip() (*http.Response, error) {
 	d := x.downloader
+	if err := x.check(); err != nil {
+		return nil, err
+	}
 	if x.proxy != nil || d.config.RoundTripper != nil {
 		if err := d.checkTarget(x.ctx, x.request); err != nil {
 			return nil, err
@@ -66,23 +71,66 @@ func (x *exchange) roundTrip() (*http.Response, error) {
 	if d.config.RoundTripper != nil {
 		return x.delegate(d.config.RoundTripper)
 	}
-	x.trace.GotConn = x.gotConn
-	out, err := x.outgoing(httptrace.WithClientTrace(context.WithValue(x.ctx, exchangeKey{}, x), &x.trace))
-	if err != nil {
-		return nil, err
+	for attempt := 0; ; attempt++ {
+		kept, err := x.connect(attempt > 0)
+		if err != nil {
+			return nil, err
+		}
+		var answer *http.Response
+		if x.conn.http2 != nil {
+			answer, err = x.conn.http2.RoundTrip(x.outgoing())
+		} else {
+			answer, err = x.sendHTTP1()
+		}
+		if err == nil {
+			return answer, nil
+		}
+		untouched := x.conn.http2 != nil && unprocessed(err)
+		x.sent = x.sent || !untouched
+		// A server may close a kept connection just as a request sets out on it.
+		again := untouched && attempt < 3 || kept && attempt == 0 && !x.heard && isSafe(x.request.Method)
+		if !again || x.ctx.Err() != nil {
+			return nil, err
+		}
+		x.disconnect()
 	}
-	x.route(out)
-	return d.transport.RoundTrip(out)
+}
+
+func isSafe(method string) bool {
+	return method == "" || method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
+}
+
+// connect finds a kept connection or makes one. With fresh, it takes none that has been lying idle.
+func (x *exchange) connect(fresh bool) (kept bool, err error) {
+	d, way := x.downloader, x.route()
+	for x.conn = d.conns.take(way, fresh); x.conn != nil; x.conn = d.conns.take(way, fresh) {
+		// What cannot be sent twice does not go on a connection that cannot be checked.
+		if c := x.conn; c.http2 != nil || c.quiet() && (canProbe && c.raw != nil || isSafe(x.request.Method)) {
+			return true, nil
+		}
+		_ = x.conn.Close()
+	}
+	x.moved()
+	x.conn, err = d.connect(x)
+	x.moved()
+	return false, err
+}
+
+// disconnect keeps a connection of HTTP/1 only if the response was read to its end, and nothing lies beyond that.
+func (x *exchange) disconnect() {
+	c := x.conn
+	switch x.conn = nil; {
+	case c == nil:
+	case c.http2 != nil, x.unwatch() && x.keep && x.whole && x.in.Buffered() == 0:
+		x.downloader.conns.release(c)
+	default:
+		_ = c.Close()
+	}
 }
 
 // delegate makes up for what a RoundTripper may leave out.
 func (x *exchange) delegate(transport http.RoundTripper) (*http.Response, error) {
-	out, err := x.outgoing(x.ctx)
-	if err != nil {
-		return nil, err
-	}
-	out.Header = out.Header.Clone()
-	answer, err := transport.RoundTrip(out)
+	answer, err := transport.RoundTrip(x.outgoing())
 	if err != nil {
 		return nil, err
 	}
@@ -95,30 +143,25 @@ func (x *exchange) delegate(transport http.RoundTripper) (*http.Response, error)
 	return answer, nil
 }
 
-// gotConn runs before the request is written, and again if net/http finds a kept connection dead and takes another.
-func (x *exchange) gotConn(info httptrace.GotConnInfo) {
-	if x.conn != nil {
-		x.conn.release()
-	}
-	if h1, ok := info.Conn.(*http1Conn); ok {
-		h1.expect(x.misspelling())
-	}
-	x.conn = underlying(info.Conn)
-	x.conn.use()
-	x.moved()
-}
-
 func (x *exchange) Read(p []byte) (int, error) {
+	if x.closed {
+		return 0, http.ErrBodyReadAfterClose
+	}
 	n, err := x.body.Read(p)
-	if err != nil && err != io.EOF { // a wrapped EOF is a failure
+	if x.whole = err == io.EOF; err != nil && !x.whole { // a wrapped EOF is a failure
 		return n, x.explain(err)
 	}
 	x.moved()
 	return n, err
 }
 
-func (x *exchange) Close() error {
-	err := x.body.Close()
+func (x *exchange) Close() (err error) {
+	if x.closed {
+		return nil
+	}
+	if x.closed = true; x.in == nil { // closing a body of HTTP/1 would read all the rest of it
+		err = x.body.Close()
+	}
 	x.finish()
 	return err
 }
@@ -158,16 +201,11 @@ func (x *exchange) checkTime() {
 
 func (x *exchange) finish() {
 	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.timer == nil {
-		return
-	}
 	x.timer.Stop()
 	x.timer = nil
+	x.mu.Unlock()
+	x.disconnect()
 	x.cancel(nil)
-	if x.conn != nil {
-		x.conn.release()
-	}
 }
 
 // explain turns whatever ended the exchange into the error that Fetch promises.
@@ -179,8 +217,8 @@ func (x *exchange) explain(err error) error {
 		err = timeout
 	}
 	failure := classify(err, x.body != nil)
-	if x.conn == nil && x.downloader.config.RoundTripper == nil {
-		failure.Unsent = true
+	if x.downloader.config.RoundTripper == nil {
+		failure.Unsent = !x.sent
 	}
 	return failure
 }

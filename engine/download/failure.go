@@ -20,6 +20,10 @@ func invalid(err error) *spider.DownloadError {
 	return &spider.DownloadError{Cause: "invalid request", Err: err, Unsent: true}
 }
 
+func badResponse(err error) error {
+	return &spider.DownloadError{Cause: "bad response", Err: err, Transient: true}
+}
+
 func timedOut(format string, after time.Duration) *spider.DownloadError {
 	return &spider.DownloadError{Cause: "timeout", Err: fmt.Errorf(format, after), Transient: true}
 }
@@ -57,11 +61,8 @@ func classify(err error, inBody bool) *spider.DownloadError {
 	// The errors below have no types of their own.
 	case strings.Contains(text, "tls: "):
 		failure.Cause = "TLS"
-	case strings.HasPrefix(text, "net/http: invalid header"):
+	case strings.Contains(text, "http: invalid header"):
 		return invalid(err)
-	case strings.Contains(text, "malformed "), strings.Contains(text, "headers exceeded"),
-		strings.Contains(text, "Content-Length"), strings.Contains(text, "transfer encoding"):
-		failure.Cause = "bad response"
 	default:
 		failure.Cause = "connection lost"
 	}

@@ -1,148 +1,142 @@
 package download
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
-	"net"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
 	"slices"
-	"sync/atomic"
+	"strconv"
 )
 
 // maxHead limits a response's status line and header, as Chromium does.
 const maxHead = 256 << 10
 
-// An http1Conn stands between net/http and an HTTP/1 server, and repairs the head of each response on its way in.
-// It knows a head by its coming first after a request, so it never looks at a body.
-type http1Conn struct {
-	net.Conn
-	headNext atomic.Bool
-	surplus  atomic.Pointer[string] // to be cut from the next request line
-
-	ready  []byte // repaired, or part of a body, and not yet read
-	unseen []byte // came after an interim response
-	err    error  // came with those bytes
+// quiet reports whether a kept connection is still open and has sent nothing that nobody asked for.
+func (c *conn) quiet() bool {
+	c.probing = true
+	_, err := c.in.Peek(1)
+	c.probing = false
+	return errors.Is(err, os.ErrDeadlineExceeded)
 }
 
-func (c *http1Conn) NetConn() net.Conn { return c.Conn }
-
-// expect announces a request, whose line has the given surplus before its target.
-func (c *http1Conn) expect(surplus string) {
-	c.headNext.Store(true)
-	if surplus != "" {
-		c.surplus.Store(new(surplus))
+// sendHTTP1 writes the request and reads the response's head, on the caller's goroutine. An http.Transport would keep
+// two goroutines for each connection, respell some targets, and drop a response before its head could be repaired.
+func (x *exchange) sendHTTP1() (*http.Response, error) {
+	c := x.conn
+	x.unwatch = context.AfterFunc(x.ctx, func() { _ = c.Close() })
+	// A server may refuse an upload and hang up while it is being sent. Its answer says more than the broken write.
+	writeErr := x.write(c.out)
+	if _, err := c.in.Peek(1); errors.Is(err, io.EOF) {
+		return nil, errors.New("the server hung up without an answer")
+	} else if err != nil {
+		return nil, cmp.Or(writeErr, err)
 	}
+	x.heard = true
+	var asked *http.Request // nil reads as GET
+	if x.request.Method == http.MethodHead {
+		asked = &http.Request{Method: http.MethodHead}
+	}
+	answer, in, err := readResponse(c.in, asked)
+	if err != nil {
+		return nil, err
+	}
+	x.in = in
+	x.keep = writeErr == nil && !answer.Close && answer.StatusCode != http.StatusSwitchingProtocols
+	x.whole = answer.Body == http.NoBody
+	return answer, nil
 }
 
-func (c *http1Conn) Write(p []byte) (int, error) {
-	surplus := c.surplus.Swap(nil)
-	if surplus == nil {
-		return c.Conn.Write(p)
+// write leaves the errors of w to its Flush.
+func (x *exchange) write(w *bufio.Writer) error {
+	req := x.request
+	line := append(append(w.AvailableBuffer(), x.method()...), ' ')
+	if x.forwarded() {
+		line = append(append(line, "http://"...), x.target.Host...)
 	}
-	n, err := c.Conn.Write(bytes.Replace(p, []byte(*surplus), nil, 1))
-	if err == nil {
-		n = len(p)
+	line = append(append(line, x.target.Target...), " HTTP/1.1\r\n"...)
+	line = appendField(line, "Host", x.host())
+	if referer := x.referer(); referer != "" {
+		line = appendField(line, "Referer", referer)
 	}
-	return n, err
+	if x.forwarded() && x.proxy.User != nil {
+		line = appendField(line, "Proxy-Authorization", proxyAuthorization(x.proxy))
+	}
+	if len(req.Body) > 0 || slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, req.Method) {
+		line = appendField(line, "Content-Length", strconv.Itoa(len(req.Body)))
+	}
+	_, _ = w.Write(line)
+	// It leaves out an invalid name, and turns a line break into a space.
+	_ = req.Header.WriteSubset(w, x.downloader.framing)
+	_, _ = w.WriteString("\r\n")
+	for piece := range slices.Chunk(req.Body, uploadPiece) {
+		_, _ = w.Write(piece)
+		x.moved()
+	}
+	return w.Flush()
 }
 
-func (c *http1Conn) Read(p []byte) (int, error) {
-	if len(c.ready) == 0 {
-		n, err := c.receive(p)
-		// Asked only now, because net/http is already waiting in Read when a request is announced.
-		if n == 0 || !c.headNext.Load() {
-			return n, err
+// readResponse passes over interim responses such as 103 Early Hints. It also returns the reader that the body comes
+// from, which is in unless a head had to be repaired.
+func readResponse(in *bufio.Reader, asked *http.Request) (*http.Response, *bufio.Reader, error) {
+	for range 16 {
+		from, err := withSoundHead(in)
+		if err != nil {
+			return nil, nil, err
 		}
-		c.err = err
-		if c.readHead(p[:n]) {
-			return n, nil
+		answer, err := http.ReadResponse(from, asked)
+		if err != nil {
+			return nil, nil, badResponse(err)
 		}
+		if answer.StatusCode/100 != 1 || answer.StatusCode == http.StatusSwitchingProtocols {
+			return answer, from, nil
+		}
+		in = from
 	}
-	n := copy(p, c.ready)
-	if c.ready = c.ready[n:]; len(c.ready) == 0 {
-		c.ready = nil
-	}
-	return n, nil
+	return nil, nil, badResponse(errors.New("interim responses go on and on"))
 }
 
-func (c *http1Conn) receive(p []byte) (int, error) {
-	if len(c.unseen) > 0 {
-		n := copy(p, c.unseen)
-		c.unseen = c.unseen[n:]
-		return n, nil
+// withSoundHead returns a reader of the same response with a head that net/http will take.
+func withSoundHead(in *bufio.Reader) (*bufio.Reader, error) {
+	arrived, _ := in.Peek(in.Buffered())
+	if end := bytes.Index(arrived, []byte("\r\n\r\n")); end >= 0 && bytes.HasPrefix(arrived, []byte("HTTP/")) {
+		var scratch [1024]byte
+		if head := arrived[:end+4]; bytes.Equal(head, repairHead(scratch[:0], head)) {
+			return in, nil // as nearly always
+		}
 	}
-	if c.err != nil {
-		return 0, c.err
+	head, err := readHead(in)
+	if err != nil {
+		return nil, err
 	}
-	return c.Conn.Read(p)
+	return bufio.NewReader(io.MultiReader(bytes.NewReader(repairHead(nil, head)), in)), nil
 }
 
-// readHead reads the rest of the head that begins with first. It reports whether first is fine as it is, as it
-// nearly always is. Otherwise it leaves what is to be read in its place in c.ready.
-func (c *http1Conn) readHead(first []byte) bool {
-	data, end := c.completeHead(slices.Clip(first))
-	if end < 0 {
-		c.headNext.Store(false)
-		c.ready = bytes.Clone(data) // for net/http to refuse
-		return false
-	}
-	var scratch [2048]byte
-	head := repairHead(scratch[:0], data[:end])
-	rest := data[end:]
-	if isInterim(head) {
-		c.ready, c.unseen = bytes.Clone(head), append(bytes.Clone(rest), c.unseen...)
-		return false
-	}
-	c.headNext.Store(false)
-	if len(data) == len(first) && bytes.Equal(head, data[:end]) {
-		return true
-	}
-	c.ready = append(bytes.Clone(head), rest...)
-	return false
-}
-
-// completeHead reads on until data holds a whole head. The end is negative if none will come.
-func (c *http1Conn) completeHead(data []byte) (all []byte, end int) {
-	for searched := 0; ; {
-		opening := data[:min(len(data), 16)] // a stray line break or two may come first
-		start := len(opening) - len(bytes.TrimLeft(opening, " \t\r\n"))
-		if begun := data[start:min(len(data), start+5)]; !bytes.EqualFold(begun, []byte("HTTP/")[:len(begun)]) {
-			return data, -1
+// readHead reads up to the first empty line after the status line. Stray line breaks may come before that.
+func readHead(in *bufio.Reader) (head []byte, err error) {
+	begun := false
+	for start := 0; len(head) <= maxHead; {
+		piece, err := in.ReadSlice('\n')
+		if head = append(head, piece...); errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("the response broke off in its header: %w", err)
 		}
-		from := max(start, searched)
-		if end := endOfHead(data[from:]); end >= 0 {
-			return data, from + end
+		line, _ := cutLine(head[start:])
+		start = len(head)
+		if begun && len(line) == 0 {
+			return head, nil
 		}
-		if len(data) > maxHead {
-			return data, -1
-		}
-		searched = len(data) - 2
-		data = slices.Grow(data, 4<<10)
-		n, err := c.receive(data[len(data):cap(data)])
-		if data, c.err = data[:len(data)+n], cmp.Or(err, c.err); n == 0 && err != nil {
-			return data, -1
+		if line = bytes.TrimLeft(line, " \t\r"); !begun && len(line) > 0 {
+			if begun = isField(line[:min(len(line), 5)], "HTTP/"); !begun {
+				return nil, badResponse(fmt.Errorf("%.20q is not HTTP", line))
+			}
 		}
 	}
-}
-
-// endOfHead returns the position after the first empty line, or -1.
-func endOfHead(data []byte) int {
-	for end := 0; ; {
-		length := bytes.IndexByte(data[end:], '\n')
-		if length < 0 {
-			return -1
-		}
-		end += length + 1
-		if bytes.HasPrefix(data[end:], []byte("\n")) {
-			return end + 1
-		}
-		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
-			return end + 2
-		}
-	}
-}
-
-// isInterim reports whether another head follows this repaired one, as after 103 Early Hints.
-func isInterim(head []byte) bool {
-	_, status, _ := bytes.Cut(head, []byte(" "))
-	return bytes.HasPrefix(status, []byte("1")) && !bytes.HasPrefix(status, []byte("101"))
+	return nil, badResponse(errors.New("its header is over 256 KiB"))
 }

@@ -3,8 +3,8 @@ package download
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
-	"net"
 	"net/textproto"
 	"testing"
 	"testing/iotest"
@@ -12,19 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-type scriptedConn struct {
-	net.Conn
-	script io.Reader
-}
-
-func (c scriptedConn) Read(p []byte) (int, error) { return c.script.Read(p) }
-
-func throughRepair(t *testing.T, script io.Reader) []byte {
-	c := &http1Conn{Conn: scriptedConn{script: script}}
-	c.expect("")
-	out, err := io.ReadAll(c)
-	require.NoError(t, err)
-	return out
+// read returns a response as text: its status, header and body, as far as they can be read.
+func read(wire io.Reader) string {
+	in := bufio.NewReader(wire)
+	_, _ = in.Peek(1)
+	answer, _, err := readResponse(in, nil)
+	if err != nil {
+		return "refused"
+	}
+	body, err := io.ReadAll(answer.Body)
+	return fmt.Sprintf("%d %q %q %t", answer.StatusCode, answer.Header, body, err == nil)
 }
 
 func FuzzRepair(f *testing.F) {
@@ -36,21 +33,23 @@ func FuzzRepair(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, response []byte) {
-		whole := throughRepair(t, bytes.NewReader(response))
-		inPieces := throughRepair(t, iotest.DataErrReader(iotest.OneByteReader(bytes.NewReader(response))))
-		require.Equal(t, whole, inPieces, "how it arrives makes no difference")
+		inPieces := iotest.OneByteReader(bytes.NewReader(response))
+		require.Equal(t, read(bytes.NewReader(response)), read(inPieces), "how it arrives makes no difference")
 
-		end := endOfHead(response)
-		if !bytes.HasPrefix(response, []byte("HTTP/")) || end < 0 || end > maxHead {
+		head, err := readHead(bufio.NewReader(bytes.NewReader(response)))
+		if err != nil {
 			return
 		}
-		head := repairHead(nil, response[:end])
-		require.Equal(t, head, repairHead(nil, head), "a repaired head is sound")
-		_, fields, _ := bytes.Cut(head, []byte("\n"))
-		_, err := textproto.NewReader(bufio.NewReader(bytes.NewReader(fields))).ReadMIMEHeader()
+		repaired := repairHead(nil, head)
+		require.Equal(t, repaired, repairHead(nil, repaired), "a repaired head is sound")
+		_, fields, _ := bytes.Cut(repaired, []byte("\n"))
+		_, err = textproto.NewReader(bufio.NewReader(bytes.NewReader(fields))).ReadMIMEHeader()
 		require.NoError(t, err)
-		if !isInterim(head) {
-			require.Equal(t, append(head, response[end:]...), whole, "the body is untouched")
-		}
+
+		in, err := withSoundHead(bufio.NewReader(bytes.NewReader(response)))
+		require.NoError(t, err)
+		whole, err := io.ReadAll(in)
+		require.NoError(t, err)
+		require.Equal(t, append(repaired, response[len(head):]...), whole, "the body is untouched")
 	})
 }

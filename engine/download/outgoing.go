@@ -3,9 +3,6 @@ package download
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -19,65 +16,24 @@ import (
 	"github.com/trawl/trawl/middleware"
 )
 
-// outgoing returns the request for net/http. Its header may be shared and must not be changed.
-func (x *exchange) outgoing(ctx context.Context) (*http.Request, error) {
-	req := x.request
-	out := http.Request{
-		Method: cmp.Or(req.Method, http.MethodGet),
-		URL:    &x.url,
-		Host:   cmp.Or(req.Header.Get("Host"), x.target.Host),
-		Header: req.Header,
+// uploadPiece is how much of a request's body counts as progress, so that a long upload is not taken for silence.
+const uploadPiece = 32 << 10
+
+func (x *exchange) method() string { return cmp.Or(x.request.Method, http.MethodGet) }
+
+func (x *exchange) host() string {
+	if own := x.request.Header["Host"]; len(own) > 0 {
+		return own[0]
 	}
-	if x.target.Scheme != "http" && x.target.Scheme != "https" || x.target.Host == "" {
-		return nil, invalid(errors.New("not an http or https URL"))
-	}
-	if !httpguts.ValidHeaderFieldName(out.Method) {
-		return nil, invalid(fmt.Errorf("%q is no HTTP method", out.Method))
-	}
-	if req.Trail.Referer != "" && req.Header["Referer"] == nil {
-		out.Header = with(req.Header, "Referer", req.Trail.Referer)
-	} else if out.Header == nil {
-		out.Header = http.Header{}
-	}
-	x.url = exactURL(x.target.Scheme, x.target.Host, out.Host, x.target.Target)
-	if len(req.Body) > 0 {
-		out.ContentLength = int64(len(req.Body))
-		out.Body = x.upload()
-		out.GetBody = func() (io.ReadCloser, error) { return x.upload(), nil }
-	}
-	return out.WithContext(ctx), nil
+	return x.target.Host
 }
 
-func with(header http.Header, name, value string) http.Header {
-	wider := make(http.Header, len(header)+1)
-	maps.Copy(wider, header)
-	wider[name] = []string{value}
-	return wider
-}
-
-// exactURL returns a URL for which net/http sends target as it is, although net/url may refuse or respell it.
-func exactURL(scheme, host, hostHeader, target string) url.URL {
-	path, query, hasQuery := strings.Cut(target, "?")
-	u := url.URL{Scheme: scheme, Host: host, RawPath: path, RawQuery: query, ForceQuery: hasQuery && query == ""}
-	u.Path, _ = url.PathUnescape(path) // a bad escape leaves Path empty, which the next line notices
-	if u.EscapedPath() == path {
-		return u
-	}
-	u.Opaque = path
-	if strings.HasPrefix(path, "//") {
-		u.Opaque = "//" + hostHeader + path
-	}
-	return u
-}
-
-// misspelling returns what net/http puts before the target on an HTTP/1 request line and a browser does not. It has
-// no other way to send an opaque path that starts with two slashes. Its HTTP/2 side takes this off by itself.
-func (x *exchange) misspelling() string {
-	if !strings.HasPrefix(x.url.Opaque, "//") {
+// referer returns nothing if the request's header has its own.
+func (x *exchange) referer() string {
+	if _, own := x.request.Header["Referer"]; own {
 		return ""
 	}
-	path, _, _ := strings.Cut(x.target.Target, "?")
-	return x.url.Scheme + ":" + strings.TrimSuffix(x.url.Opaque, path)
+	return x.request.Trail.Referer
 }
 
 // forwarded reports whether the proxy is handed the request itself and not asked for a tunnel.
@@ -85,48 +41,75 @@ func (x *exchange) forwarded() bool {
 	return x.proxy != nil && x.target.Scheme == "http" && strings.HasPrefix(x.proxy.Scheme, "http")
 }
 
-// route readdresses a request that goes through a proxy. net/http could do that, but would then keep the connection
-// out of reach of header repair. It uses the URL's host only to share connections, since connect does the dialling.
-func (x *exchange) route(out *http.Request) {
-	if x.proxy == nil {
-		return
+func (x *exchange) route() route {
+	switch {
+	case x.proxy == nil:
+		return route{scheme: x.target.Scheme, host: x.target.Host}
+	case x.forwarded():
+		return route{proxy: x.proxy.String()}
 	}
-	way := x.proxy.String()
-	if x.forwarded() {
-		x.url = url.URL{Scheme: "http", Opaque: "http://" + x.target.Host + x.target.Target}
-		if credentials := proxyAuthorization(x.proxy); credentials != "" {
-			out.Header = with(out.Header, "Proxy-Authorization", credentials)
-		}
-	} else {
-		way += " " + x.target.Host
+	return route{x.target.Scheme, x.target.Host, x.proxy.String()}
+}
+
+// check refuses what cannot go on a request line. Middleware may have put anything there.
+func (x *exchange) check() error {
+	switch target := x.target; {
+	case target.Scheme != "http" && target.Scheme != "https" || target.Host == "":
+		return invalid(errors.New("not an http or https URL"))
+	case target.Target == "" || strings.ContainsFunc(x.request.URL, isSpace):
+		return invalid(errors.New("the URL needs a path, and no spaces or control characters"))
+	case !httpguts.ValidHostHeader(x.host()):
+		return invalid(fmt.Errorf("%q is no valid host", x.host()))
+	case !httpguts.ValidHeaderFieldName(x.method()):
+		return invalid(fmt.Errorf("%q is no HTTP method", x.method()))
 	}
-	sum := sha256.Sum256([]byte(way))
-	x.url.Host = hex.EncodeToString(sum[:16]) + ".proxy.invalid"
+	return nil
+}
+
+// outgoing returns the request for HTTP/2 or a user's RoundTripper.
+func (x *exchange) outgoing() *http.Request {
+	out := http.Request{Method: x.method(), URL: x.exactURL(), Host: x.host(), Header: http.Header{}}
+	maps.Copy(out.Header, x.request.Header)
+	if referer := x.referer(); referer != "" {
+		out.Header.Set("Referer", referer)
+	}
+	if len(x.request.Body) > 0 {
+		out.ContentLength = int64(len(x.request.Body))
+		out.GetBody = func() (io.ReadCloser, error) { return upload{bytes.NewReader(x.request.Body), x}, nil }
+		out.Body, _ = out.GetBody()
+	}
+	return out.WithContext(x.ctx)
+}
+
+// exactURL returns a URL for which net/http sends the target as it is, although net/url may refuse or respell it.
+func (x *exchange) exactURL() *url.URL {
+	path, query, hasQuery := strings.Cut(x.target.Target, "?")
+	u := &url.URL{Scheme: x.target.Scheme, Host: x.target.Host, RawPath: path, RawQuery: query}
+	u.ForceQuery = hasQuery && query == ""
+	u.Path, _ = url.PathUnescape(path) // a bad escape leaves Path empty, which the next line notices
+	switch {
+	case u.EscapedPath() == path:
+	case strings.HasPrefix(path, "//"): // it would pass for a host; HTTP/2 takes this one off again
+		u.Opaque = "//" + x.host() + path
+	default:
+		u.Opaque = path
+	}
+	return u
 }
 
 func proxyAuthorization(via *url.URL) string {
-	if via.User == nil {
-		return ""
-	}
 	password, _ := via.User.Password()
 	return middleware.Credential{User: via.User.Username(), Password: password}.Authorization()
 }
 
-func (x *exchange) upload() io.ReadCloser {
-	body := bytes.NewReader(x.request.Body)
-	if body.Len() <= 64<<10 {
-		return io.NopCloser(body) // net/http knows this type, and does not flush the header ahead of it
-	}
-	return io.NopCloser(&progressReader{body, x})
-}
-
-// A progressReader keeps a long upload from counting as silence.
-type progressReader struct {
-	from     io.Reader
+type upload struct {
+	body     io.Reader
 	exchange *exchange
 }
 
-func (r *progressReader) Read(p []byte) (int, error) {
-	r.exchange.moved()
-	return r.from.Read(p)
+func (u upload) Read(p []byte) (int, error) {
+	u.exchange.moved()
+	return u.body.Read(p[:min(len(p), uploadPiece)])
 }
+
+func (upload) Close() error { return nil }

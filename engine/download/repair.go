@@ -68,7 +68,7 @@ func appendStatus(dst, line []byte) []byte {
 }
 
 // appendText ends a line with text, whose control characters become spaces.
-func appendText(dst, text []byte) []byte {
+func appendText[Text string | []byte](dst []byte, text Text) []byte {
 	dst = append(dst, text...)
 	for i := len(dst) - len(text); i < len(dst); i++ {
 		if b := dst[i]; b < ' ' && b != '\t' || b == 0x7f {
@@ -101,7 +101,7 @@ func appendCodings(dst, name, list []byte, chunked bool) ([]byte, bool) {
 	return dst, chunked
 }
 
-func appendField(dst, name, value []byte) []byte {
+func appendField[Text string | []byte](dst []byte, name, value Text) []byte {
 	return appendText(append(append(dst, name...), ": "...), value)
 }
 

@@ -143,11 +143,8 @@ func TestSilentHTTP2ConnectionIsReplaced(t *testing.T) {
 		mutedUpTo.Store(1)
 
 		start := time.Now()
-		lost := failure(t, fetch, spider.Request{URL: "https://example.com/"})
-		assert.Equal(t, "connection lost", lost.Cause)
-		assert.True(t, lost.Transient)
-		assert.Equal(t, 20*time.Second, time.Since(start))
 		get(t, fetch, "https://example.com/")
+		assert.Equal(t, 20*time.Second, time.Since(start))
 		assert.EqualValues(t, 2, dialled.Load())
 	})
 }

@@ -69,8 +69,8 @@ func proxyFailure(cause string, via *url.URL, err error, transient bool) error {
 
 func askConnect(c net.Conn, via *url.URL, to endpoint) error {
 	ask := &http.Request{Method: http.MethodConnect, URL: &url.URL{Host: to.String()}, Header: http.Header{}}
-	if credentials := proxyAuthorization(via); credentials != "" {
-		ask.Header.Set("Proxy-Authorization", credentials)
+	if via.User != nil {
+		ask.Header.Set("Proxy-Authorization", proxyAuthorization(via))
 	}
 	if err := ask.Write(c); err != nil {
 		return proxyFailure(proxy.Failed, via, err, true)

@@ -1,0 +1,54 @@
+package download
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+type handoverKey struct{}
+
+// newHTTP2 returns a transport that only puts HTTP/2 on connections that it is handed.
+func newHTTP2(idleTimeout time.Duration) *http.Transport {
+	return &http.Transport{
+		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			secure, _ := ctx.Value(handoverKey{}).(*tls.Conn)
+			return secure, nil
+		},
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		IdleConnTimeout:        keptFor,
+		MaxResponseHeaderBytes: maxHead,
+		HTTP2: &http.HTTP2Config{
+			// A silent connection is gone before its requests time out, so that they can go on a new one.
+			SendPingTimeout: idleTimeout / 3,
+			PingTimeout:     idleTimeout / 3,
+			// What a server may send ahead of the reader is held outside the crawl's budget.
+			MaxReceiveBufferPerStream: 1 << 20,
+		},
+	}
+}
+
+func (d *Downloader) startHTTP2(ctx context.Context, c *conn, secure *tls.Conn, to endpoint) (err error) {
+	c.http2, err = d.http2.NewClientConn(context.WithValue(ctx, handoverKey{}, secure), "https", to.String())
+	if err == nil {
+		err = c.http2.Reserve()
+	}
+	if err != nil {
+		_ = c.Close()
+		return err
+	}
+	d.conns.share(c)
+	return nil
+}
+
+// unprocessed reports whether an error of HTTP/2 says that the server has done nothing with the request, as when it
+// ends a connection after so many. These errors have no types.
+func unprocessed(err error) bool {
+	text := err.Error()
+	return strings.Contains(text, "graceful shutdown GOAWAY") || strings.Contains(text, "REFUSED_STREAM") ||
+		strings.Contains(text, "client conn not usable")
+}

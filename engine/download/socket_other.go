@@ -1,0 +1,15 @@
+//go:build !unix
+
+package download
+
+import (
+	"os"
+	"syscall"
+)
+
+const canProbe = false
+
+// readNow finds nothing, since sockets here cannot be read without waiting.
+func readNow(syscall.RawConn, []byte) (int, error) { return 0, os.ErrDeadlineExceeded }
+
+func socketLimit(wanted int) int { return wanted }

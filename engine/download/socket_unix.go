@@ -1,0 +1,41 @@
+//go:build unix
+
+package download
+
+import (
+	"io"
+	"math"
+	"os"
+	"syscall"
+)
+
+const canProbe = true
+
+// readNow reads what has arrived. If that is nothing, the error is that of a deadline, which TLS survives.
+func readNow(raw syscall.RawConn, p []byte) (int, error) {
+	if raw == nil {
+		return 0, os.ErrDeadlineExceeded
+	}
+	var result struct {
+		n   int
+		err error
+	}
+	switch err := raw.Control(func(fd uintptr) { result.n, result.err = syscall.Read(int(fd), p) }); {
+	case err != nil:
+		return 0, err
+	case result.err == syscall.EAGAIN: //nolint:errorlint // straight from the system
+		return 0, os.ErrDeadlineExceeded
+	case result.n <= 0:
+		return 0, io.EOF
+	}
+	return result.n, nil
+}
+
+// socketLimit leaves half of the process's file descriptors to the rest of it.
+func socketLimit(wanted int) int {
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) != nil {
+		return wanted
+	}
+	return min(wanted, int(min(files.Cur/2, math.MaxInt32)))
+}
