@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
+)
+
+// Rendering is how a crawl loads pages in a browser.
+type Rendering struct {
+	// Browser comes from package middleware/render. Engines may share one, and whoever made it closes it.
+	Browser middleware.Renderer
+	// All, if set, stands in for the Render of every request that has none.
+	All *spider.Render
+}
+
+// inBrowser marks the context of the requests that a page makes, which are not pages to render.
+type inBrowser struct{}
+
+// rendered is the layer of the download chain that hands finished pages to the browser. It stands above robots.txt,
+// retries and redirects, so a page gets there as it would to a callback.
+func (c *crawl) rendered(r Rendering) middleware.Download {
+	return func(next middleware.Fetch) middleware.Fetch {
+		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+			how := req.Render
+			if how == nil && r.All != nil && ctx.Value(inBrowser{}) == nil {
+				how = r.All
+			}
+			if how == nil || req.Stream {
+				return next(ctx, req)
+			}
+			if r.Browser == nil {
+				return nil, &spider.DownloadError{Cause: "no browser", Unsent: true, Err: errors.New(
+					"the request has Render; pass extras.All() to cli.Main, or set Config.Render.Browser to a render.New")}
+			}
+			res, err := next(ctx, req)
+			if err != nil || !req.Accepts(res.Status) || !isWebPage(req, res) {
+				return res, err
+			}
+			render := func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+				return c.render(ctx, r.Browser, req, res, *how)
+			}
+			// A crash is retried, and a script that leaves the page has redirected it.
+			return middleware.Retry(c.config.retries())(middleware.Redirect(middleware.DefaultRedirects)(render))(ctx, req)
+		}
+	}
+}
+
+func isWebPage(req *spider.Request, res *spider.Response) bool {
+	return len(res.Body) > 0 && res.Status/100 != 3 && strings.HasPrefix(req.URL, "http") && res.IsHTML()
+}
+
+func (c *crawl) render(
+	ctx context.Context, browser middleware.Renderer, req *spider.Request, res *spider.Response, how spider.Render,
+) (*spider.Response, error) {
+	// Two pages for each tab spend the budget, so that downloads do not pile up behind the browser.
+	share := c.config.ResponseBudget / int64(2*browser.Tabs())
+	c.budget.charge(share)
+	defer c.budget.refund(share)
+	if t := transferOf(ctx); t != nil { // the pages that are in the tabs now may need this slot
+		t.parked.Swap(nil).free()
+	}
+	res.Request, res.URL = req, req.URL
+	// What the page asks for is a stranger's choice, even if a start function has fetched the page itself.
+	ctx = c.program.Context(context.WithValue(ctx, inBrowser{}, true), &runtime{crawl: c, from: req, page: res})
+	return browser.Render(ctx, res, how)
+}
