@@ -24,6 +24,8 @@ type Table struct {
 	// Line is the number of the current line, and Text is that line.
 	Line int
 	Text string
+	// Width is the number of cells in the last row that was split, with the empty ones at its end.
+	Width int
 
 	scanner *bufio.Scanner
 	ahead   []string // lines that were read for a cell that goes on
@@ -102,10 +104,20 @@ func (t *Table) Cells(separator rune) (cells []string, err error) {
 		}
 		cells = append(cells, strings.TrimSpace(cell))
 	}
+	t.Width = len(cells)
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}
 	return slices.Clip(cells), nil
+}
+
+// Row is Cells under a header of so many columns.
+func (t *Table) Row(separator rune, columns int) ([]string, error) {
+	cells, err := t.Cells(separator)
+	if len(cells) > columns {
+		return nil, fmt.Errorf("%d cells under %d columns; a cell with %q in it needs quotes", len(cells), columns, separator)
+	}
+	return cells, err
 }
 
 // quotedCell reads from after a cell's opening quote to its closing one, on whichever line that is.

@@ -113,13 +113,12 @@ func (t Table) Rows(res *spider.Response) iter.Seq2[Row, error] {
 }
 
 func (h *header) readRow(lines *records.Table) ([]string, error) {
-	cells, err := lines.Cells(h.separator)
+	cells, err := lines.Row(h.separator, len(h.names))
 	switch {
 	case err != nil:
 		return nil, err
-	case len(cells) > len(h.names):
-		return nil, fmt.Errorf("%d cells under %d columns; a cell with %q in it needs quotes",
-			len(cells), len(h.names), h.separator)
+	case len(cells) == 1 && len(h.names) > 1 && lines.Width == 1:
+		return nil, fmt.Errorf("one cell under %d columns; %.80q is no row of this table", len(h.names), cells[0])
 	case slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }):
 		return nil, errCharset
 	}

@@ -107,10 +107,10 @@ func TestCSV(t *testing.T) {
 		"plain":      plain,
 		"Windows":    "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"),
 		"old Mac":    strings.ReplaceAll(plain, "\n", "\r"),
-		"UTF-16":     utf16("Name\tUnit Price\r\nThé\t1,5\r\n\"5\"\" pot\nred\"\r\n"),
+		"UTF-16":     utf16("Name\tUnit Price\r\nThé\t1,5\r\n\"5\"\" pot\nred\"\t\r\n"),
 		"gzip":       gzipped(plain),
 		"semicolons": "sep=;\nid;NAME;UnitPrice\n1; Thé ;1,5\n2; \"5\"\" pot\nred\" ;\n",
-		"titles":     "\"Prices, May\nname,,\n,,\n\nname,\"Unit\nprice\",\n,,\nThé,\"1,5\",\nname,\"Unit\nprice\"\n\"5\"\" pot\nred\"",
+		"titles":     "\"Prices, May\nname,,\n,,\n\nname,\"Unit\nprice\",\n,,\nThé,\"1,5\",\nname,\"Unit\nprice\"\n\"5\"\" pot\nred\",",
 	} {
 		assert.Equal(t, []string{"Thé=1,5", "5\" pot\nred="}, prices(feed.CSV(streamed(body), "name", "unit price")), name)
 	}
@@ -130,6 +130,7 @@ func TestCSVFaults(t *testing.T) {
 		"name,unit_price\na,1,5\nb,2":    `^! line 2: 3 cells under 2 columns.*\|b=2$`,
 		"name,unit_price\n\"a,1\nb,2":    `^! line 2: a cell starts with a quote.*\|b=2$`,
 		"name,unit_price\nTh\xe9,1\nb,2": `^! line 2: the text is not UTF-8.*\|b=2$`,
+		"name,unit_price\na,1\nEnd":      `^a=1\|! line 3: one cell under 2 columns`,
 		"title,cost\na,1":                `no header has the columns name; the text starts with "title,cost"`,
 		"":                               "no header",
 		"<html>Log in":                   "HTML or XML",

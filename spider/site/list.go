@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -47,9 +48,10 @@ func ReadList(r io.Reader) iter.Seq2[string, error] {
 // A list is read by what stands above its first URL.
 type list struct {
 	*records.Table
-	begun  bool  // a URL has been found
-	titles int   // lines above it
-	doubt  error // about one of those, which is a title only if a header follows
+	begun  bool   // a URL has been found
+	titles int    // lines above it
+	above  string // the last of them
+	doubt  error  // about one of those, which is a title only if a header follows
 
 	separator rune // zero if each line is a URL
 	column    int
@@ -78,9 +80,10 @@ func (l *list) readTop(isComment bool) (string, error) {
 		return "", nil
 	}
 	url, err := l.readRow()
-	if err != nil && l.separator == 0 {
-		url, err = l.findColumn(err)
+	if l.separator == 0 && (err != nil || l.isUnderNames()) {
+		url, err = l.findColumn(url, err)
 	}
+	l.above = l.Text
 	switch l.titles++; {
 	case url != "":
 		l.begun = true
@@ -137,12 +140,21 @@ func (l *list) useHeader(separator rune, cells []string) error {
 	return nil
 }
 
+// isUnderNames reports whether the line above has the shape of a header for this one, in whatever language.
+func (l *list) isUnderNames() bool {
+	return strings.ContainsFunc(records.Separators, func(separator rune) bool {
+		names := strings.Split(l.above, string(separator))
+		return len(names) > 1 && !slices.Contains(names, "") && len(names) == 1+strings.Count(l.Text, string(separator))
+	})
+}
+
 // findColumn takes the current row for the first of a table whose header, if it has one, names no URL column.
-func (l *list) findColumn(otherwise error) (string, error) {
+// If it is no such row, url and err stand.
+func (l *list) findColumn(url string, err error) (string, error) {
 	separator, cells := l.Split(records.Separators, func(cells []string) bool { return slices.ContainsFunc(cells, isURL) })
 	column := slices.IndexFunc(cells, isURL)
 	if len(cells) < 2 {
-		return "", otherwise
+		return url, err
 	}
 	if slices.ContainsFunc(cells[column+1:], isURL) {
 		l.doubt = cmp.Or(l.doubt, l.fault(errors.New("it has several URLs; put each on a line, or name one column url")))
@@ -184,18 +196,15 @@ func (l *list) cell() (string, error) {
 		}
 		return text, nil
 	}
-	cells, err := l.Cells(l.separator)
+	cells, err := l.Row(l.separator, cmp.Or(len(l.header), math.MaxInt))
 	switch {
 	case err != nil:
 		return "", err
 	case slices.Equal(cells, l.header):
 		return "", nil
-	case l.header != nil && len(cells) > len(l.header):
-		return "", fmt.Errorf("%d cells under %d columns; a cell with %q in it needs quotes",
-			len(cells), len(l.header), l.separator)
 	case l.column < len(cells):
 		return cells[l.column], nil
-	case strings.Count(l.Text, string(l.separator)) < l.column && likeURL.MatchString(l.Text):
+	case l.Width <= l.column && likeURL.MatchString(l.Text):
 		return "", fmt.Errorf("the row has no column %d, where the others have their URL", l.column+1)
 	}
 	return "", nil

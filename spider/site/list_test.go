@@ -42,6 +42,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"no header":           "1,a.test\n2,\"b.test/x,y\"\n",
 		"no header, tabs":     "https://a.test/\tShop A\nhttps://b.test/x,y\tShop B\n",
 		"header in German":    "Firma;Adresse\nA;a.test\nB;b.test/x,y\n",
+		"URLs first, German":  "Adresse;Firma\nhttps://a.test/;A\nhttps://b.test/x,y;B\n",
 		"Latin-1 beside URLs": "name,url\n\xc5,a.test\nB,\"b.test/x,y\"\n",
 		"UTF-16":              utf16,
 	} {
