@@ -83,6 +83,9 @@ func (c *committer) round(ctx context.Context) error {
 	if err := c.push(ctx); err != nil {
 		return err
 	}
+	if err := c.storeResponses(ctx); err != nil {
+		return err
+	}
 	positions, err := c.write(ctx)
 	if err != nil {
 		return err
@@ -100,6 +103,23 @@ func (c *committer) round(ctx context.Context) error {
 	}
 	notify(c.control.changed) // the crawl may be done
 	return nil
+}
+
+// storeResponses commits a response before the first part of its items is written. A sink that goes by item IDs keeps
+// that part after a crash, so the rest must come from the same response, and not from a page that has since changed.
+func (c *committer) storeResponses(ctx context.Context) error {
+	var results []frontier.Result
+	for _, b := range c.batches {
+		if b.firstPart && (b.Step == frontier.Advanced || b.Step == frontier.Requeued) && b.Progress.Response != nil {
+			progress := b.Lease.Progress
+			progress.Response = b.Progress.Response
+			results = append(results, frontier.Result{Lease: b.Lease, Step: frontier.Advanced, Progress: progress})
+		}
+	}
+	if len(results) == 0 {
+		return nil
+	}
+	return c.frontier.Commit(ctx, frontier.Checkpoint{Results: results})
 }
 
 // emptied keeps a slice's room, but nothing that it pointed to.

@@ -15,6 +15,7 @@ import (
 const (
 	maxBatchOutputs = 1024
 	maxBatchBytes   = 1 << 20
+	maxWholeBytes   = 64 << 20 // for output that is to be kept together
 	streamHold      = 2 * time.Millisecond
 	durableHold     = 250 * time.Millisecond // committing a part means storing the response, so do it more rarely
 )
@@ -32,6 +33,8 @@ type batch struct {
 	outputs int
 	bytes   int64 // of the items and links
 	refund  int64 // to the budget, once this is committed
+
+	firstPart bool // its progress is the first to have the response
 }
 
 func (b *batch) count(name, cause string) { b.countN(name, cause, 1) }
@@ -109,7 +112,7 @@ func (o *outbox) replayFrom(res *spider.Response) {
 	}
 }
 
-// keepTogether ends the commits by time, for output that a replay could not skip.
+// keepTogether ends the commits in parts, for output that a replay could not skip.
 func (o *outbox) keepTogether() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -126,6 +129,9 @@ func (o *outbox) put(ctx context.Context, add func(*batch)) error {
 	add(&o.batch)
 	o.batch.outputs++
 	full := o.batch.outputs >= maxBatchOutputs || o.batch.bytes >= maxBatchBytes
+	if o.holdFor == 0 {
+		full = o.batch.bytes >= maxWholeBytes
+	}
 	if o.timer == nil && !o.queued && o.holdFor > 0 {
 		o.timer = time.AfterFunc(o.holdFor, o.timeUp)
 	}
@@ -180,7 +186,7 @@ func (o *outbox) close(finish func(*batch)) {
 
 func (o *outbox) attachReplay() {
 	if p := &o.batch.Progress; p.Response == nil && p.Done > p.First {
-		p.Response = o.replay
+		p.Response, o.batch.firstPart = o.replay, true
 	}
 }
 
