@@ -15,9 +15,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/trawl/trawl/internal/pgtest"
 	"github.com/trawl/trawl/scraper/media"
 )
 
@@ -25,11 +27,12 @@ import (
 type gallery struct {
 	*httptest.Server
 	pictures atomic.Int32 // how often the picture was asked for
+	visits   chan int     // tells a listener, if there is one, which page is being asked for
 }
 
 func newGallery(t *testing.T) *gallery {
 	t.Helper()
-	g := &gallery{}
+	g := &gallery{visits: make(chan int)}
 	g.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		n, err := strconv.Atoi(r.URL.Path[1:])
 		switch {
@@ -39,6 +42,10 @@ func newGallery(t *testing.T) *gallery {
 		case err != nil:
 			http.NotFound(w, r)
 		default:
+			select {
+			case g.visits <- n:
+			default:
+			}
 			http.SetCookie(w, &http.Cookie{Name: "visit", Value: "SECRET"})
 			fmt.Fprintf(w, `<html><title>Room %d</title><img src=logo.png><img src=gone.png><a href=/%d>`, n, (n+1)%10)
 		}
@@ -57,9 +64,9 @@ func (g *gallery) crawl(t *testing.T, dir string, wantCode int, args ...string) 
 	return string(out)
 }
 
-func querySQLite(t *testing.T, path, query string) (value string) {
+func queryOne(t *testing.T, driver, address, query string) (value string) {
 	t.Helper()
-	db, err := sql.Open("sqlite", path)
+	db, err := sql.Open(driver, address)
 	require.NoError(t, err)
 	defer db.Close()
 	require.NoError(t, db.QueryRowContext(t.Context(), query).Scan(&value))
@@ -82,8 +89,36 @@ func TestSQLiteOutput(t *testing.T) {
 		{"-o a.sqlite --key url", 0, "10"},
 	} {
 		g.crawl(t, dir, step.code, strings.Fields(step.args)...)
-		assert.Equal(t, step.rows, querySQLite(t, filepath.Join(dir, "a.sqlite"), "SELECT count(*) FROM site"), step.args)
+		rows := queryOne(t, "sqlite", filepath.Join(dir, "a.sqlite"), "SELECT count(*) FROM site")
+		assert.Equal(t, step.rows, rows, step.args)
 	}
+}
+
+func TestKilledJobFillsDatabasesExactlyOnce(t *testing.T) {
+	t.Parallel()
+	g, dir, url := newGallery(t), t.TempDir(), pgtest.Start(t, "fsync=off").URL(t)
+	path := filepath.Join(dir, "a.sqlite")
+	args := []string{"--state", filepath.Join(dir, "job"), "-O", path, "-o", url}
+	for _, last := range []int{2, 5, 7} {
+		cmd := crawlCommand(append([]string{"site", g.URL + "/0"}, args...)...)
+		require.NoError(t, cmd.Start())
+		ended := make(chan error)
+		go func() { ended <- cmd.Wait() }()
+		for running := true; running; {
+			select {
+			case n := <-g.visits:
+				if n >= last {
+					_ = cmd.Process.Kill() // it may have ended
+				}
+			case <-ended:
+				running = false
+			}
+		}
+	}
+	g.crawl(t, dir, 0, args...)
+	const query = "SELECT count(*) || ' of ' || count(DISTINCT url) FROM site"
+	assert.Equal(t, "10 of 10", queryOne(t, "sqlite", path, query))
+	assert.Equal(t, "10 of 10", queryOne(t, "pgx", url, query))
 }
 
 func TestDownloadsAndArchive(t *testing.T) {
@@ -95,10 +130,8 @@ func TestDownloadsAndArchive(t *testing.T) {
 	assert.EqualValues(t, 1, g.pictures.Load())
 
 	var files []media.File
-	require.NoError(
-		t,
-		json.Unmarshal([]byte(querySQLite(t, filepath.Join(dir, "a.db"), "SELECT img_files FROM rooms")), &files),
-	)
+	listed := queryOne(t, "sqlite", filepath.Join(dir, "a.db"), "SELECT img_files FROM rooms")
+	require.NoError(t, json.Unmarshal([]byte(listed), &files))
 	require.Len(t, files, 2)
 	assert.FileExists(t, filepath.Join(dir, "files", files[0].Path))
 	assert.FileExists(t, filepath.Join(dir, "files", files[0].Thumbnails[0]))

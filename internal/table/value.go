@@ -71,7 +71,7 @@ func isNumeral(text record.Field) bool {
 	if first := text.Raw[1]; first > '9' && first != '\\' {
 		return false
 	}
-	content := text.Bytes()
+	content, _, _ := bytes.Cut(text.Bytes(), []byte{0}) // SQLite reads a number up to a NUL
 	if len(bytes.Trim(content, symbols)) > 0 {
 		return false
 	}

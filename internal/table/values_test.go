@@ -49,6 +49,10 @@ func valueCases() map[string]func(*store) {
 				assert.Equal(s, want, s.rows("SELECT list ->> 0 FROM "+options.Table+" ORDER BY n"))
 			}
 		},
+		"a number with a NUL after it is text": func(s *store) {
+			s.fill(plain, `{"n":1,"v":1}`, `{"n":2,"v":"12\u0000x"}`)
+			assert.Equal(s, []string{"1", pick(s, "12\x00x", "12\ufffdx")}, s.rows("SELECT v FROM books ORDER BY n"))
+		},
 		"names stay names": func(s *store) {
 			long := strings.Repeat("é", 40)
 			names := []string{"name", "Name", "NAME", "", "a\x00b", "ab", long + "1", long + "2", "xmin", "rowid", "select",
