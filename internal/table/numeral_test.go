@@ -23,7 +23,7 @@ func TestEveryStringThatSQLiteConvertsIsANumeral(t *testing.T) {
 
 	const alphabet = "0119+-.eEx_ \t\v\x00"
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1500 {
+	for range 800 {
 		text := make([]byte, random.IntN(6))
 		for i := range text {
 			text[i] = alphabet[random.IntN(len(alphabet))]

@@ -3,6 +3,7 @@ package table_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/assert"
@@ -102,18 +103,21 @@ func valueCases() map[string]func(*store) {
 	}
 	for _, first := range values {
 		cases["values after "+first] = func(s *store) {
+			var before, after, columns []string
 			for n, second := range values {
-				name := fmt.Sprint("t", n)
-				s.fill(table.Options{Table: name}, `{"n":1,"v":`+first+`}`, `{"n":2,"v":`+second+`}`)
-				want := []string{first, second}
-				for i := range want {
-					if !s.postgres || first != "[1]" { // a jsonb column has its strings in quotes
-						want[i] = strings.Trim(want[i], `"`)
-					}
-					want[i] = strings.Replace(want[i], "null", "NULL", 1)
-				}
-				assert.Equal(s, want, s.rows("SELECT v FROM "+name+" ORDER BY n"))
+				columns = append(columns, fmt.Sprint("v", n))
+				before = append(before, fmt.Sprintf(`"v%d":%s`, n, first))
+				after = append(after, fmt.Sprintf(`"v%d":%s`, n, second))
 			}
+			s.fill(plain, `{"n":1,`+strings.Join(before, ",")+"}", `{"n":2,`+strings.Join(after, ",")+"}")
+			shown := strings.NewReplacer("null", "NULL", `"`, "")
+			if s.postgres && first == "[1]" { // a jsonb column has its strings in quotes
+				shown = strings.NewReplacer("null", "NULL")
+			}
+			assert.Equal(s, []string{
+				shown.Replace(strings.Join(slices.Repeat([]string{first}, len(values)), "|")),
+				shown.Replace(strings.Join(values, "|")),
+			}, s.rows("SELECT "+table.Quote(columns...)+" FROM books ORDER BY n"))
 		}
 	}
 	return cases

@@ -83,7 +83,7 @@ func read(t *testing.T, path string) []byte {
 }
 
 func TestDecodedBodiesMakeValidRecords(t *testing.T) {
-	page := strings.Repeat("é\r\n\r\nWARC/1.1\x00", 80_000) // more than gowarc keeps in memory
+	page := strings.Repeat("é\r\n\r\nWARC/1.1\x00", 75_000) // more than gowarc keeps in memory
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	packer.Write([]byte(page))

@@ -3,6 +3,7 @@ package warc
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nlnwa/gowarc/v3"
@@ -29,8 +31,7 @@ type record struct {
 // writeTo links the record to the one with the ID companion, if any, and returns its own. A large record
 // passes through a file in spoolDir.
 func (r record) writeTo(w io.Writer, companion, spoolDir string) (id string, err error) {
-	// A site's odd URL or header is no reason to lose its page, so findings are only warnings, which is the default.
-	builder := gowarc.NewRecordBuilder(r.kind, gowarc.WithAddMissingDigest(true), gowarc.WithBufferTmpDir(spoolDir))
+	builder := newBuilder(r.kind, spoolDir)
 	builder.AddWarcHeaderTime(gowarc.WarcDate, r.date.UTC().Truncate(time.Microsecond))
 	for _, field := range append(r.fields, [2]string{gowarc.WarcConcurrentTo, companion}) {
 		if field[1] != "" {
@@ -46,6 +47,25 @@ func (r record) writeTo(w io.Writer, companion, spoolDir string) (id string, err
 	}
 	_, _, err = gowarc.NewMarshaler().Marshal(w, built, 0)
 	return built.WarcHeader().Get(gowarc.WarcRecordID), errors.Join(err, built.Close())
+}
+
+// builders guards a global of package uuid, which gowarc sets for each new builder without a lock.
+var builders sync.Mutex
+
+// newBuilder leaves gowarc's findings at warnings: a site's odd URL or header is no reason to lose its page.
+func newBuilder(kind gowarc.RecordType, spoolDir string) gowarc.WarcRecordBuilder {
+	builders.Lock()
+	defer builders.Unlock()
+	return gowarc.NewRecordBuilder(kind,
+		gowarc.WithAddMissingDigest(true), gowarc.WithBufferTmpDir(spoolDir), gowarc.WithRecordIdFunc(newID))
+}
+
+// newID returns a random UUID (RFC 9562, version 4), without reading that global.
+func newID() (string, error) {
+	var id [16]byte
+	_, err := rand.Read(id[:])
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	return fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), err
 }
 
 func infoRecord() record {
