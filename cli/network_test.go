@@ -57,8 +57,8 @@ func savedAs(t *testing.T, name, text string) string {
 
 func TestSecretsStayWithTheirHost(t *testing.T) {
 	who := func(r *http.Request) string {
-		h := r.Header
-		return strings.Join([]string{r.UserAgent(), h.Get("Accept-Language"), h.Get("X-Key"), h.Get("Authorization")}, "|")
+		get := r.Header.Get
+		return strings.Join([]string{r.UserAgent(), get("Accept-Language"), get("X-Key"), get("Authorization")}, "|")
 	}
 	other := serveTitled(t, who)
 	mux := http.NewServeMux()
@@ -139,7 +139,8 @@ func TestCustomCAAndHTTP2(t *testing.T) {
 	refused := runCLI(t, nil, "site", server.URL)
 	assert.Equal(t, exitFailed, refused.code)
 	assert.Contains(t, refused.stderr, "--ca")
-	ca := savedAs(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	ca := savedAs(t, "ca.pem", string(text))
 	assert.Equal(t, []any{"HTTP/2.0"}, runCLI(t, nil, "site", server.URL, "--ca", ca).titles(t))
 }
 

@@ -98,16 +98,17 @@ func TestOddResponsesLoseNoPage(t *testing.T) {
 	const ok, moved = "HTTP/1.1 200 OK\r\nConnection: close\r\n", "HTTP/1.1 302 Found\r\nConnection: close\r\n"
 	coded := func(coding, body string) string { return ok + "Content-Encoding: " + coding + "\r\n\r\n" + body }
 	pages := map[string]string{
-		"/deflate":   coded("deflate", packed("<h1>deflate", deflate)),
-		"/br":        coded("br", packed("<h1>br", br)),
-		"/twice":     coded("deflate, gzip", packed(packed("<h1>twice", deflate), gzip.NewWriter)),
-		"/junk":      coded("gzip", packed("<h1>junk", gzip.NewWriter)+"<!-- 3 ms -->"),
-		"/none":      coded("none", "<h1>none"),
-		"/50%off":    ok + "no colon\r\n\r\n<h1>no colon",
-		"/latin":     moved + "Location: /caf\xe9\r\n\r\n",
-		"/space":     moved + "Location: /s?q=a b\r\nContent-Length: 99\r\n\r\n",
-		"/short":     ok + "Content-Length: 9\r\n\r\n<h1>wh",
-		"/cookies":   moved + "Location: /cookies\r\nSet-Cookie: prefs={\"lang\":\"en\"}\r\nSet-Cookie: ids=4,5\r\n\r\n",
+		"/deflate": coded("deflate", packed("<h1>deflate", deflate)),
+		"/br":      coded("br", packed("<h1>br", br)),
+		"/twice":   coded("deflate, gzip", packed(packed("<h1>twice", deflate), gzip.NewWriter)),
+		"/junk":    coded("gzip", packed("<h1>junk", gzip.NewWriter)+"<!-- 3 ms -->"),
+		"/none":    coded("none", "<h1>none"),
+		"/50%off":  ok + "no colon\r\n\r\n<h1>no colon",
+		"/latin":   moved + "Location: /caf\xe9\r\n\r\n",
+		"/space":   moved + "Location: /s?q=a b\r\nContent-Length: 99\r\n\r\n",
+		"/short":   ok + "Content-Length: 9\r\n\r\n<h1>wh",
+		"/cookies": moved + "Location: /cookies\r\nSet-Cookie: prefs={\"lang\":\"en\"}\r\n" +
+			"Set-Cookie: ids=4,5\r\n\r\n",
 		"/bomb":      coded("gzip", packed(strings.Repeat(" ", 1<<20), gzip.NewWriter)),
 		"/endless":   ok + "\r\n",
 		"/loop":      moved + "Location: /loop\r\n\r\n",
@@ -142,8 +143,8 @@ func TestOddResponsesLoseNoPage(t *testing.T) {
 	found, err := headingsOf(t, s, engine.Config{AllowStartHosts: true, MaxSize: 100_000, Tolerate: 1})
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{
-		"home", "deflate", "br", "twice", "junk", "none", "no colon", "/caf%E9", "/s?q=a%20b", "whole", "cookies", "//a|b",
-		"failed: too large", "failed: too large", "failed: too many redirects",
+		"home", "deflate", "br", "twice", "junk", "none", "no colon", "/caf%E9", "/s?q=a%20b", "whole", "cookies",
+		"//a|b", "failed: too large", "failed: too large", "failed: too many redirects",
 	}, found)
 }
 
@@ -183,7 +184,7 @@ func (s *membersSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		s.left[token]--
 		fmt.Fprintf(w, "<h1>%s%s</h1>", token[:3], r.URL.Path)
-		for page := range 60 {
+		for page := 1; page < 60 && r.URL.Path == "/0"; page++ {
 			fmt.Fprintf(w, "<a href=/%d></a>", page)
 		}
 	}
