@@ -102,8 +102,11 @@ func TestKilledJobFillsDatabasesExactlyOnce(t *testing.T) {
 	for _, last := range []int{2, 5, 7} {
 		cmd := crawlCommand(append([]string{"site", g.URL + "/0"}, args...)...)
 		require.NoError(t, cmd.Start())
-		ended := make(chan error)
-		go func() { ended <- cmd.Wait() }()
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			_ = cmd.Wait() // it is killed
+		}()
 		for running := true; running; {
 			select {
 			case n := <-g.visits:
