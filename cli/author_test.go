@@ -132,7 +132,7 @@ func TestShell(t *testing.T) {
 	assert.Regexp(t, `^error: .*h1\[.*\n$`, got.stderr)
 
 	typing = func(a *app) { a.stdin = strings.NewReader(".price") }
-	assert.Contains(t, runCLI(t, typing, "shell", "project/testdata/book.html").stdout, "£25.28")
+	assert.Contains(t, runCLI(t, typing, "shell", "project/testdata/site/book.html").stdout, "£25.28")
 }
 
 func TestNewHarmsNothing(t *testing.T) {
