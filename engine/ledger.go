@@ -1,17 +1,13 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
-	"github.com/trawl/trawl/scraper"
-	"github.com/trawl/trawl/spider"
 )
 
 const (
@@ -24,6 +20,7 @@ type ledger struct {
 	mu           sync.Mutex
 	tally        frontier.Tally
 	examples     map[string]string
+	noted        Causes
 	firstFailure error
 	targets      Causes
 	began, ended time.Time
@@ -32,7 +29,7 @@ type ledger struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{tally: frontier.Tally{}, examples: map[string]string{}, targets: Causes{}}
+	return &ledger{tally: frontier.Tally{}, examples: map[string]string{}, noted: Causes{}, targets: Causes{}}
 }
 
 func (l *ledger) update(f func()) {
@@ -67,15 +64,21 @@ func (l *ledger) collapsed(url string) {
 	})
 }
 
-func (l *ledger) note(cause string, err error) {
+// note keeps an example of each cause, and returns how often it has come up in this process.
+func (l *ledger) note(cause string, err error) (times int64) {
 	l.update(func() {
 		if l.firstFailure == nil {
 			l.firstFailure = err
 		}
-		if _, known := l.examples[cause]; !known && len(l.examples) < maxNotes {
+		if l.noted[cause] == 0 && len(l.noted) < maxNotes {
 			l.examples[cause] = err.Error()
+		} else if l.noted[cause] == 0 {
+			return
 		}
+		l.noted[cause]++
+		times = l.noted[cause]
 	})
+	return times
 }
 
 // explain adds to err the first failure, or else why requests were skipped.
@@ -104,32 +107,4 @@ func (l *ledger) stats() (s Stats) {
 	})
 	maps.DeleteFunc(s.Collapsed, func(_ string, n int64) bool { return n < manyCollapse })
 	return s
-}
-
-func (c *crawl) reportFailure(failure *spider.Failure, cause string, ofErrback error) {
-	c.ledger.note(cause, failure)
-	if isMissing(cause) {
-		c.log.Debug("missing", "request", failure.Request.String(), "cause", cause)
-	} else {
-		c.logLoss("request failed", failure.Request, failure.Err)
-	}
-	if ofErrback != nil {
-		c.ledger.note("errback", &spider.Failure{Request: failure.Request, Err: ofErrback})
-		c.logLoss("errback failed", failure.Request, ofErrback)
-	}
-	c.config.Hooks.failed(failure)
-}
-
-func (c *crawl) loseItem(from *spider.Request, value any, cause string, err error) {
-	c.ledger.note(cause, &spider.Failure{Request: from, Err: err})
-	c.logLoss("item lost", from, err)
-	c.config.Hooks.dropped(value, err)
-}
-
-func (c *crawl) logLoss(message string, req *spider.Request, err error) {
-	attrs := []any{slog.String("request", req.String()), slog.Any("error", err)}
-	if panicked, ok := errors.AsType[*scraper.PanicError](err); ok {
-		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
-	}
-	c.log.Warn(message, attrs...)
 }

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
+// maxWarnings is how often one cause is logged as a warning. A dead host or a broken selector can fail a million
+// pages alike, so the rest go to the debug level.
+const maxWarnings = 10
+
+func (c *crawl) reportFailure(failure *spider.Failure, cause string, ofErrback error) {
+	c.report("request failed", cause, failure)
+	if ofErrback != nil {
+		c.report("errback failed", "errback", &spider.Failure{Request: failure.Request, Err: ofErrback})
+	}
+	c.config.Hooks.failed(failure)
+}
+
+func (c *crawl) loseItem(from *spider.Request, value any, cause string, err error) {
+	c.report("item lost", cause, &spider.Failure{Request: from, Err: err})
+	c.config.Hooks.dropped(value, err)
+}
+
+func (c *crawl) report(message, cause string, failure *spider.Failure) {
+	level, times := slog.LevelWarn, c.ledger.note(cause, failure)
+	if isMissing(cause) || times > maxWarnings {
+		level = slog.LevelDebug
+	}
+	attrs := []slog.Attr{slog.String("request", failure.Request.String()), slog.Any("error", failure.Err)}
+	if panicked, ok := errors.AsType[*scraper.PanicError](failure.Err); ok {
+		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
+	}
+	if times == maxWarnings {
+		attrs = append(attrs, slog.String("note", "more with this cause are counted, and logged at the debug level"))
+	}
+	c.log.LogAttrs(context.Background(), level, message, attrs...)
+}
