@@ -68,13 +68,13 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope) error {
 		return err
 	}
 
-	around := append(slices.Clone(config.Download), scope.Hops)
+	around := append(slices.Clone(config.Download), c.rendered(config.Render), scope.Hops)
 	if !config.IgnoreRobots {
 		around = append(around, middleware.Robots(ch.hosts, config.RobotsToken))
 	}
 	around = append(around, middleware.Retry(config.retries()), middleware.Redirect(middleware.DefaultRedirects))
 	around = slices.Concat(around, sessions, cached)
-	around = append(around, c.withinLimits, middleware.Throttle(ch.hosts))
+	around = append(around, c.withinLimits, middleware.Throttle(ch.hosts), middleware.ReportWire)
 	around = slices.Concat(around, pool, config.Wire)
 	around = append(around, buffer, middleware.Decompress)
 	ch.fetch = middleware.Chain(middleware.Fetch(ch.downloader.Fetch), around...)

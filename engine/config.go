@@ -61,6 +61,8 @@ type Config struct {
 	Pool proxy.PoolConfig
 	// Cache keeps responses and answers from them, if it names a folder.
 	Cache cache.Config
+	// Render has the browser for the requests that ask for one.
+	Render Rendering
 
 	Download []middleware.Download // around the built-in download middleware
 	Wire     []middleware.Download // inside it, around each exchange with a host

@@ -112,7 +112,7 @@ func (c *Cache) replay(ctx context.Context, req *spider.Request, stored *entry) 
 }
 
 func canRevalidate(req *spider.Request, stored *entry) bool {
-	return req.Method == "" && req.Render == nil && stored.Status == http.StatusOK &&
+	return req.Method == "" && stored.Status == http.StatusOK &&
 		req.Header.Get("If-None-Match")+req.Header.Get("If-Modified-Since") == "" &&
 		stored.header.Get("Etag")+stored.header.Get("Last-Modified") != ""
 }

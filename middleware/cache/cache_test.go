@@ -98,7 +98,6 @@ func TestKeys(t *testing.T) {
 		{URL: page, Session: "ann"},
 		{URL: page, Method: "POST"},
 		{URL: page, Body: []byte("a")},
-		{URL: page, Render: &spider.Render{}},
 		{URL: page, Header: http.Header{"Authorization": {"a"}}},
 		{URL: page, Header: http.Header{"Accept-Language": {"de"}}},
 		{URL: page, Trail: spider.Trail{Redirects: []string{page}}},

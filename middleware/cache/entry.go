@@ -28,15 +28,14 @@ type entry struct {
 }
 
 type summary struct {
-	Status     int    `json:"status,omitempty"`
-	Skipped    string `json:"skipped,omitempty"` // why the body was not read
-	URL        string `json:"url,omitempty"`     // if a browser ended up elsewhere
-	Screenshot []byte `json:"screenshot,omitempty"`
+	Status  int    `json:"status,omitempty"`
+	Skipped string `json:"skipped,omitempty"` // why the body was not read
+	URL     string `json:"url,omitempty"`     // if middleware further in has gone elsewhere
 }
 
 func entryOf(req *spider.Request, res *spider.Response) *entry {
 	e := &entry{header: res.Header, body: bytes.NewReader(res.Body)}
-	e.Status, e.Screenshot = res.Status, res.Screenshot
+	e.Status = res.Status
 	if res.URL != req.URL {
 		e.URL = weburl.Redact(res.URL)
 	}
@@ -46,7 +45,7 @@ func entryOf(req *spider.Request, res *spider.Response) *entry {
 func (e *entry) response(req *spider.Request) *spider.Response {
 	return &spider.Response{
 		Request: req, URL: cmp.Or(e.URL, req.URL), Status: e.Status, Header: e.header, Stream: io.NopCloser(e.body),
-		Screenshot: e.Screenshot, Cached: true,
+		Cached: true,
 	}
 }
 

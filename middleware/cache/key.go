@@ -3,7 +3,6 @@ package cache
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,10 +20,9 @@ func keyOf(req *spider.Request) string {
 			visits++
 		}
 	}
-	render, _ := json.Marshal(req.Render) // plain data, as all of a request is
 	digest := sha256.New()
 	url := weburl.AppendCanonical(nil, req.URL)
-	_, _ = fmt.Fprintf(digest, "%q %q %q %d %q\n", req.Session, req.Method, url, visits, render)
+	_, _ = fmt.Fprintf(digest, "%q %q %q %d\n", req.Session, req.Method, url, visits)
 	for _, name := range slices.Sorted(maps.Keys(req.Header)) {
 		switch name {
 		case "Cookie", "Referer", "User-Agent", "Accept-Encoding", "Cache-Control", "Pragma":
