@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -120,4 +121,29 @@ func (s *Server) serves(size int) bool {
 	info, err := s.Do("CLUSTER", "INFO").ToString()
 	require.NoError(s.t, err)
 	return strings.Contains(info, "cluster_state:ok") && strings.Contains(info, fmt.Sprint("cluster_size:", size))
+}
+
+// MoveSlot moves the hash slot of an existing key to the next node, a key at a time, as resharding does.
+func MoveSlot(nodes []*Server, key string) {
+	text := func(s *Server, command ...string) string {
+		reply := s.Do(command...)
+		value, _ := reply.ToAny()
+		return fmt.Sprint(value)
+	}
+	slot := text(nodes[0], "CLUSTER", "KEYSLOT", key)
+	at := slices.IndexFunc(nodes, func(s *Server) bool { return text(s, "CLUSTER", "COUNTKEYSINSLOT", slot) != "0" })
+	from, to := nodes[at], nodes[(at+1)%len(nodes)]
+	toID := text(to, "CLUSTER", "MYID")
+	to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", text(from, "CLUSTER", "MYID"))
+	from.Do("CLUSTER", "SETSLOT", slot, "MIGRATING", toID)
+	for {
+		keys, _ := from.Do("CLUSTER", "GETKEYSINSLOT", slot, "1").AsStrSlice()
+		if len(keys) == 0 {
+			break
+		}
+		from.Do("MIGRATE", "127.0.0.1", strconv.Itoa(to.port), keys[0], "0", "10000")
+	}
+	for _, node := range append([]*Server{to}, nodes...) {
+		node.Do("CLUSTER", "SETSLOT", slot, "NODE", toID)
+	}
 }

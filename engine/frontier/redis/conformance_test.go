@@ -2,6 +2,8 @@ package redis_test
 
 import (
 	"crypto/rand"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +47,24 @@ func TestCluster(t *testing.T) {
 			require.NoError(t, err)
 			assert.Len(t, hosts, 1)
 		}
+	})
+
+	t.Run("a job survives resharding and a node's crash", func(t *testing.T) {
+		site, opts := tree(500), redis.Options{Job: "moving"}
+		var visits atomic.Int64
+		var harm sync.WaitGroup
+		defer harm.Wait()
+		site.visit = func(int) {
+			switch visits.Add(1) {
+			case 100:
+				harm.Go(func() { redistest.MoveSlot(nodes, "trawl:{moving}:meta") })
+			case 300:
+				harm.Wait()
+				nodes[0].Kill()
+				harm.Go(nodes[0].Restart)
+			}
+		}
+		site.crawl(t, join(t, nodes[0].URL(), opts, 4), join(t, nodes[2].URL(), opts, 4))
 	})
 
 	cluster := backend(nodes[1].URL())

@@ -108,7 +108,7 @@ func (s *server) onlyJob(ctx context.Context) (string, error) {
 	case 1:
 		return names[0], nil
 	}
-	return "", s.errorf("there are several jobs; name one of %q", names)
+	return "", s.errorf("there are several jobs; give --job one of %q", names)
 }
 
 // partitionOf is part of the stored format.

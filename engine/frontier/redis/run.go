@@ -55,7 +55,7 @@ func (s *server) readRun(ctx context.Context, spider string) (run, error) {
 		return r, s.errorf("%w", errNoJob)
 	case meta.at(1).text() != format:
 		return r, s.errorf("it has format %s and this program reads format %s; run the version that made it, "+
-			"or choose another name for the job", meta.at(1).text(), format)
+			"or name another job with --job", meta.at(1).text(), format)
 	}
 	id, err := hex.DecodeString(meta.at(0).text())
 	if err := errors.Join(err, json.Unmarshal([]byte(meta.at(3).text()), &r)); err != nil {
@@ -64,7 +64,7 @@ func (s *server) readRun(ctx context.Context, spider string) (run, error) {
 	copy(r.ID[:], id)
 	r.Started, r.Whole = time.UnixMicro(meta.at(2).int()), meta.at(4).text() == r.name()
 	if spider != "" && spider != r.Spider {
-		return r, s.errorf("it belongs to the spider %q, not %q; choose another name for this job", r.Spider, spider)
+		return r, s.errorf("it belongs to the spider %q, not %q; name another job with --job", r.Spider, spider)
 	}
 	return r, nil
 }
@@ -89,8 +89,8 @@ func (s *server) openRun(ctx context.Context, opts frontier.Options) (_ run, cre
 		}
 	}
 	if err == nil && r.Input != s.settings.Input {
-		err = s.errorf("it was begun with other start URLs or arguments; choose another name for this job, " +
-			"or push URLs to that one")
+		err = s.errorf("it was begun with other start URLs or arguments; name another job with --job, " +
+			"or add URLs to this one with push")
 	}
 	if err == nil && !r.Whole {
 		err = s.complete(ctx, r)

@@ -52,6 +52,10 @@ func dial(rawURL string, settings Options, log *slog.Logger) (*server, error) {
 	option.ReadBufferEachConn, option.WriteBufferEachConn = 64<<10, 64<<10
 	s := &server{address: option.InitAddress[0], settings: settings, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
 	if s.client, err = rueidis.NewClient(option); err != nil {
+		if code(err) == "" {
+			return nil, s.errorf("cannot connect: %s; check the address, and use rediss:// if and only if the server "+
+				"has TLS", err.Error())
+		}
 		return nil, s.explain(err)
 	}
 	s.close = sync.OnceFunc(s.client.Close)

@@ -151,7 +151,7 @@ func TestOnlyJobNeedsNoName(t *testing.T) {
 
 	join(t, url, redis.Options{}, 8)
 	_, err = unnamed.Status(t.Context())
-	require.ErrorContains(t, err, `name one of ["books" "shop/1"]`)
+	require.ErrorContains(t, err, `one of ["books" "shop/1"]`)
 }
 
 func TestLimitCountsWhatWasDoneWithoutIt(t *testing.T) {
