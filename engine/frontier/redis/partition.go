@@ -177,6 +177,9 @@ func (p *partition) exchange(ctx context.Context, ops []*op, term time.Duration)
 			p.deliver(ops, answer.at(1), answer.at(2))
 			return nil
 		case "forgot":
+			if term == 0 && answer.at(1).int() == 0 && p.journal.dropped > 0 {
+				return nil // leaving erases a worker, so this is what it hears when the first reply was lost
+			}
 			if ops, err = p.remind(answer.at(1).int(), ops); err != nil {
 				return err
 			}

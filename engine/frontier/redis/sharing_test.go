@@ -2,6 +2,7 @@ package redis_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,7 +79,8 @@ func TestHotDuplicatesCostNoExchange(t *testing.T) {
 
 func TestAddReachesAWaitingWorker(t *testing.T) {
 	t.Parallel()
-	url := redistest.Start(t).URL()
+	server := redistest.Start(t)
+	url := server.URL()
 	outside, err := redis.New(url, redis.Options{Job: "books"})
 	require.NoError(t, err)
 	_, err = outside.Add(t.Context(), "books", pages("a", 1))
@@ -94,6 +96,9 @@ func TestAddReachesAWaitingWorker(t *testing.T) {
 		assert.Equal(t, []frontier.Verdict{want}, verdicts)
 	}
 	assert.Equal(t, "https://a/0", w.next().Request.URL)
+	fields, err := server.Do("HKEYS", "trawl:{books}:meta").AsStrSlice()
+	require.NoError(t, err)
+	assert.Equal(t, 1, strings.Count(strings.Join(fields, " "), "serial:"), "adding leaves no record behind")
 }
 
 func TestAgain(t *testing.T) {

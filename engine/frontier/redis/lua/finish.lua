@@ -47,4 +47,7 @@ local reply = {'ok', replies, {now, due, me and me[1] or 0, job.pending, job.add
 call('HSET', META, 'pending', integer(job.pending), 'added', integer(job.added), 'epoch', integer(job.epoch),
   'cookies', integer(job.cookies), 'idle', cmsgpack.pack(job.idle), 'heard', nowText,
   'serial:' .. worker, integer(serial), 'served:' .. worker, integer(served), 'reply:' .. worker, cmsgpack.pack(reply))
+if term == 0 then
+  call('HDEL', META, 'serial:' .. worker, 'served:' .. worker, 'reply:' .. worker)
+end
 return reply

@@ -12,30 +12,26 @@ local function add(counts, key, n)
 end
 
 local function decodeHost(name, record)
-  local epoch, slots, gap, address, setter, setAt, rest, started, startedBefore, lastMark, active, held, wanted, queued,
-    out, turn, parked
-  if record then
-    epoch, slots, gap, address, setter, setAt, rest, started, startedBefore, lastMark, active, held, wanted, queued,
-      out, turn, parked = cmsgpack.unpack(record)
-  end
+  local r = record and cmsgpack.unpack(record) or {0, 1, 0, '', '', 0, 0, 0, 0, '', 0, {}, 0, 0, false, {}, {}}
   return {
     name = name,
-    epoch = epoch or 0, -- the pace is known if this is the job's
-    slots = slots or 1, gap = gap or 0, address = address or '',
-    setter = setter or '', setAt = setAt or 0, -- who set the pace, and when
-    rest = rest or 0, started = started or 0, -- the end of its rest, and the start of its last download
-    startedBefore = startedBefore or 0, lastMark = lastMark or '', -- to undo that start
-    active = active or 0, held = held or {}, -- slots in use: in all, and by worker
-    wanted = wanted or {}, -- worker -> until when it waits for a permit
-    queued = queued or 0, out = out or {}, -- entries in QUEUE; by depth, those that hold deeper ones back
-    turn = turn or 0, parked = parked or false, -- its score in READY or 0, and whether it is in PARKED
+    epoch = r[1], -- the pace is known if this is the job's
+    slots = r[2], gap = r[3], address = r[4],
+    setter = r[5], setAt = r[6], -- who set the pace, and when
+    rest = r[7], started = r[8], -- the end of its rest, and the start of its last download
+    startedBefore = r[9], lastMark = r[10], -- to undo that start
+    active = r[11], held = r[12], -- slots in use: in all, and by worker
+    queued = r[13], -- its entries in QUEUE
+    turn = r[14], parked = r[15], -- its score in READY or 0, and whether it is in PARKED
+    wanted = r[16], -- worker -> until when it waits for a permit
+    out = r[17], -- depth -> how many entries hold deeper ones back
     blocked = false, hadTurn = false, offered = 0, dealt = 0, given = 0, -- for this exchange only
   }
 end
 
 local function encodeHost(h)
-  return cmsgpack.pack(h.epoch, h.slots, h.gap, h.address, h.setter, h.setAt, h.rest, h.started, h.startedBefore,
-    h.lastMark, h.active, h.held, h.wanted, h.queued, h.out, h.turn, h.parked)
+  return cmsgpack.pack({h.epoch, h.slots, h.gap, h.address, h.setter, h.setAt, h.rest, h.started, h.startedBefore,
+    h.lastMark, h.active, h.held, h.queued, h.turn, h.parked, h.wanted, h.out})
 end
 
 -- getHost returns a host to change.
