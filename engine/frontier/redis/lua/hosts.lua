@@ -6,32 +6,34 @@ local WANT = 1e6 -- how long a permit that is not asked for again goes before th
 local hosts, addresses = {}, {}
 local changed = {} -- the hosts whose place in READY may be out of date
 
-local function add(counts, key, n)
-  n = (counts[key] or 0) + n
-  counts[key] = n > 0 and n or nil
-end
+-- A host's record is packed by hand, since that is done twice for each request and cmsgpack is slow.
+local RECORD = '<dddddddddBsssBc0I4c0'
+local NEW_HOST = struct.pack(RECORD, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, '', '', '', 0, '', 0, '')
 
 local function decodeHost(name, record)
-  local r = record and cmsgpack.unpack(record) or {0, 1, 0, '', '', 0, 0, 0, 0, '', 0, {}, 0, 0, false, {}, {}}
+  local epoch, slots, gap, setAt, rest, started, startedBefore, queued, turn, parked, address, setter, held, lastMark,
+    rare = struct.unpack(RECORD, record or NEW_HOST)
+  rare = rare ~= '' and cmsgpack.unpack(rare) or {{}, {}}
   return {
     name = name,
-    epoch = r[1], -- the pace is known if this is the job's
-    slots = r[2], gap = r[3], address = r[4],
-    setter = r[5], setAt = r[6], -- who set the pace, and when
-    rest = r[7], started = r[8], -- the end of its rest, and the start of its last download
-    startedBefore = r[9], lastMark = r[10], -- to undo that start
-    active = r[11], held = r[12], -- slots in use: in all, and by worker
-    queued = r[13], -- its entries in QUEUE
-    turn = r[14], parked = r[15], -- its score in READY or 0, and whether it is in PARKED
-    wanted = r[16], -- worker -> until when it waits for a permit
-    out = r[17], -- depth -> how many entries hold deeper ones back
+    epoch = epoch, -- the pace is known if this is the job's
+    slots = slots, gap = gap, address = address,
+    setter = setter, setAt = setAt, -- who set the pace, and when
+    rest = rest, started = started, -- the end of its rest, and the start of its last download
+    startedBefore = startedBefore, lastMark = lastMark, -- to undo that start
+    held = held, active = #held / #worker, -- the holder's name for each slot in use, and their number
+    queued = queued, -- its entries in QUEUE
+    turn = turn, parked = parked == 1, -- its score in READY or 0, and whether it is in PARKED
+    wanted = rare[1], -- worker -> until when it waits for a permit
+    out = rare[2], -- depth -> how many entries hold deeper ones back
     blocked = false, hadTurn = false, offered = 0, dealt = 0, given = 0, -- for this exchange only
   }
 end
 
 local function encodeHost(h)
-  return cmsgpack.pack({h.epoch, h.slots, h.gap, h.address, h.setter, h.setAt, h.rest, h.started, h.startedBefore,
-    h.lastMark, h.active, h.held, h.queued, h.turn, h.parked, h.wanted, h.out})
+  local rare = (next(h.wanted) or next(h.out)) and cmsgpack.pack({h.wanted, h.out}) or ''
+  return struct.pack(RECORD, h.epoch, h.slots, h.gap, h.setAt, h.rest, h.started, h.startedBefore, h.queued, h.turn,
+    h.parked and 1 or 0, h.address, h.setter, h.held, #h.lastMark, h.lastMark, #rare, rare)
 end
 
 -- getHost returns a host to change.
@@ -150,13 +152,13 @@ end
 
 local function takeSlot(h, mark)
   h.active, h.lastMark, h.startedBefore, h.started = h.active + 1, mark, h.started, now
-  add(h.held, worker, 1)
+  h.held = h.held .. worker
   countAddress(h.address, 1)
 end
 
 local function freeSlot(h, holder, mark, used)
-  h.active = h.active - 1
-  add(h.held, holder, -1)
+  local from, to = h.held:find(holder, 1, true)
+  h.active, h.held = h.active - 1, h.held:sub(1, from - 1) .. h.held:sub(to + 1)
   countAddress(h.address, -1)
   if not used and mark == h.lastMark then
     h.started = h.startedBefore

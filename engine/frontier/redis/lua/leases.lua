@@ -4,13 +4,17 @@ local GRACE = 50e3 -- how long slots are kept for an idle worker after it should
 
 local gaveWay = false -- whether this worker has left slots to others
 
+local function heldBy(h, holder)
+  return select(2, h.held:gsub(holder, '')) -- a worker's name is letters and digits
+end
+
 -- owed is how many of a host's free slots belong to idle workers before this one may have another: enough to bring
 -- them level, and between equals the one that was served longer ago goes first.
 local function owed(h)
-  local mine, sum = h.held[worker] or 0, 0
+  local sum = 0
   for rival, idle in pairs(job.idle) do
     if rival ~= worker and now < idle[1] + GRACE then
-      sum = sum + max(0, mine + (idle[2] < served and 1 or 0) - (h.held[rival] or 0))
+      sum = sum + max(0, heldBy(h, worker) + (idle[2] < served and 1 or 0) - heldBy(h, rival))
     end
   end
   return sum
@@ -175,6 +179,7 @@ end
 
 -- join begins a new epoch if no other worker is at work.
 function ops.join()
+  call('HSET', SLOTS, '', string.rep(' ', 100)) -- without a long value, a hash of some hundreds is kept as a list
   if call('ZCOUNT', WORKERS, now, '+inf') == 1 then
     job.epoch = job.epoch + 1
   end

@@ -22,7 +22,9 @@ end
 -- countOut counts the entries that hold back deeper ones: those that are leased or wait to be tried again.
 local function countOut(h, entry, n)
   if job.levels then
-    add(h.out, depthOf(h, entry), n)
+    local depth = depthOf(h, entry)
+    n = (h.out[depth] or 0) + n
+    h.out[depth] = n > 0 and n or nil
   end
 end
 
