@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -11,56 +13,80 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
+// pushBatch is how many URLs of a list are in memory at once.
+const pushBatch = 10_000
+
 func (a *app) pushCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "push URL...",
 		Short:   "Add start URLs to a job in Redis",
 		Long:    "Add URLs to a job that workers share. They go to the spider's first callback, as its start URLs do.",
-		Example: "  crawl push --state redis://10.0.0.5 https://shop.example/new",
+		Example: "  crawl push --state redis://127.0.0.1 https://shop.example/new",
 	}
-	return a.withSettings(cmd, func(cmd *cobra.Command, urls []string) error {
-		if !isRedis(a.state.place) {
+	listName := cmd.Flags().String("urls", "", "read URLs from `FILE`: one a line, or CSV; - is standard input")
+	return a.withSettings(cmd, func(cmd *cobra.Command, typed []string) error {
+		switch {
+		case !isRedis(a.state.place):
 			return usage(errors.New("push adds to a job that workers share; add --state redis://HOST"))
+		case len(typed) == 0 && *listName == "":
+			return usage(errors.New("no URL to push; give at least one, or --urls FILE"))
 		}
-		entries, err := startEntries(urls)
-		if err != nil {
+		var entries []frontier.Entry
+		for _, text := range typed {
+			url, err := weburl.Typed(text)
+			if err != nil {
+				return usage(fmt.Errorf("URL %q: %w", weburl.Redact(text), err))
+			}
+			entries = append(entries, pushedEntry(url))
+		}
+		if *listName == "" {
+			return a.push(cmd.Context(), entries, func(func(string, error) bool) {})
+		}
+		list := &urlList{name: *listName}
+		defer list.close()
+		if err := list.open(cmd.Context(), a.stdin); errors.Is(err, context.Canceled) {
+			return err
+		} else if err != nil {
 			return usage(err)
 		}
-		job, err := a.workers.stored(a, a.state.place)
-		if err != nil {
-			return err
-		}
-		owner := ""
-		if len(a.spiders) == 1 {
-			owner = a.spiders[0].Name()
-		}
-		verdicts, err := job.Add(cmd.Context(), owner, entries)
-		if err != nil {
-			return err
-		}
-		var counts [frontier.Unchanged + 1]int64
-		for _, verdict := range verdicts {
-			counts[verdict]++
-		}
-		queued := quantity(counts[frontier.Queued], "URL")
-		fmt.Fprintf(a.stdout, "%s queued, %d seen before\n", queued, counts[frontier.Duplicate])
-		return nil
+		return a.push(cmd.Context(), entries, list.urls)
 	})
 }
 
-// startEntries makes requests that name no callback, which a worker gives to its spider's first.
-func startEntries(urls []string) ([]frontier.Entry, error) {
-	if len(urls) == 0 {
-		return nil, errors.New("no URL to push; give at least one")
+// pushedEntry makes a start request that names no callback, which a worker gives to its spider's first.
+func pushedEntry(url string) frontier.Entry {
+	req := &spider.Request{URL: url, Trail: spider.Trail{Home: weburl.Origin(url)}}
+	return frontier.Entry{ID: frontier.Fingerprint(req), Request: req}
+}
+
+// push adds the entries and then the listed URLs.
+func (a *app) push(ctx context.Context, entries []frontier.Entry, listed iter.Seq2[string, error]) error {
+	job, err := a.workers.stored(a, a.state.place)
+	if err != nil {
+		return err
 	}
-	entries := make([]frontier.Entry, len(urls))
-	for i, typed := range urls {
-		url, err := weburl.Typed(typed)
-		if err != nil {
-			return nil, fmt.Errorf("URL %q: %w", weburl.Redact(typed), err)
+	counts := map[frontier.Verdict]int64{}
+	send := func() error {
+		verdicts, err := job.Add(ctx, a.ownSpider(), entries)
+		for _, verdict := range verdicts {
+			counts[verdict]++
 		}
-		req := &spider.Request{URL: url, Trail: spider.Trail{Home: weburl.Origin(url)}}
-		entries[i] = frontier.Entry{ID: frontier.Fingerprint(req), Request: req}
+		entries = entries[:0]
+		return err
 	}
-	return entries, nil
+	for url, err := range listed {
+		if err == nil && len(entries) >= pushBatch {
+			err = send()
+		}
+		if err != nil {
+			return err
+		}
+		entries = append(entries, pushedEntry(url))
+	}
+	if err := send(); err != nil {
+		return err
+	}
+	queued := quantity(counts[frontier.Queued], "URL")
+	fmt.Fprintf(a.stdout, "%s queued, %d seen before\n", queued, counts[frontier.Duplicate])
+	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,10 +68,16 @@ func (t *workersTopic) share(a *app, p *plan, url string, again bool) (err error
 // stored returns the job at a URL, to look into or add to.
 func (t *workersTopic) stored(a *app, url string) (SharedJob, error) {
 	sharing := t.sharing
-	if sharing.Job == "" && len(a.spiders) == 1 {
-		sharing.Job = a.spiders[0].Name()
-	}
+	sharing.Job = cmp.Or(sharing.Job, a.ownSpider())
 	return t.open(url, sharing)
+}
+
+// ownSpider returns the name of the spider if this program is that of just one.
+func (a *app) ownSpider() string {
+	if a.isTool || len(a.spiders) != 1 {
+		return ""
+	}
+	return a.spiders[0].Name()
 }
 
 func (t *workersTopic) open(url string, sharing frontier.Sharing) (SharedJob, error) {

@@ -223,7 +223,8 @@ func failuresAreRetried(j *job) {
 		listed[name(failure.Request)] = failure.Cause + ": " + failure.Detail
 	}
 	j.Equal(map[string]string{"a/1": "timeout: all about timeout", "d/moved": "callback: all about callback"}, listed)
-	for range j.stored().Failed(ctx) {
+	for _, err := range j.stored().Failed(ctx) {
+		j.NoError(err)
 		break // and the job is free for the next call
 	}
 

@@ -142,13 +142,13 @@ func ownSlotsPrevail(j *job) {
 func permitTakesSlot(j *job) {
 	j.pace.Slots = 1
 	w := j.open()
-	slot, err := w.permit("a", patience)
+	slot, err := w.permit(patience)
 	j.NoError(err)
 	j.Equal("a", slot.Host)
 	j.Zero(w.pending())
 	w.add("a/1")
 	w.expect()
-	_, err = w.permit("a", moment)
+	_, err = w.permit(moment)
 	j.ErrorIs(err, context.DeadlineExceeded)
 	w.Finish(slot, j.pace, true)
 	j.Equal("a/1", name(w.next().Request), "a permit that was given up holds nothing")
@@ -166,7 +166,7 @@ func permitGoesFirst(j *job) {
 	var slot frontier.Slot
 	waiter.Go(func() {
 		var err error
-		slot, err = w.permit("a", patience)
+		slot, err = w.permit(patience)
 		assert.NoError(j.t, err)
 	})
 	// Nothing shows that the permit has begun to wait, so the queue may win until it has.
@@ -190,11 +190,11 @@ func permitKeepsPace(j *job) {
 	w.add("a/1")
 	began := time.Now()
 	w.next()
-	slot, err := w.permit("a", patience)
+	slot, err := w.permit(patience)
 	j.NoError(err)
 	j.GreaterOrEqual(time.Since(began), moment)
 	w.Finish(slot, throttle.Pace{Slots: plenty, Rest: never}, true)
-	_, err = w.permit("a", moment)
+	_, err = w.permit(moment)
 	j.ErrorIs(err, context.DeadlineExceeded)
 }
 
@@ -218,7 +218,7 @@ func slotsHoldConcurrently(j *job) {
 		lease := w.next()
 		downloads.Go(func() {
 			download(lease.Slot)
-			if slot, err := w.permit("a", patience); assert.NoError(j.t, err) {
+			if slot, err := w.permit(patience); assert.NoError(j.t, err) {
 				download(slot)
 			}
 		})

@@ -151,10 +151,11 @@ func (w *worker) wakes(action func()) {
 	}
 }
 
-func (w *worker) permit(host string, within time.Duration) (frontier.Slot, error) {
+// permit waits for a slot of the host "a".
+func (w *worker) permit(within time.Duration) (frontier.Slot, error) {
 	ctx, cancel := context.WithTimeout(w.t.Context(), within)
 	defer cancel()
-	return w.Permit(ctx, host)
+	return w.Permit(ctx, "a")
 }
 
 func (w *worker) finish(leases ...frontier.Lease) {

@@ -23,7 +23,7 @@ func TestSilentWorkerIsReplacedAndFenced(t *testing.T) {
 	server := redistest.Start(t)
 	link := newLink(t, server.Addr)
 	silent := join(t, link.url, redis.Options{Lease: shortLease}, 2)
-	other := join(t, server.URL(), redis.Options{}, 2)
+	other := join(t, server.URL(), redis.Options{Lease: shortLease}, 2)
 	silent.push(pages("a", 3)...)
 	stale := silent.next()
 	_, err := silent.Permit(t.Context(), "a")
@@ -99,6 +99,8 @@ func TestMoveSurvivesItsWorker(t *testing.T) {
 		require.Eventually(t, link.cut.Load, patience, time.Millisecond, name)
 		cancel()
 		commit.Wait()
+
+		t.Cleanup(func() { link.cut.Store(false) }) // or closing would wait for the server
 
 		heir := join(t, server.URL(), redis.Options{Job: name}, 1)
 		moved := heir.next()

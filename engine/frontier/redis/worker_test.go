@@ -18,7 +18,7 @@ import (
 
 const (
 	patience   = 30 * time.Second
-	shortLease = 300 * time.Millisecond
+	shortLease = 500 * time.Millisecond
 )
 
 // A worker is an open frontier of the spider "books".
