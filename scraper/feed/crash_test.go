@@ -107,8 +107,9 @@ func (m *model) drive(sink *feed.Feed, d *disk, until int) error {
 	ctx := m.t.Context()
 	commit := func(done int) error {
 		if !m.durable {
+			err := d.Step() // Acknowledging is a step too: what came before it is no longer under way.
 			m.done = done
-			return nil
+			return err
 		}
 		position, err := sink.Checkpoint(ctx)
 		if err = errors.Join(err, d.Step()); err != nil {

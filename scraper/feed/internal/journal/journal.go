@@ -155,8 +155,16 @@ func (j *Journal) Point() Point {
 
 // Commit forgets all steps, which can then no longer be undone.
 func (j *Journal) Commit() error {
-	// This runs for every batch, and spoiling the first line is much cheaper than cutting the file.
-	if err := j.writeAt(j.log, []byte{0}, 0); err != nil {
+	if !j.Pending() {
+		return nil
+	}
+	// This runs for every batch, and spoiling the first line is much cheaper than cutting the file. It is spoilt at
+	// its end, for its start is that of any line, and a torn one would mend it.
+	end := j.size
+	if len(j.entries) > 1 {
+		end = j.entries[1].offset
+	}
+	if err := j.writeAt(j.log, []byte{0}, end-1); err != nil {
 		return err
 	}
 	j.now.Turn++
