@@ -116,7 +116,8 @@ func writeFailure(w io.Writer, f frontier.Failure, asJSON bool) error {
 			Error    string `json:"error"`
 		}{weburl.Redact(req.URL), req.Method, req.Trail.Kind, req.Trail.Referer, f.Cause, f.Detail})
 	}
-	_, err := fmt.Fprintf(w, "%s\t%s\t%s\n", oneLine(cmp.Or(req.String(), "(start)")), oneLine(f.Cause), oneLine(f.Detail))
+	name := cmp.Or(req.String(), "(start)")
+	_, err := fmt.Fprintf(w, "%s\t%s\t%s\n", oneLine(name), oneLine(f.Cause), oneLine(f.Detail))
 	return err
 }
 
@@ -128,7 +129,7 @@ func (a *app) retry(ctx context.Context, job frontier.Stored) error {
 	case n == 0:
 		fmt.Fprintln(a.console, "No request has failed.")
 	default:
-		fmt.Fprintf(a.console, "Queued %s again. Run the crawl's own command to go on.\n", quantity(n, "failed request"))
+		fmt.Fprintf(a.console, "Queued %s again. Run the crawl again to go on.\n", quantity(n, "failed request"))
 	}
 	return nil
 }

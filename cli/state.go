@@ -26,7 +26,7 @@ type stateTopic struct {
 }
 
 func (t *stateTopic) define(_ *app, flags *pflag.FlagSet) {
-	flags.StringVar(&t.place, "state", "", "keep the job in `DIR`, or at a redis:// URL; the same command then resumes it")
+	flags.StringVar(&t.place, "state", "", "keep the job in `DIR` or at a redis:// URL, to resume it later")
 	flags.BoolVar(&t.runs.Again, "again", false, "if the job is finished, begin a new run")
 	flags.BoolVar(&t.runs.Incremental, "incremental", false, "as --again, but skip the pages that gave items before")
 	flags.Var(duration(&t.runs.Expiry), "expiry", "with --incremental, fetch a page again once its items are this old")
@@ -65,6 +65,11 @@ func (a *app) inputOf(p *plan) (string, error) {
 		return "", usage(err)
 	}
 	input := slices.Sorted(slices.Values(slices.Concat(program.StartURLs, a.arguments.pairs)))
+	if wrapped, ok := p.recipe.(secretive); ok {
+		if listed, ok := wrapped.Recipe.(listedSites); ok {
+			input = append(input, listed.Input())
+		}
+	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", input))), nil
 }
 
@@ -92,14 +97,20 @@ func (t *stateTopic) stored(a *app) (frontier.Stored, error) {
 // advise says how to go on with the job.
 func (t *stateTopic) advise(a *app, stats engine.Stats) (lines []string) {
 	switch {
+	case stats.NothingToDo && t.runs.Again && isRedis(t.place):
+		lines = append(lines, "The job is finished but still has workers, so no new run was begun. "+
+			"One that was killed counts until its --lease ends.")
 	case stats.NothingToDo && (t.runs.Again || t.runs.Incremental):
-		lines = append(lines, "The last run was cut off at its very end, and is finished now. The next will be a new one.")
+		lines = append(lines, "The last run was cut off at its very end and is finished now. The next is a new one.")
 	case stats.NothingToDo:
+		next := "Add --again to crawl everything anew, or --incremental to skip the pages that gave items."
+		if isRedis(t.place) {
+			next = "Add --again to crawl everything anew."
+		}
 		lines = append(lines, fmt.Sprintf("This job is already finished (%s, %s), so there is nothing to do.",
-			quantity(pagesOf(stats), "page"), quantity(stats.Items, "item")),
-			"Add --again to crawl everything anew, or --incremental to skip the pages that gave items.")
+			quantity(pagesOf(stats), "page"), quantity(stats.Items, "item")), next)
 	case stats.Reason == engine.PageLimit || stats.Reason == engine.ItemLimit:
-		lines = append(lines, "The limit counts over the whole job. To go on, run it again with a higher limit or none.")
+		lines = append(lines, "The limit counts over the whole job. To go on, give a higher limit or none.")
 	case stats.Reason != engine.Finished:
 		lines = append(lines, "To go on, run the same command again.")
 	}

@@ -62,7 +62,10 @@ func run(ctx context.Context, urls, hosts int, inMemory bool) error {
 		return err
 	}
 	if err := c.measure(ctx, urls); err != nil || inMemory {
-		fmt.Printf("%d bytes of live heap for each queued URL of %d bytes\n", liveHeap()/urls, len(c.entry(urls).Request.URL))
+		if err == nil {
+			length := len(c.entry(urls).Request.URL)
+			fmt.Printf("%d bytes of live heap for each queued URL of %d bytes\n", liveHeap()/urls, length)
+		}
 		return errors.Join(err, c.Close())
 	}
 	if err := c.Close(); err != nil {
@@ -75,7 +78,8 @@ func run(ctx context.Context, urls, hosts int, inMemory bool) error {
 		return err
 	}
 	offer, err := c.Lease(ctx, 1)
-	fmt.Printf("restart: %d lease of %d pending after %s\n", len(offer.Leases), offer.Pending, time.Since(began).Round(time.Millisecond))
+	took := time.Since(began).Round(time.Millisecond)
+	fmt.Printf("restart: %d lease of %d pending after %s\n", len(offer.Leases), offer.Pending, took)
 	return errors.Join(err, c.Close())
 }
 
@@ -92,7 +96,8 @@ func (c *crawl) entry(n int) frontier.Entry {
 	home := fmt.Sprintf("https://www.shop-%d.example", n%c.hosts)
 	req := &spider.Request{URL: fmt.Sprintf("%s/catalogue/product-%x_%d/index.html", home, uint32(n)*2654435761, n)}
 	req.Trail = spider.Trail{
-		Kind: "Product", Depth: 1 + n/c.hosts%3, Home: home, Referer: fmt.Sprintf("%s/catalogue/page-%d.html", home, n/20),
+		Kind: "Product", Depth: 1 + n/c.hosts%3, Home: home,
+		Referer: fmt.Sprintf("%s/catalogue/page-%d.html", home, n/20),
 	}
 	return frontier.Entry{ID: frontier.Fingerprint(req), Request: req}
 }

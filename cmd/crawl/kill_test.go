@@ -95,7 +95,8 @@ func TestEachItemComesOnceWhateverTheMomentOfAKill(t *testing.T) {
 	url, want := serveRows(t)
 	outputs := []string{
 		"-o rows.jsonl", "-o rows.json", "-o rows.csv", "-o rows.tsv", "-o rows.xml", "-o rows.xlsx", "-o rows.parquet",
-		"-o rows.db", "-O rows.csv", "-O rows.db", "-o rows.jsonl.gz --batch-items 400", "-o rows.json --batch-items 400",
+		"-o rows.db", "-O rows.csv", "-O rows.db",
+		"-o rows.jsonl.gz --batch-items 400", "-o rows.json --batch-items 400",
 	}
 	share := (*kills + len(outputs) - 1) / len(outputs)
 	startup := timed(func() { live(t, t.TempDir(), []string{"--version"}, 0) })

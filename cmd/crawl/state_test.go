@@ -65,7 +65,8 @@ func (j *keptJob) run(code int, args ...string) string {
 // crawl also returns the paths that the site was asked for.
 func (j *keptJob) crawl(code int, flags ...string) (out string, asked []string) {
 	j.t.Helper()
-	out = j.run(code, append([]string{"site", j.url, "--field", "row=b", "--ignore-robots", "-o", "rows.jsonl"}, flags...)...)
+	args := []string{"site", j.url, "--field", "row=b", "--ignore-robots", "-o", "rows.jsonl"}
+	out = j.run(code, append(args, flags...)...)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	asked, j.asked = j.asked, nil
@@ -118,4 +119,15 @@ func TestAJobRefusesAFeedThatWasChanged(t *testing.T) {
 	require.NoError(t, os.Rename(aside, feed))
 	j.crawl(0)
 	assert.Equal(t, []string{"/", "/a", "/b"}, readRows(t, j.dir))
+}
+
+func TestAJobRefusesAnotherListOfURLs(t *testing.T) {
+	t.Parallel()
+	j := newKeptJob(t, map[string]string{"/a": "", "/b": ""})
+	list := filepath.Join(j.dir, "urls.txt")
+	require.NoError(t, os.WriteFile(list, []byte(j.url+"/a\n"), 0o600))
+	j.run(0, "site", "--urls", list)
+	require.NoError(t, os.WriteFile(list, []byte(j.url+"/b\n"), 0o600))
+	assert.Contains(t, j.run(1, "site", "--urls", list), "--again")
+	assert.Contains(t, j.run(0, "site", "--urls", list, "--again"), j.url+"/b")
 }

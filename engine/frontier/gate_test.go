@@ -43,7 +43,7 @@ func TestFrontiersTakeTurnsAtAHost(t *testing.T) {
 						}
 					}
 				}
-				assert.GreaterOrEqual(t, slices.Min(served), 10, "each is served at least every third round: %v", served)
+				assert.GreaterOrEqual(t, slices.Min(served), 10, "at least every third round: %v", served)
 			})
 		})
 	}

@@ -65,7 +65,7 @@ func (j *job) settle(result frontier.Result) error {
 	case frontier.Requeued:
 		j.scheduler.End(lease, result.Request)
 	case frontier.Parsed:
-		j.marks.harvest(lease.ID, lease.Request, result.Items > 0)
+		j.marks.harvest(lease.ID, result.Items > 0)
 		if kind := lease.Request.Trail.Kind; result.Items > 1 && result.Links > 0 && j.run.noteListing(kind) {
 			j.saveRun()
 		}
@@ -74,7 +74,7 @@ func (j *job) settle(result frontier.Result) error {
 		j.saveFailure(lease.ID, frontier.Failure{Request: lease.Request, Cause: result.Cause, Detail: result.Detail})
 		fallthrough
 	case frontier.Skipped:
-		j.marks.harvest(lease.ID, lease.Request, false)
+		j.marks.harvest(lease.ID, false)
 		j.scheduler.End(lease, nil)
 	}
 	delete(j.kept, lease.ID)

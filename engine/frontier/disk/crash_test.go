@@ -37,7 +37,8 @@ func crawlTree(t *testing.T, j *job, ballast int, committed func(feed string)) (
 		if _, err := j.Push(ctx, links); err != nil {
 			return err
 		}
-		if err := j.Commit(ctx, frontier.Checkpoint{Results: results, State: map[string][]byte{"sink/feed": feed}}); err != nil {
+		position := map[string][]byte{"sink/feed": feed}
+		if err := j.Commit(ctx, frontier.Checkpoint{Results: results, State: position}); err != nil {
 			return err
 		}
 		committed(string(feed))

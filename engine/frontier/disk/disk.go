@@ -73,12 +73,12 @@ func (j *job) Open(ctx context.Context, opts frontier.Options) (info frontier.Jo
 		return info, err
 	}
 	if n := len(j.watch.suspects); n > 0 && opts.Logger != nil {
-		opts.Logger.Warn("the process keeps dying; the requests that were under way now run one at a time", "requests", n)
+		opts.Logger.Warn("the process keeps dying; what was under way now runs one at a time", "requests", n)
 	}
 	j.closing = make(chan struct{})
 	j.reporter.Go(j.report)
-	status := j.status()
-	return frontier.Job{Run: j.run.ID, Started: j.run.Started, Durable: true, Resumed: resumed, Tally: status.Tally}, nil
+	tally := j.status().Tally
+	return frontier.Job{Run: j.run.ID, Started: j.run.Started, Durable: true, Resumed: resumed, Tally: tally}, nil
 }
 
 func (j *job) restoreCookies() error {

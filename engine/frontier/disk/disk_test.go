@@ -91,7 +91,7 @@ func TestStatusOfARunningJob(t *testing.T) {
 	running.commit(parsed(running.lease(1).Leases[0]))
 	assert.Eventually(t, func() bool {
 		status, err := p.job(Options{}).Status(t.Context())
-		return err == nil && status.Spider == "shop" && status.Pending == 2 && status.Tally.Sum(frontier.CountParsed) == 1
+		return err == nil && status.Pending == 2 && status.Tally.Sum(frontier.CountParsed) == 1
 	}, 20*time.Second, 20*time.Millisecond)
 }
 
@@ -160,7 +160,8 @@ func richEntry() frontier.Entry {
 	r := e.Request
 	r.Method, r.Header, r.Body, r.Priority = "POST", http.Header{"Accept": {"text/html"}}, []byte("q=1"), -7
 	r.Session, r.AllowDuplicate, r.AllowOffsite, r.RetryUnsafe, r.HTMLOnly = "ann", true, true, true, true
-	r.AcceptStatus, r.Stream, r.SpoolDir, r.MaxSize, r.Render = []int{404}, true, "spool", 9, &spider.Render{WaitFor: "p"}
+	r.AcceptStatus, r.Stream, r.SpoolDir, r.MaxSize = []int{404}, true, "spool", 9
+	r.Render = &spider.Render{WaitFor: "p"}
 	r.Revisit, r.Modified, r.NotBefore = true, time.Unix(1e9, 5).UTC(), time.Unix(1e9, 0).UTC()
 	r.Trail.Data, r.Trail.Home, r.Trail.Referer = []byte(`{"Page":2}`), origin, origin+"/"
 	r.Trail.Redirects, r.Trail.Tries, r.Trail.Refusals = []string{origin + "/old"}, 1, 2

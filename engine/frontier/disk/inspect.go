@@ -50,7 +50,9 @@ func (j *job) Status(ctx context.Context) (status frontier.Status, err error) {
 }
 
 func (j *job) status() frontier.Status {
-	return frontier.Status{Spider: j.run.Spider, Started: j.run.Started, Pending: j.counts.Pending, Tally: maps.Clone(j.tally)}
+	return frontier.Status{
+		Spider: j.run.Spider, Started: j.run.Started, Pending: j.counts.Pending, Tally: maps.Clone(j.tally),
+	}
 }
 
 // report keeps the status in a file until the job is closed, since Pebble lets no second process read.
@@ -88,7 +90,8 @@ type storedFailure struct {
 }
 
 func (j *job) saveFailure(id frontier.ID, f frontier.Failure) {
-	data, err := json.Marshal(storedFailure{id[:], []byte(f.Cause), []byte(f.Detail), codec.AppendRequest(nil, f.Request)})
+	request := codec.AppendRequest(nil, f.Request)
+	data, err := json.Marshal(storedFailure{id[:], []byte(f.Cause), []byte(f.Detail), request})
 	j.store.check(err)
 	j.scheduler.Serial++
 	j.store.set(failureKeys+string(binary.BigEndian.AppendUint64(nil, uint64(j.scheduler.Serial))), data)

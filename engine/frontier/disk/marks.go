@@ -23,7 +23,7 @@ type mark struct {
 	leads   bool   // it has linked to a page deeper than itself, so a new page may turn up here
 
 	harvested int64       // when it gave items, in Unix milliseconds; 0 if its last visit gave none
-	modified  int64       // its request's Modified then, likewise
+	modified  int64       // the latest Modified of any request for it, likewise
 	owner     frontier.ID // the request that was redirected here, which then has the history
 }
 
@@ -49,11 +49,17 @@ func (ms *marks) push(entry frontier.Entry) frontier.Verdict {
 			ms.set(entry.Parent, parent)
 		}
 	}
-	// A page that was found unchanged by one way may be known to be new by another, such as a sitemap.
-	if seen && (!m.skipped || ms.unchanged(m, entry.Request)) {
+	unchanged := (!seen || m.skipped) && ms.unchanged(m, entry.Request)
+	// Also from a duplicate: a page is often reached by a link before the sitemap names it.
+	if modified := entry.Request.Modified; !modified.IsZero() && modified.UnixMilli() > m.modified {
+		m.modified = modified.UnixMilli()
+		ms.set(entry.ID, m)
+	}
+	// A page that was found unchanged by one way may be known to be new by another.
+	if seen && (!m.skipped || unchanged) {
 		return frontier.Duplicate
 	}
-	m.run, m.depth, m.skipped = ms.run.Number, depth, ms.unchanged(m, entry.Request)
+	m.run, m.depth, m.skipped = ms.run.Number, depth, unchanged
 	if m.skipped {
 		ms.set(entry.ID, m)
 		return frontier.Unchanged
@@ -84,7 +90,8 @@ func (ms *marks) unchanged(m mark, req *spider.Request) bool {
 		return false
 	}
 	if m.owner != (frontier.ID{}) {
-		m = ms.get(m.owner)
+		owner := ms.get(m.owner)
+		m.harvested, m.leads = owner.harvested, owner.leads
 	}
 	if m.harvested == 0 || m.leads || r.Expiry > 0 && r.Started.Sub(time.UnixMilli(m.harvested)) >= r.Expiry {
 		return false
@@ -94,16 +101,13 @@ func (ms *marks) unchanged(m mark, req *spider.Request) bool {
 }
 
 // harvest notes whether a request that has ended gave items.
-func (ms *marks) harvest(id frontier.ID, req *spider.Request, gaveItems bool) {
+func (ms *marks) harvest(id frontier.ID, gaveItems bool) {
 	m := ms.get(id)
 	if !gaveItems && m.harvested == 0 {
 		return
 	}
-	if m.harvested, m.modified = 0, 0; gaveItems {
+	if m.harvested = 0; gaveItems {
 		m.harvested = time.Now().UnixMilli()
-	}
-	if !req.Modified.IsZero() {
-		m.modified = req.Modified.UnixMilli()
 	}
 	ms.set(id, m)
 }

@@ -81,7 +81,8 @@ func (old suspicion) after(crashed bool, running []string, s *store) suspicion {
 		next.Patience = max(minPatience, old.Patience)
 	}
 	if old.OnTrial {
-		alone := slices.IndexFunc(old.Suspects, func(x *suspect) bool { return slices.Contains(running, string(x.Key)) })
+		ran := func(x *suspect) bool { return slices.Contains(running, string(x.Key)) }
+		alone := slices.IndexFunc(old.Suspects, ran)
 		if crashed && alone < 0 {
 			next.Patience = min(maxPatience, 2*next.Patience)
 			return next
@@ -159,8 +160,8 @@ func (w *watch) try(scheduler *schedule.Scheduler) (leases []*schedule.Lease, po
 // robots.txt is read. It reports whether it did.
 func (w *watch) adjourn(scheduler *schedule.Scheduler, lease *schedule.Lease, next *spider.Request) bool {
 	req := lease.Request
-	untried := next.URL == req.URL && next.Trail.Tries == req.Trail.Tries && next.Trail.Refusals == req.Trail.Refusals &&
-		len(next.Trail.Redirects) == len(req.Trail.Redirects)
+	untried := next.URL == req.URL && next.Trail.Tries == req.Trail.Tries &&
+		next.Trail.Refusals == req.Trail.Refusals && len(next.Trail.Redirects) == len(req.Trail.Redirects)
 	if !w.tries(lease) || !untried || time.Until(next.NotBefore) > maxAdjournment {
 		return false
 	}

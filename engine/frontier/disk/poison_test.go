@@ -77,10 +77,10 @@ func TestARequestThatKeepsKillingIsSetAside(t *testing.T) {
 		held   bool
 		deaths int
 	}{
-		"one":                       {fatal: []string{"/5"}, deaths: minPatience + fatalDeaths},
-		"two side by side":          {fatal: []string{"/5", "/6"}, deaths: minPatience + 2*fatalDeaths},
-		"two far apart":             {fatal: []string{"/1", "/17"}, deaths: 2 * (minPatience + fatalDeaths)},
-		"one that is held at first": {fatal: []string{"/5"}, held: true, deaths: minPatience + fatalDeaths},
+		"one":               {fatal: []string{"/5"}, deaths: minPatience + fatalDeaths},
+		"two side by side":  {fatal: []string{"/5", "/6"}, deaths: minPatience + 2*fatalDeaths},
+		"two far apart":     {fatal: []string{"/1", "/17"}, deaths: 2 * (minPatience + fatalDeaths)},
+		"one held at first": {fatal: []string{"/5"}, held: true, deaths: minPatience + fatalDeaths},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSimulation(t, 20)

@@ -1,9 +1,9 @@
 package disk
 
 import (
-	"cmp"
 	"errors"
 	"slices"
+	"sort"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/internal/gate"
@@ -31,7 +31,7 @@ type span struct{ first, last schedule.Key }
 
 func (q *queue) Put(key schedule.Key, record []byte) {
 	q.store.set(q.prefix+string(key), record)
-	next, _ := slices.BinarySearchFunc(q.spans, key, func(s span, key schedule.Key) int { return cmp.Compare(s.last, key) })
+	next := sort.Search(len(q.spans), func(i int) bool { return q.spans[i].last >= key })
 	switch {
 	case next < len(q.spans) && q.spans[next].first <= key:
 	case next > 0 && q.spans[next-1].last.SameRank(key):

@@ -126,7 +126,7 @@ func (j *job) chooseRun(opts frontier.Options) (resumed bool, err error) {
 	}
 	j.saveRun()
 	if last.Number > 0 {
-		for _, prefix := range []string{countsKey, failureKeys, progressKeys, queueKeys, responseKeys, tallyKeys, runKeys} {
+		for _, prefix := range []string{countsKey, failureKeys, progressKeys, responseKeys, tallyKeys, runKeys} {
 			j.store.deleteAll(prefix)
 		}
 	}

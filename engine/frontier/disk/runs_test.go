@@ -98,7 +98,9 @@ func TestIncrementalRun(t *testing.T) {
 			expiry: time.Hour, want: links("/"),
 		},
 		"revisit and lastmod": {
-			site: site{"/": {links: links("/feed", "/new", "/old")}, "/feed": {items: 1}, "/new": {items: 1}, "/old": {items: 1}},
+			site: site{
+				"/": {links: links("/feed", "/new", "/old")}, "/feed": {items: 1}, "/new": {items: 1}, "/old": {items: 1},
+			},
 			adjust: func(run int, path string, e frontier.Entry) {
 				e.Request.Revisit, e.Request.Modified = path == "/feed", lastmod
 				if path == "/new" {
@@ -111,10 +113,19 @@ func TestIncrementalRun(t *testing.T) {
 			site: site{"/": {links: links("/a", "/sitemap")}, "/sitemap": {links: links("/a")}, "/a": {items: 1}},
 			adjust: func(run int, _ string, e frontier.Entry) {
 				if e.Request.Trail.Depth == 2 {
-					e.Request.Modified = time.Now().AddDate(0, 0, run-1).Add(time.Hour)
+					e.Request.Modified = lastmod.AddDate(0, 0, run)
 				}
 			},
 			want: links("/", "/sitemap", "/a"),
+		},
+		"a first lastmod is compared with the last fetch": {
+			site: site{"/": {links: links("/new", "/old")}, "/new": {items: 1}, "/old": {items: 1}},
+			adjust: func(run int, path string, e frontier.Entry) {
+				if run == 1 {
+					e.Request.Modified = map[string]time.Time{"/old": lastmod, "/new": time.Now().Add(time.Hour)}[path]
+				}
+			},
+			want: links("/", "/new"),
 		},
 		"a page is reached by a redirect, and next time by a link": {
 			site:    site{"/": {links: links("/old")}, "/old": {redirects: "/a"}, "/a": {items: 1}},
@@ -131,7 +142,8 @@ func TestIncrementalRun(t *testing.T) {
 			place := newPlace(t)
 			var visited []string
 			for run := range 2 {
-				visited = test.site.crawl(place.open(Options{Incremental: true, Expiry: test.expiry}), func(path string, e frontier.Entry) {
+				p := place.open(Options{Incremental: true, Expiry: test.expiry})
+				visited = test.site.crawl(p, func(path string, e frontier.Entry) {
 					if test.adjust != nil {
 						test.adjust(run, path, e)
 					}

@@ -47,7 +47,8 @@ func fill(t *testing.T, v reflect.Value, random *rand.Rand, chance float64) {
 		v.Set(reflect.ValueOf(time.Unix(random.Int64N(1<<40)-1<<39, random.Int64N(1e9)).UTC()))
 	case kind == reflect.Struct:
 		for field, value := range v.Fields() {
-			unstored := v.Type() == reflect.TypeFor[spider.Response]() && (field.Name == "Request" || field.Name == "Stream")
+			isResponse := v.Type() == reflect.TypeFor[spider.Response]()
+			unstored := isResponse && (field.Name == "Request" || field.Name == "Stream")
 			if field.IsExported() && !unstored && random.Float64() < chance {
 				fill(t, value, random, chance)
 			}
@@ -79,7 +80,8 @@ func TestEveryFieldComesBack(t *testing.T) {
 }
 
 func TestResponseLeavesOutRequestAndStream(t *testing.T) {
-	res, err := codec.Response(codec.AppendResponse(nil, &spider.Response{Request: link(), Stream: http.NoBody, Status: 200}))
+	data := codec.AppendResponse(nil, &spider.Response{Request: link(), Stream: http.NoBody, Status: 200})
+	res, err := codec.Response(data)
 	require.NoError(t, err)
 	assert.Equal(t, &spider.Response{Status: 200}, res)
 }
