@@ -36,15 +36,16 @@ func (a *app) siteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "site URL...",
 		Short: "Crawl sites with no code",
-		Long: "Follow the links within the start URLs' hosts, and give an item for each HTML page: its url, status and\n" +
-			"title, or the fields that you name.",
+		Long: "Follow the links within the start URLs' hosts, and give an item for each HTML page: its url,\n" +
+			"status and title, or the fields that you name.",
 		Example: `  crawl site example.com -o pages.csv
   crawl site shop.example --each .product --field name=h2 --field 'link=a::attr(href)' -O products.jsonl
   crawl site docs.example --sitemap --markdown -O docs.jsonl
   crawl site --urls list.csv --depth 0`,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&options.Fields, "field", nil, "take the first match as a field: `NAME=SELECTOR`; NAME[]= takes all")
+	flags.StringArrayVar(&options.Fields, "field", nil,
+		"take the first match as a field: `NAME=SELECTOR`; NAME[]= takes all")
 	flags.StringVar(&options.Each, "each", "", "give an item for each match of `SELECTOR`, with the fields inside it")
 	flags.StringArrayVar(&options.Allow, "allow", nil, "follow only the links that match `REGEXP`")
 	flags.StringArrayVar(&options.Deny, "deny", nil, "follow no link that matches `REGEXP`")

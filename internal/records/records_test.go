@@ -37,19 +37,20 @@ func TestTableReadsWhatEncodingCSVWrites(t *testing.T) {
 	})
 }
 
-type endless byte
+type endless string
 
 func (e endless) Read(p []byte) (int, error) {
-	return copy(p, bytes.Repeat([]byte{byte(e)}, len(p))), nil
+	return copy(p, e), nil
 }
 
 func TestARecordIsBounded(t *testing.T) {
-	document, err := records.NewXML(records.Text(io.MultiReader(strings.NewReader("<a><b>"), endless('x'))))
+	filler := endless(strings.Repeat("x", 4096))
+	document, err := records.NewXML(records.Text(io.MultiReader(strings.NewReader("<a><b>"), filler)))
 	require.NoError(t, err)
 	_, err = document.Next("b")
 	assert.ErrorContains(t, err, "over 16 MiB")
 
-	table := records.NewTable(endless('x'))
+	table := records.NewTable(records.Text(filler))
 	assert.False(t, table.Next())
 	assert.ErrorContains(t, table.Err(), "line 1: the line is over 16 MiB")
 }

@@ -27,30 +27,38 @@ type Table struct {
 	// Width is the number of cells in the last row that was split, with the empty ones at its end.
 	Width int
 
-	scanner *bufio.Scanner
-	ahead   []string // lines that were read for a cell that goes on
-	spanned int      // how many of those belong to the current row
+	scanner  *bufio.Scanner
+	searched int      // bytes of an unfinished line, which the scanner offers again after every read
+	ahead    []string // lines that were read for a cell that goes on
+	spanned  int      // how many of those belong to the current row
 }
 
 // NewTable returns a table before its first line. Lines may end in LF, CRLF or CR.
 func NewTable(text io.Reader) *Table {
-	scanner := bufio.NewScanner(text)
-	scanner.Buffer(make([]byte, 32<<10), MaxRecord)
-	scanner.Split(scanLine)
-	return &Table{scanner: scanner}
+	t := &Table{scanner: bufio.NewScanner(text)}
+	t.scanner.Buffer(make([]byte, 32<<10), MaxRecord)
+	t.scanner.Split(t.scanLine)
+	return t
 }
 
-func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end >= 0 && bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
-	case end >= 0 && (data[end] == '\n' || end+1 < len(data) || atEOF):
-		return end + 1, data[:end], nil
-	case atEOF && len(data) > 0:
-		return len(data), data, nil
+func (t *Table) scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := len(data)
+	if i := bytes.IndexAny(data[t.searched:], "\r\n"); i >= 0 {
+		end = t.searched + i
 	}
-	return 0, nil, nil
+	switch rest := data[end:]; {
+	case bytes.HasPrefix(rest, []byte("\r\n")):
+		advance = end + 2
+	case len(rest) > 1, string(rest) == "\n":
+		advance = end + 1
+	case atEOF && len(data) > 0:
+		advance = len(data)
+	default:
+		t.searched = end
+		return 0, nil, nil
+	}
+	t.searched = 0
+	return advance, data[:end], nil
 }
 
 // Next goes to the next line that is not blank, after the row that Cells has last returned.
@@ -85,6 +93,8 @@ func (t *Table) Err() error {
 	return nil
 }
 
+var errQuote = errors.New(`a cell starts with a quote, but does not end with one; inside it, write " as ""`)
+
 // Cells splits the row that begins on the current line. They are trimmed, and empty ones at the end are left out. It
 // may be called again with another separator. After an error, the row is that line alone.
 func (t *Table) Cells(separator rune) (cells []string, err error) {
@@ -99,7 +109,7 @@ func (t *Table) Cells(separator rune) (cells []string, err error) {
 			cell, rest, err = t.quotedCell(quoted)
 			if after, rest, more = strings.Cut(rest, sep); err != nil || strings.TrimSpace(after) != "" {
 				t.spanned = 0
-				return nil, errors.New(`a cell starts with a quote, but does not end with one; inside it, write " as ""`)
+				return nil, errQuote
 			}
 		}
 		cells = append(cells, strings.TrimSpace(cell))
@@ -115,7 +125,8 @@ func (t *Table) Cells(separator rune) (cells []string, err error) {
 func (t *Table) Row(separator rune, columns int) ([]string, error) {
 	cells, err := t.Cells(separator)
 	if len(cells) > columns {
-		return nil, fmt.Errorf("%d cells under %d columns; a cell with %q in it needs quotes", len(cells), columns, separator)
+		return nil, fmt.Errorf("%d cells under %d columns; a cell with %q in it needs quotes",
+			len(cells), columns, separator)
 	}
 	return cells, err
 }

@@ -72,7 +72,8 @@ func BenchmarkFeed(b *testing.B) {
 }
 
 func readFeed(b *testing.B, url string, want int) {
-	eng, err := engine.New(feed.New("feed", Products{}).StartAt(url), engine.Config{AllowStartHosts: true, IgnoreRobots: true})
+	s := feed.New("feed", Products{}).StartAt(url)
+	eng, err := engine.New(s, engine.Config{AllowStartHosts: true, IgnoreRobots: true})
 	require.NoError(b, err)
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	count, peak := 0, uint64(0)

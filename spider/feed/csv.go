@@ -148,7 +148,8 @@ func (t Table) readHeader(lines *records.Table) (*header, error) {
 		}
 		first = cmp.Or(first, lines.Text)
 	}
-	missing := fmt.Errorf("no header has the columns %s; the text starts with %.200q", strings.Join(t.Columns, ", "), first)
+	missing := fmt.Errorf("no header has the columns %s; the text starts with %.200q",
+		strings.Join(t.Columns, ", "), first)
 	return nil, cmp.Or(lines.Err(), missing)
 }
 

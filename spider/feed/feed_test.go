@@ -52,7 +52,9 @@ func show[R any](records iter.Seq2[R, error], text func(R) string) (shown []stri
 }
 
 func products(res *spider.Response) []string {
-	return show(feed.XML(res, "product"), func(p spider.Selection) string { return p.Attr("", "id") + " " + p.Text("name") })
+	return show(feed.XML(res, "product"), func(p spider.Selection) string {
+		return p.Attr("", "id") + " " + p.Text("name")
+	})
 }
 
 func TestXML(t *testing.T) {
@@ -60,17 +62,19 @@ func TestXML(t *testing.T) {
 	const plain = "<all>" + two + "</all>"
 	latin := strings.ReplaceAll(plain, "é", "\xe9")
 	for name, body := range map[string]string{
-		"plain":           plain,
-		"prologue":        "\uFEFF\n<?xml version=\"1.1\"?><!DOCTYPE all [<!ELEMENT all ANY>]><!-- > <product> -->" + plain + "\n",
+		"plain": plain,
+		"prologue": "\uFEFF\n<?xml version=\"1.1\"?><!DOCTYPE all [<!ELEMENT all ANY>]>" +
+			"<!-- > <product> -->" + plain + "\n",
 		"nested":          "<all><meta a='>'/><all/><list>" + two + "</list></all>",
 		"prefix and case": strings.ReplaceAll(plain, "product", "g:Product"),
-		"CDATA":           strings.ReplaceAll(plain, "</name>", "</name><x><![CDATA[> </product>]]></x><product>in</product>"),
-		"bare & and <":    strings.NewReplacer("&amp;", "&", "&lt;", "<").Replace(plain),
-		"Latin-1":         `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin,
-		"undeclared":      latin,
-		"UTF-16":          utf16(`<?xml version="1.0" encoding="UTF-16"?>` + plain),
-		"not UTF-16":      `<?xml version="1.0" encoding="UTF-16"?>` + plain,
-		"gzip with junk":  gzipped(plain) + "<!-- served in 3 ms -->",
+		"CDATA": strings.ReplaceAll(plain, "</name>",
+			"</name><x><![CDATA[> </product>]]></x><product>in</product>"),
+		"bare & and <":   strings.NewReplacer("&amp;", "&", "&lt;", "<").Replace(plain),
+		"Latin-1":        `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin,
+		"undeclared":     latin,
+		"UTF-16":         utf16(`<?xml version="1.0" encoding="UTF-16"?>` + plain),
+		"not UTF-16":     `<?xml version="1.0" encoding="UTF-16"?>` + plain,
+		"gzip with junk": gzipped(plain) + "<!-- served in 3 ms -->",
 	} {
 		assert.Equal(t, []string{"1 Thé & co", "2 1 < 2"}, products(streamed(body)), name)
 	}
@@ -110,18 +114,23 @@ func TestCSV(t *testing.T) {
 		"UTF-16":     utf16("Name\tUnit Price\r\nThé\t1,5\r\n\"5\"\" pot\nred\"\t\r\n"),
 		"gzip":       gzipped(plain),
 		"semicolons": "sep=;\nid;NAME;UnitPrice\n1; Thé ;1,5\n2; \"5\"\" pot\nred\" ;\n",
-		"titles":     "\"Prices, May\nname,,\n,,\n\nname,\"Unit\nprice\",\n,,\nThé,\"1,5\",\nname,\"Unit\nprice\"\n\"5\"\" pot\nred\",",
+		"titles": "\"Prices, May\nname,,\n,,\n\nname,\"Unit\nprice\",\n,,\n" +
+			"Thé,\"1,5\",\nname,\"Unit\nprice\"\n\"5\"\" pot\nred\",",
 	} {
-		assert.Equal(t, []string{"Thé=1,5", "5\" pot\nred="}, prices(feed.CSV(streamed(body), "name", "unit price")), name)
+		assert.Equal(t, []string{"Thé=1,5", "5\" pot\nred="},
+			prices(feed.CSV(streamed(body), "name", "unit price")), name)
 	}
 
-	table := feed.Table{Columns: []string{"name", "unit_price"}, NoHeader: true, Separator: ':', Charset: "windows-1252"}
+	table := feed.Table{Columns: []string{"name", "unit_price"},
+		NoHeader: true, Separator: ':', Charset: "windows-1252"}
 	assert.Equal(t, []string{`Thé 5"=2`}, prices(table.Rows(streamed("Th\xe9 5\":2"))))
 	labelled := streamed("name\nTh\xe9")
 	labelled.Header = http.Header{"Content-Type": {"text/csv; charset=latin1"}}
 	assert.Equal(t, []string{"Thé="}, prices(feed.CSV(labelled, "name")))
 
-	rows := show(feed.CSV(streamed("Name,,Name\n\na,b,c"), "name"), func(r feed.Row) string { return fmt.Sprint(r.Line, r.Map()) })
+	rows := show(feed.CSV(streamed("Name,,Name\n\na,b,c"), "name"), func(r feed.Row) string {
+		return fmt.Sprint(r.Line, r.Map())
+	})
 	assert.Equal(t, []string{"3 map[#2:b Name:a Name#3:c]"}, rows)
 }
 
@@ -148,23 +157,28 @@ func TestEntries(t *testing.T) {
 	}
 	for name, body := range map[string]string{
 		"RSS 2": `<rss><channel><title>Shop</title><item><media:title>no</media:title><title> Tea & cake</title>
-			<atom:link href="/self"/><link> /posts/1 </link><guid isPermaLink="false">urn:1</guid><dc:creator>Ann</dc:creator>
-			<pubDate>Mon, 6 May 2024 08:00:00 EDT</pubDate><description>1 &amp;lt; 2</description><category>tea</category>
+			<atom:link href="/self"/><link> /posts/1 </link><guid isPermaLink="false">urn:1</guid>
+			<dc:creator>Ann</dc:creator>
+			<pubDate>Mon, 6 May 2024 08:00:00 EDT</pubDate><description>1 &amp;lt; 2</description>
+			<category>tea</category>
 			<content:encoded><![CDATA[<p>Hot</p>]]></content:encoded><enclosure url="/1.mp3"/></item></channel></rss>`,
-		"RSS 1": `<rdf:RDF><channel><items><rdf:Seq/></items></channel><item rdf:about="urn:1"><title>Tea &amp; cake</title>
+		"RSS 1": `<rdf:RDF><channel><items><rdf:Seq/></items></channel>
+			<item rdf:about="urn:1"><title>Tea &amp; cake</title>
 			<link>/posts/1</link><author>Ann</author><dc:date>2024-05-06T14:00+02:00</dc:date><category>tea</category>
 			<description><![CDATA[1 &lt; 2]]></description><content:encoded>&lt;p>Hot&lt;/p></content:encoded>
 			<enclosure url="/1.mp3"/></item></rdf:RDF>`,
 		"Atom": `<feed xml:base="/posts/"><entry><source><title>no</title></source><id>urn:1</id>
 			<title type="html">&lt;b>Tea&lt;/b> &amp;amp; cake</title><link rel="edit" href="/edit"/><link href="1"/>
-			<link rel="enclosure" href="../1.mp3"/><author><name>Ann</name><uri>/ann</uri></author><category term="tea"/>
+			<link rel="enclosure" href="../1.mp3"/>
+			<author><name>Ann</name><uri>/ann</uri></author><category term="tea"/>
 			<published>2024-05-06T12:00:00Z</published><summary>1 &lt; 2</summary>
 			<content type="xhtml"><p>Hot</p></content></entry></feed>`,
 	} {
 		var got []feed.Entry
 		for entry, err := range feed.Entries(streamed(body)) {
 			require.NoError(t, err, name)
-			entry.Source, entry.Published, entry.Updated = spider.Selection{}, entry.Published.UTC(), entry.Updated.UTC()
+			entry.Source = spider.Selection{}
+			entry.Published, entry.Updated = entry.Published.UTC(), entry.Updated.UTC()
 			got = append(got, entry)
 		}
 		assert.Equal(t, []feed.Entry{want}, got, name)
@@ -175,7 +189,8 @@ func TestEntries(t *testing.T) {
 func TestRSSDates(t *testing.T) {
 	for text, want := range map[string]string{
 		"Mon, 06 May 2024 12:00:00 GMT": "2024-05-06 12:00:00", "6 May 24 14:00 +0200": "2024-05-06 12:00:00",
-		"Monday,  6 June 2024 05:00:00 PDT": "2024-06-06 12:00:00", "Mon, 06 May 2024 12:00:00 IST": "0001-01-01 00:00:00",
+		"Monday,  6 June 2024 05:00:00 PDT": "2024-06-06 12:00:00",
+		"Mon, 06 May 2024 12:00:00 IST":     "0001-01-01 00:00:00",
 	} {
 		entries := feed.Entries(streamed("<rss><item><pubDate>" + text + "</pubDate></item></rss>"))
 		got := show(entries, func(e feed.Entry) string { return e.Published.UTC().Format(time.DateTime) })

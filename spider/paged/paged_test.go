@@ -193,7 +193,8 @@ func TestListingsFollowLinks(t *testing.T) {
 		{URL: "shop.test/teas/?p={page}", Parse: parse}, {Request: byOffset, Parse: parse},
 	}, Detail{})
 	got := spidertest.Run(t, s, spidertest.Pages(map[string]string{
-		"/teas/?p=1": "<a href=1>", "/teas/?p=2": "<p>", "/teas/?p=3": "<a href=3>", "/teas/1": "<h1>Tea", "/teas/3": "<h1>No",
+		"/teas/?p=1": "<a href=1>", "/teas/?p=2": "<p>", "/teas/?p=3": "<a href=3>",
+		"/teas/1": "<h1>Tea", "/teas/3": "<h1>No",
 		"/pots/?from=0": "<a href=1>", "/pots/?from=20": "<p>", "/pots/1": "<h1>Pot",
 	}))
 	assert.ElementsMatch(t, []string{"Tea", "Pot"}, got.Items)

@@ -57,7 +57,8 @@ func (l Links) Compile() (*Extractor, error) {
 		}
 		return compiled
 	}
-	e := &Extractor{links: l, allow: compile("Allow", l.Allow), deny: compile("Deny", l.Deny), text: compile("Text", l.Text)}
+	e := &Extractor{links: l}
+	e.allow, e.deny, e.text = compile("Allow", l.Allow), compile("Deny", l.Deny), compile("Text", l.Text)
 	e.links.Domains, e.links.DenyDomains = each(l.Domains, weburl.TypedHost), each(l.DenyDomains, weburl.TypedHost)
 	e.links.Extensions = each(l.Extensions, func(extension string) string {
 		return cmp.Or(strings.ToLower(strings.TrimLeft(extension, "*. ")), "*")

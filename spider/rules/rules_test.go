@@ -54,9 +54,11 @@ func TestLinks(t *testing.T) {
 func TestAPageCanForbidFollowing(t *testing.T) {
 	polite := rules.Links{SkipNofollow: true}
 	for directives, want := range map[string]string{
-		"noindex,NOFOLLOW": "", "none": "", "noindex": "/a", "max-image-preview: none": "/a", "otherbot: nofollow": "/a",
+		"noindex,NOFOLLOW": "", "none": "", "noindex": "/a",
+		"max-image-preview: none": "/a", "otherbot: nofollow": "/a",
 	} {
-		assert.Equal(t, want, extract(t, polite, `<meta name=ROBOTS content="`+directives+`"><a href=/a>`, nil), directives)
+		assert.Equal(t, want,
+			extract(t, polite, `<meta name=ROBOTS content="`+directives+`"><a href=/a>`, nil), directives)
 		assert.Equal(t, want, extract(t, polite, `<a href=/a>`, http.Header{"X-Robots-Tag": {directives}}), directives)
 	}
 }
@@ -87,7 +89,8 @@ func TestRules(t *testing.T) {
 		"/blog/2": `<a href=/blog/gone></a>`,
 	})
 	s := rules.New("shop", []rules.Rule[string]{
-		{Links: rules.Links{Allow: "/tea/"}, Callback: Page{"tea "}, Prepare: func(r *spider.Request) { r.Priority = 5 }},
+		{Links: rules.Links{Allow: "/tea/"}, Callback: Page{"tea "},
+			Prepare: func(r *spider.Request) { r.Priority = 5 }},
 		{Links: rules.Links{Allow: "/blog/"}, Callback: Page{"blog "}, Follow: true},
 		{Links: rules.Links{Allow: "/list|/tea/"}},
 	}).StartAt(shop)

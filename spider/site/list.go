@@ -64,8 +64,9 @@ func (l *list) read() (string, error) {
 	if !l.begun {
 		return l.readTop(isComment)
 	}
-	if isComment && (l.column == 0 || !strings.Contains(l.Text, string(l.separator)) || strings.HasPrefix(l.Text, "# ")) {
-		return "", nil // in a table, "#12" may be a first cell
+	isRow := l.column > 0 && strings.ContainsRune(l.Text, l.separator) && !strings.HasPrefix(l.Text, "# ")
+	if isComment && !isRow { // in a table, "#12" may be a first cell
+		return "", nil
 	}
 	return l.readRow()
 }
@@ -124,7 +125,7 @@ func urlColumns(cells []string) (columns []int) {
 }
 
 func isHeader(cells []string) bool {
-	return urlColumns(cells) != nil && !slices.ContainsFunc(cells, isURL)
+	return urlColumns(cells) != nil && !hasURL(cells)
 }
 
 func (l *list) useHeader(separator rune, cells []string) error {
@@ -151,13 +152,13 @@ func (l *list) isUnderNames() bool {
 // findColumn takes the current row for the first of a table whose header, if it has one, names no URL column.
 // If it is no such row, url and err stand.
 func (l *list) findColumn(url string, err error) (string, error) {
-	separator, cells := l.Split(records.Separators, func(cells []string) bool { return slices.ContainsFunc(cells, isURL) })
+	separator, cells := l.Split(records.Separators, hasURL)
 	column := slices.IndexFunc(cells, isURL)
 	if len(cells) < 2 {
 		return url, err
 	}
-	if slices.ContainsFunc(cells[column+1:], isURL) {
-		l.doubt = cmp.Or(l.doubt, l.fault(errors.New("it has several URLs; put each on a line, or name one column url")))
+	if hasURL(cells[column+1:]) {
+		l.doubt = cmp.Or(l.doubt, l.fault(errors.New("it has several URLs; give each a line, or name a column url")))
 	}
 	l.separator, l.column, l.header = separator, column, nil
 	return l.readRow()
@@ -239,6 +240,8 @@ func parseURL(text string) (string, error) {
 	}
 	return "", errors.New("this is not a URL")
 }
+
+func hasURL(cells []string) bool { return slices.ContainsFunc(cells, isURL) }
 
 func isURL(text string) bool {
 	_, err := parseURL(text)

@@ -36,7 +36,9 @@ func (r Recipe) Build(args spider.Args) (*spider.Program, error) { return r.type
 
 func (r Recipe) typed() spider.Recipe {
 	return spider.WithArgs(r.Name(), func(a arguments) (*spider.Spider[Item], error) {
-		options := Options{URLs: a.URLs, Fields: a.Fields, Each: a.Each, Allow: a.Allow, Deny: a.Deny, Sitemap: a.Sitemap}
+		options := Options{
+			URLs: a.URLs, Fields: a.Fields, Each: a.Each, Allow: a.Allow, Deny: a.Deny, Sitemap: a.Sitemap,
+		}
 		if a.Markdown {
 			if options.Markdown = r.Markdown; r.Markdown == nil {
 				return nil, ErrNoMarkdown

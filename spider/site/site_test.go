@@ -57,7 +57,8 @@ func TestRecipeRefusesBadArguments(t *testing.T) {
 func TestAPageWithoutMarkdownIsLostButFollowed(t *testing.T) {
 	s, err := site.New(site.Options{URLs: []string{"shop.test"}, Markdown: heading})
 	require.NoError(t, err)
-	got := spidertest.Run(t, s, spidertest.Pages(map[string]string{"/": "<a href=tea>", "/tea": "<h1>Tea"}), spidertest.MayFail())
+	got := spidertest.Run(t, s, spidertest.Pages(map[string]string{"/": "<a href=tea>", "/tea": "<h1>Tea"}),
+		spidertest.MayFail())
 	assert.ErrorContains(t, got.Err, "markdown: no heading")
 	assert.Len(t, got.Items, 1)
 	for _, req := range got.Requests {

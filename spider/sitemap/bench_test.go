@@ -25,7 +25,9 @@ func BenchmarkSitemap(b *testing.B) {
 		file := []byte(gzipped("<urlset>" + entries.String() + "</urlset>"))
 		for _, job := range []string{"read", "queue"} {
 			b.Run(fmt.Sprint(job, "/", count), func(b *testing.B) {
-				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write(file) }))
+				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+					w.Write(file)
+				}))
 				defer server.Close()
 				for b.Loop() {
 					readSitemap(b, server.URL+"/sitemap.xml.gz", count, job == "queue")

@@ -174,7 +174,8 @@ func (f file[T]) read(res *spider.Response, out *spider.Out[T]) (fault error) {
 }
 
 func (p *plan[T]) follow(url string, entry Entry, out *spider.Out[T]) {
-	if i := slices.IndexFunc(p.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(url) }); i >= 0 {
+	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(url) }
+	if i := slices.IndexFunc(p.patterns, matches); i >= 0 {
 		out.Request(spider.Request{URL: url, Modified: entry.Modified, HTMLOnly: p.HTMLOnly}, p.Rules[i].Callback)
 	}
 }

@@ -62,11 +62,13 @@ func TestSpellings(t *testing.T) {
 		"blank line and BOM": {body: "\r\n\uFEFF<?xml version='1.0'?><?xml-stylesheet href='a.xsl'?>\n" + plain},
 		"bare &":             {body: urlset(shop+"/a?x=1&copy=2", shop+"/&#233;")},
 		"spaces and CDATA":   {body: urlset("\n "+shop+"/a?x=1&amp;copy=2\t", " <![CDATA[ /é ]]> ", " ")},
-		"Latin-1":            {body: `<?xml version="1.0" encoding="latin1"?>` + strings.ReplaceAll(plain, "é", "\xe9")},
-		"prefix":             {body: strings.NewReplacer("</", "</sm:", "<", "<sm:").Replace(plain)},
-		"capitals":           {body: strings.NewReplacer("url", "URL", "loc", "Loc").Replace(plain)},
-		"comment":            {body: strings.Replace(plain, "<url>", "<!-- <url><loc>/no</loc></url> --><url>", 1)},
-		"extensions": {body: strings.ReplaceAll(plain, "<url>", `<url><image:image><image:loc>/no.png</image:loc></image:image>
+		"Latin-1": {body: `<?xml version="1.0" encoding="latin1"?>` +
+			strings.ReplaceAll(plain, "é", "\xe9")},
+		"prefix":   {body: strings.NewReplacer("</", "</sm:", "<", "<sm:").Replace(plain)},
+		"capitals": {body: strings.NewReplacer("url", "URL", "loc", "Loc").Replace(plain)},
+		"comment":  {body: strings.Replace(plain, "<url>", "<!-- <url><loc>/no</loc></url> --><url>", 1)},
+		"extensions": {body: strings.ReplaceAll(plain, "<url>", `<url><image:image>
+			<image:loc>/no.png</image:loc></image:image>
 			<image xmlns="i"><loc>/no.gif</loc></image><xhtml:link rel="alternate" hreflang="de" href="/de"/>`)},
 		"text": {body: "\uFEFF" + shop + "/a?x=1&copy=2\r\n\r\n " + shop + "/é"},
 		"RSS":  {body: gzipped(`<rss><item><link>/a?x=1&amp;copy=2</link></item><item><link>/é</link></item></rss>`)},
@@ -87,10 +89,12 @@ func TestSpellings(t *testing.T) {
 
 func TestDiscovery(t *testing.T) {
 	for name, files := range map[string]map[string]string{
-		"no robots.txt":     {"/sitemap.xml": urlset("/a", "/b")},
-		"none named":        {"/robots.txt": "User-agent: *", "/sitemap.xml": urlset("/a", "/b")},
-		"two named":         {"/robots.txt": "sitemap: /1\nSITEMAP: " + shop + "/2", "/1": urlset("/a"), "/2": urlset("/b", "/a")},
-		"indexes that loop": {"/sitemap.xml": index("/1"), "/1": index("/1", "/sitemap.xml", "/2"), "/2": urlset("/a", "/b")},
+		"no robots.txt": {"/sitemap.xml": urlset("/a", "/b")},
+		"none named":    {"/robots.txt": "User-agent: *", "/sitemap.xml": urlset("/a", "/b")},
+		"two named": {"/robots.txt": "sitemap: /1\nSITEMAP: " + shop + "/2",
+			"/1": urlset("/a"), "/2": urlset("/b", "/a")},
+		"indexes that loop": {"/sitemap.xml": index("/1"), "/1": index("/1", "/sitemap.xml", "/2"),
+			"/2": urlset("/a", "/b")},
 		"another host": {
 			shop + "/robots.txt": "Sitemap: https://cdn.test/1", "https://cdn.test/1": index("https://files.test/2"),
 			"https://files.test/2": urlset(shop+"/a", shop+"/b", "https://files.test/a"),
@@ -102,7 +106,8 @@ func TestDiscovery(t *testing.T) {
 			got := spidertest.Run(t, everyPage("shop.test").Within(), spidertest.Pages(files), shallow)
 			assert.ElementsMatch(t, []string{"/a", "/b"}, got.Items)
 			for _, req := range got.Requests {
-				assert.Equal(t, !strings.HasSuffix(req.URL, "/a") && !strings.HasSuffix(req.URL, "/b"), req.Revisit, req.URL)
+				assert.Equal(t, !strings.HasSuffix(req.URL, "/a") && !strings.HasSuffix(req.URL, "/b"),
+					req.Revisit, req.URL)
 			}
 		})
 	}
@@ -119,7 +124,8 @@ func TestARobotsFileThatRedirectsHomeDoesNotHideTheHomePage(t *testing.T) {
 func TestOptions(t *testing.T) {
 	since := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 	s := sitemap.New("some", sitemap.Options[string]{
-		Rules: []sitemap.Rule[string]{{Match: "/tea/", Callback: Page{"tea "}}, {Match: "/(tea|pot)", Callback: Page{"pot "}}},
+		Rules: []sitemap.Rule[string]{{Match: "/tea/", Callback: Page{"tea "}},
+			{Match: "/(tea|pot)", Callback: Page{"pot "}}},
 		Keep: func(e sitemap.Entry) bool {
 			return e.IsSitemap && !strings.Contains(e.URL, "blog") || e.Modified.After(since)
 		},
@@ -149,10 +155,14 @@ func TestFaultsAreLossesThatCostNoOtherPage(t *testing.T) {
 		"none is here (status 404":             {map[string]string{}, 0},
 		"none is here (it is not a sitemap":    {map[string]string{"/sitemap.xml": "<html>Sorry"}, 0},
 		"/1: it is not a sitemap: it is empty": {map[string]string{"/robots.txt": "Sitemap: /1", "/1": ""}, 0},
-		"cut short":                            {map[string]string{"/sitemap.xml": "<urlset><url><loc>/a</loc></url>"}, 1},
-		"the record":                           {map[string]string{"/sitemap.xml": urlset("<b =>", "/a")}, 1},
-		"line 2 is no absolute URL":            {map[string]string{"/sitemap.xml": shop + "/b\nsoon\n" + shop + "/a"}, 1},
-		"nested more than 8 deep":              {deep, 1},
+		"cut short": {
+			map[string]string{"/sitemap.xml": "<urlset><url><loc>/a</loc></url>"}, 1,
+		},
+		"the record": {map[string]string{"/sitemap.xml": urlset("<b =>", "/a")}, 1},
+		"line 2 is no absolute URL": {
+			map[string]string{"/sitemap.xml": shop + "/b\nsoon\n" + shop + "/a"}, 1,
+		},
+		"nested more than 8 deep": {deep, 1},
 	} {
 		tt.files["/a"] = "<p>"
 		got := spidertest.Run(t, everyPage(shop), spidertest.Pages(tt.files), spidertest.MayFail())

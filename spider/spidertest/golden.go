@@ -45,7 +45,8 @@ func Golden[T any](t testing.TB, file string, items []T) {
 	want, err := textfile.Read(file)
 	update := flag.Lookup("update")
 	if asked := update != nil && update.Value.String() == "true"; asked || errors.Is(err, fs.ErrNotExist) {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), os.WriteFile(file, []byte(got), 0o666)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), os.WriteFile(file, []byte(got), 0o666))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if !asked {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sync"
 	"testing"
 
@@ -75,7 +76,7 @@ func Parse[T any](
 		t.Fatal(err)
 	}
 	one := &onePage{Recipe: s, request: req}
-	result := crawl[T](t, one, site, append(options[:len(options):len(options)], func(s *setup) {
+	result := crawl[T](t, one, site, append(slices.Clip(options), func(s *setup) {
 		s.config.IgnoreRobots = true
 	}))
 	result.Requests = one.emitted

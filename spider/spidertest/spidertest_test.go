@@ -141,10 +141,12 @@ func TestMistakesFailTheTest(t *testing.T) {
 	blank := spidertest.Page("<p>")
 	for want, test := range map[string]func(testing.TB){
 		shop + ": no name": func(t testing.TB) { spidertest.Parse(t, teas(shop), Detail{}, shop, blank) },
-		"no callback":      func(t testing.TB) { spidertest.Parse(t, spider.New("x", Listing{}), Detail{}, shop, blank) },
-		"none.html":        func(t testing.TB) { spidertest.Run(t, teas(shop), spidertest.File("none.html")) },
-		"nowhere":          func(t testing.TB) { spidertest.Run(t, teas(shop), spidertest.Folder("nowhere")) },
-		"status 404":       func(t testing.TB) { spidertest.Run(t, teas(shop), spidertest.Pages(nil)) },
+		"no callback": func(t testing.TB) {
+			spidertest.Parse(t, spider.New("x", Listing{}), Detail{}, shop, blank)
+		},
+		"none.html":  func(t testing.TB) { spidertest.Run(t, teas(shop), spidertest.File("none.html")) },
+		"nowhere":    func(t testing.TB) { spidertest.Run(t, teas(shop), spidertest.Folder("nowhere")) },
+		"status 404": func(t testing.TB) { spidertest.Run(t, teas(shop), spidertest.Pages(nil)) },
 		"spilt": func(t testing.TB) {
 			s := teas(shop).Pipe(func(context.Context, Tea) (Tea, error) { return Tea{}, errors.New("spilt") })
 			spidertest.Run(t, s, spidertest.Folder("testdata/shop"))
