@@ -3,12 +3,15 @@ package spider
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 )
 
@@ -24,7 +27,15 @@ func decode(body []byte, contentType string, f format) (text []byte, name string
 			found, name = declared, label
 		}
 	}
-	// The library looks at one kilobyte, and returns this very value only if nothing there settles the matter.
+	// The library reads one kilobyte, where browsers go on to a later <meta>.
+	if !certain && f == formatHTML && isGuess(found) {
+		for tag := range metaTags(body) {
+			if declared, label, _ := charset.DetermineEncoding(tag, ""); !isGuess(declared) {
+				found, name = declared, label
+				break
+			}
+		}
+	}
 	unlabelled := found == charmap.Windows1252
 	if (unlabelled || name == "utf-8") && utf8.Valid(body) {
 		text, name = body, "utf-8"
@@ -33,6 +44,26 @@ func decode(body []byte, contentType string, f format) (text []byte, name string
 		text, _ = found.NewDecoder().Bytes(body) // a decoder replaces bad bytes, and does not fail
 	}
 	return bytes.TrimPrefix(text, []byte(byteOrderMark)), name
+}
+
+// isGuess reports whether the library found no label that can be true. Only then does it return these very values.
+func isGuess(found encoding.Encoding) bool {
+	return found == charmap.Windows1252 || found == encoding.Nop
+}
+
+// metaTags yields a page's <meta> tags, however far down they are.
+func metaTags(body []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		tokens := html.NewTokenizer(bytes.NewReader(body))
+		for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+			if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
+				continue
+			}
+			if name, _ := tokens.TagName(); string(name) == "meta" && !yield(tokens.Raw()) {
+				return
+			}
+		}
+	}
 }
 
 // isASCII reports whether text reads the same in every charset. NUL and escape point to UTF-16 and ISO-2022-JP.

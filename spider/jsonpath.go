@@ -46,8 +46,10 @@ func (q jsonQuery) each(from Selection, yield func(Selection) bool) {
 			return yield(Selection{page: p, value: value.Raw, kind: jsonValue})
 		case gjson.String:
 			return yield(p.selectValue(value.Str))
+		case gjson.Number:
+			return yield(Selection{page: p, value: value.Raw, kind: numberValue}) // with all its digits
 		default:
-			return yield(p.selectValue(value.Raw)) // a number keeps all its digits
+			return yield(p.selectValue(value.Raw))
 		}
 	}
 	if found := gjson.Get(from.raw(), string(q)); found.IsArray() {

@@ -49,6 +49,12 @@ func TestCharsets(t *testing.T) {
 		{"meta that cannot be true", "", "<meta charset=utf-16>", "utf-8", "café"},
 		{"no label, late UTF-8", "", longHead, "utf-8", "café"},
 		{"no label, not UTF-8", "", longHead, "windows-1252", "café"},
+		{"late meta", "", longHead + "<meta name=a><META charset='Shift_JIS'/>", "shift_jis", "日本語"},
+		{"late http-equiv", "", longHead + `<meta http-equiv=content-type content="text/html;charset=koi8-r">`, "koi8-r", "Мир"},
+		{"meta across byte 1,024", "", strings.Repeat(" ", 1010) + "<meta charset=windows-1251>", "windows-1251", "Мир"},
+		{"late meta in a script", "", longHead + "<script>'<meta charset=gbk>'</script>", "utf-8", "café"},
+		{"late meta in a comment", "", longHead + "<!-- <meta charset=gbk> -->", "windows-1252", "café"},
+		{"header over late meta", "utf-8", longHead + "<meta charset=gbk>", "utf-8", "café"},
 		{"a label over valid UTF-8", "", "<meta charset=windows-1252>", "windows-1252", "Ã©"},
 	} {
 		contentType := strings.TrimSuffix("text/html; charset="+c.label, "; charset=")

@@ -58,6 +58,9 @@ func (r *Response) Doc() *goquery.Document {
 // Root returns the whole response as a selection, for code that takes either a page or a part of one.
 func (r *Response) Root() Selection { return Selection{page: r.page(), kind: wholePage} }
 
+// Find returns the matches of a selector in any of the languages.
+func (r *Response) Find(selector string) Matches { return r.Root().Find(selector) }
+
 // CSS returns the matches of a CSS selector, which may end in ::text or ::attr(name).
 func (r *Response) CSS(selector string) Matches { return r.Root().CSS(selector) }
 

@@ -22,12 +22,16 @@ const (
 	wholePage
 	treeNode
 	plainValue
-	jsonValue // an object or an array
+	numberValue // from JSON or XPath
+	jsonValue   // an object or an array
 )
 
 func (p *page) selectNode(n *html.Node) Selection { return Selection{page: p, node: n, kind: treeNode} }
 
 func (p *page) selectValue(v string) Selection { return Selection{page: p, value: v, kind: plainValue} }
+
+// Find returns the matches of a selector in any of the languages, read as for [Selection.Text].
+func (s Selection) Find(selector string) Matches { return s.find(s.language(), selector) }
 
 // CSS returns the matches of a CSS selector, which may end in ::text or ::attr(name).
 func (s Selection) CSS(selector string) Matches { return s.find(inCSS, selector) }
@@ -52,7 +56,7 @@ func (s Selection) Has(selector string) bool { return s.first(selector).kind != 
 func (s Selection) Text(selector string) string { return s.first(selector).String() }
 
 // Texts returns the clean text of every match.
-func (s Selection) Texts(selector string) []string { return s.find(s.language(), selector).Texts() }
+func (s Selection) Texts(selector string) []string { return s.Find(selector).Texts() }
 
 // Attr returns an attribute of the first match that has it, or "".
 func (s Selection) Attr(selector, name string) string {

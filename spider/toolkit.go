@@ -16,6 +16,8 @@ type toolkit struct {
 	// parsers has a slot for each tree being built. More than the cores can run would only hold more memory.
 	parsers chan struct{}
 
+	shared sync.Map // for [Shared]: a nil *V to the *V
+
 	skims   skimRecord
 	scratch sync.Pool // of *[]byte, for the copies of pages that are skimmed
 }

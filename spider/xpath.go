@@ -41,8 +41,9 @@ func (q *xpathQuery) each(from Selection, yield func(Selection) bool) {
 		context = from.markup()
 	}
 	found, value := q.evaluate(&cursor{node: context, attr: noAttr, xml: from.page.isXMLNode(context)})
-	if value != "" {
-		yield(from.page.selectValue(value))
+	if value.value != "" {
+		value.page = from.page
+		yield(value)
 	}
 	for _, at := range inPageOrder(found) {
 		match := from.page.selectNode(at.node)
@@ -55,8 +56,8 @@ func (q *xpathQuery) each(from Selection, yield func(Selection) bool) {
 	}
 }
 
-// evaluate returns the nodes that the expression selects, or else its value as text.
-func (q *xpathQuery) evaluate(context *cursor) (found []cursor, value string) {
+// evaluate returns the nodes that the expression selects, or else its value.
+func (q *xpathQuery) evaluate(context *cursor) (found []cursor, value Selection) {
 	defer func() {
 		if cause := recover(); cause != nil { // how the library reports an argument of the wrong type
 			raise(fmt.Errorf("invalid selector %q: %v", q.expression, cause))
@@ -69,9 +70,9 @@ func (q *xpathQuery) evaluate(context *cursor) (found []cursor, value string) {
 			found = append(found, *result.Current().(*cursor))
 		}
 	case float64:
-		value = strconv.FormatFloat(result, 'f', -1, 64)
+		value = Selection{value: strconv.FormatFloat(result, 'f', -1, 64), kind: numberValue}
 	default:
-		value = fmt.Sprint(result)
+		value = Selection{value: fmt.Sprint(result), kind: plainValue}
 	}
 	q.compiled.Put(expr)
 	return found, value

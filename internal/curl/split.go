@@ -1,0 +1,180 @@
+package curl
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	errUnclosed = errors.New("a quote is not closed; was all of it copied?")
+
+	// forCmd matches a command that has cmd's ^" or its ^ at the end of a line, outside any quotes.
+	forCmd = regexp.MustCompile(`^(?:[^'"]|"[^"]*")*?\^(?:"|\r?\n)`)
+
+	expansion    = regexp.MustCompile("^(`|\\$[\\w({])")
+	continuation = regexp.MustCompile(`^\\[ \t]*\r?\n`)
+	numeric      = regexp.MustCompile(`^(x[[:xdigit:]]{1,2}|u[[:xdigit:]]{1,4}|U[[:xdigit:]]{1,8}|[0-7]{1,3})`)
+)
+
+func errNeedsShell(c byte) error {
+	return fmt.Errorf("%q needs a shell, and none is run; remove it, or put it in quotes that keep it as text", c)
+}
+
+// split returns the words that a shell would hand to the program.
+func split(command string) ([]string, error) {
+	command = strings.TrimPrefix(strings.Trim(command, "\ufeff \t\r\n;"), "$ ")
+	if forCmd.MatchString(command) {
+		return splitCmd(command)
+	}
+	return splitPOSIX(command)
+}
+
+// words collects them byte by byte.
+type words struct {
+	done    []string
+	current []byte
+	begun   bool // by a quote, so that it counts even if empty
+}
+
+func (w *words) add(c byte) { w.current = append(w.current, c) }
+
+func (w *words) end() []string {
+	if w.begun || len(w.current) > 0 {
+		w.done = append(w.done, string(w.current))
+	}
+	w.current, w.begun = w.current[:0], false
+	return w.done
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+
+func splitPOSIX(text string) ([]string, error) {
+	var w words
+	quoted := false // in double quotes
+	for i := 0; i < len(text); i++ {
+		switch c, rest := text[i], text[i+1:]; {
+		case c == '\\' && continuation.MatchString(text[i:]):
+			i += strings.IndexByte(text[i:], '\n')
+		case c == '\\' && rest != "" && (!quoted || strings.IndexByte("$`\"\\", rest[0]) >= 0):
+			w.add(rest[0])
+			i++
+		case c == '"':
+			quoted, w.begun = !quoted, true
+		case (c == '$' || c == '`') && expansion.MatchString(text[i:]):
+			return nil, errNeedsShell(c)
+		case quoted:
+			w.add(c)
+		case c == '\'':
+			inside, _, closed := strings.Cut(rest, "'")
+			if !closed {
+				return nil, errUnclosed
+			}
+			w.current, w.begun = append(w.current, inside...), true
+			i += len(inside) + 1
+		case c == '$' && strings.HasPrefix(rest, "'"):
+			length, closed := w.addEscaped(rest[1:])
+			if !closed {
+				return nil, errUnclosed
+			}
+			i += length + 2
+		case isSpace(c):
+			w.end()
+		case strings.IndexByte("|&;<>", c) >= 0:
+			return nil, errNeedsShell(c)
+		default:
+			w.add(c)
+		}
+	}
+	if quoted {
+		return nil, errUnclosed
+	}
+	return w.end(), nil
+}
+
+// addEscaped reads the inside of $'…' as bash does, and returns its length.
+func (w *words) addEscaped(text string) (length int, closed bool) {
+	const letters, meanings = `abefnrtv\'"?`, "\a\b\x1b\f\n\r\t\v\\'\"?"
+	w.begun = true
+	for i := 0; i < len(text); i++ {
+		switch c, rest := text[i], text[i+1:]; {
+		case c == '\'':
+			return i, true
+		case c == '\\' && rest != "" && strings.IndexByte(letters, rest[0]) >= 0:
+			w.add(meanings[strings.IndexByte(letters, rest[0])])
+			i++
+		case c == '\\' && numeric.MatchString(rest):
+			escape := numeric.FindString(rest)
+			w.addNumeric(escape)
+			i += len(escape)
+		default:
+			w.add(c)
+		}
+	}
+	return 0, false
+}
+
+func (w *words) addNumeric(escape string) {
+	code, _ := strconv.ParseUint(escape[1:], 16, 32)
+	switch escape[0] {
+	case 'u', 'U':
+		w.current = append(w.current, string(rune(code))...)
+	case 'x':
+		w.add(byte(code))
+	default:
+		code, _ = strconv.ParseUint(escape, 8, 16)
+		w.add(byte(code))
+	}
+}
+
+// splitCmd undoes the two layers that browsers write for Windows: cmd's carets, and the program's quotes. They double
+// every backslash, and not only those before a quote.
+func splitCmd(command string) ([]string, error) {
+	text, err := removeCarets(strings.ReplaceAll(command, "\r\n", "\n"))
+	if err != nil {
+		return nil, err
+	}
+	var w words
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch c, pair := text[i], text[i:min(i+2, len(text))]; {
+		case pair == `\\`, pair == `\"`, pair == `""` && quoted:
+			w.add(pair[1])
+			i++
+		case c == '"':
+			quoted, w.begun = !quoted, true
+		case isSpace(c) && !quoted:
+			w.end()
+		default:
+			w.add(c)
+		}
+	}
+	if quoted {
+		return nil, errUnclosed
+	}
+	return w.end(), nil
+}
+
+func removeCarets(command string) (string, error) {
+	var text []byte
+	quoted := false
+	for i := 0; i < len(command); i++ {
+		switch c := command[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '^':
+			if i++; strings.HasPrefix(command[i:], "\n") {
+				i++
+			}
+		case c == '|', c == '<', c == '>', c == '&' && i > 0 && isSpace(command[i-1]):
+			return "", errNeedsShell(c)
+		}
+		if i < len(command) {
+			text = append(text, command[i])
+		}
+	}
+	return string(text), nil
+}
