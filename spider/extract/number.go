@@ -1,0 +1,266 @@
+package extract
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/spider"
+)
+
+// A number is the one number in a text.
+type number struct {
+	value         string // in JSON's notation, without an exponent
+	before, after string // the rest of the text, without the sign
+}
+
+var (
+	errNoNumber = errors.New("there is no number in it")
+	errSeveral  = fmt.Errorf("%w: it has more than one number; pick one with a re tag", ErrAmbiguous)
+	errSign     = fmt.Errorf("%w: it may be meant as negative; pick the number with a re tag", ErrAmbiguous)
+	errGrouping = errors.New("its digits are not grouped as those of a number")
+
+	scientific = regexp.MustCompile(`^[-+]?\d+(\.\d+)?[eE][-+]?\d{1,3}$`)
+	euroCents  = regexp.MustCompile(`(\d) ?€ ?(\d\d)$`)
+)
+
+// numberIn is [locale.parseNumber] with what the match knows besides its text.
+func (l locale) numberIn(text string, match spider.Selection) (number, error) {
+	if match.IsNumber() {
+		l.decimal = '.'
+	}
+	if splitsDigits(match.Node()) {
+		return number{}, fmt.Errorf("%w: its digits are in separate elements, as raised cents or a footnote are; "+
+			"select one, or join them with XPath's concat", ErrAmbiguous)
+	}
+	return l.parseNumber(text)
+}
+
+// splitsDigits reports whether digits meet across a tag, as in 19<sup>99</sup>.
+func splitsDigits(root *html.Node) bool {
+	if root == nil || root.FirstChild == nil || root.FirstChild.NextSibling == nil && root.FirstChild.FirstChild == nil {
+		return false
+	}
+	previous := ""
+	for n := range root.Descendants() {
+		if n.Type == html.TextNode && n.Data != "" {
+			if unicode.IsDigit(lastRune(previous)) && unicode.IsDigit(firstRune(n.Data)) {
+				return true
+			}
+			previous = n.Data
+		}
+	}
+	return false
+}
+
+// parseNumber reads the one number in a text, such as "In stock (22 available)" or "-1.234,50 €".
+func (l locale) parseNumber(text string) (n number, err error) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || r < ' ' }) {
+		text = strings.Map(plainRune, text)
+	}
+	if strings.ContainsAny(text, "eE") && scientific.MatchString(text) {
+		exact, _ := new(big.Rat).SetString(text)
+		decimals, _ := exact.FloatPrec()
+		return number{value: exact.FloatString(decimals)}, nil
+	}
+	if strings.Contains(text, "€") && isDigit(lastRune(text)) {
+		text = euroCents.ReplaceAllString(text, "$1,$2 €") // 12€50
+	}
+	start, end := findDigits(text)
+	if start < 0 {
+		return n, errNoNumber
+	}
+	n.before, n.after = text[:start], text[end:]
+	if strings.ContainsFunc(n.after, isDigit) || unicode.IsNumber(firstRune(strings.TrimLeft(n.after, " .,"))) {
+		return n, errSeveral
+	}
+	if n.value, err = l.joinDigits(text[start:end]); err != nil {
+		return n, err
+	}
+	if err := cmp.Or(n.checkScale(), n.checkSign()); err != nil {
+		return n, err
+	}
+	if n.takeMinus() && strings.Trim(n.value, "0.") != "" {
+		n.value = "-" + n.value
+	}
+	return n, nil
+}
+
+// plainRune maps the digits, signs and separators of all scripts to ASCII, but for the Arabic decimal separator, which
+// is never ambiguous.
+func plainRune(r rune) rune {
+	switch {
+	case unicode.IsDigit(r):
+		zero := r // Unicode keeps each script's digits in a run of ten
+		for unicode.IsDigit(zero - 1) {
+			zero--
+		}
+		return '0' + (r-zero)%10
+	case unicode.IsSpace(r):
+		return ' '
+	case r == '−', unicode.Is(unicode.Pd, r):
+		return '-'
+	case r == '’', r == 'ʼ', r == '´', r == '٬':
+		return '\''
+	case '！' <= r && r <= '～': // full-width forms
+		return r - '！' + '!'
+	case unicode.Is(unicode.Cf, r): // direction marks and the like
+		return -1
+	}
+	return r
+}
+
+const arabicDecimal = "٫"
+
+// findDigits returns the bounds of the first run of digits and the separators between them, or -1.
+func findDigits(text string) (start, end int) {
+	if start = strings.IndexFunc(text, isDigit); start < 0 {
+		return -1, -1
+	}
+	for end = start; ; {
+		end += countDigits(text[end:])
+		separator, size := utf8.DecodeRuneInString(text[end:])
+		following := countDigits(text[end+size:])
+		if following == 0 || !strings.ContainsRune(".,' "+arabicDecimal, separator) || separator == ' ' && following != 3 {
+			break
+		}
+		end += size
+	}
+	// The point in $.99 is a decimal one, and those in Rs.499 and in ...5 are not.
+	if lead, found := strings.CutSuffix(text[:start], "."); found {
+		if r := lastRune(lead); !unicode.IsLetter(r) && !unicode.IsMark(r) && r != '.' && r != '/' && r != '₨' && r != '₹' {
+			start--
+		}
+	}
+	return start, end
+}
+
+// joinDigits returns a run of digits without its grouping, and with a point for any decimal separator.
+func (l locale) joinDigits(run string) (string, error) {
+	whole, fraction, found := strings.Cut(run, arabicDecimal)
+	if last := strings.LastIndexAny(run, ".,"); !found && last >= 0 && strings.IndexByte(run, run[last]) == last {
+		whole, fraction = run[:last], run[last+1:]
+		mayGroup := len(fraction) == 3 && 0 < last && last <= 3 && countDigits(whole) == last && whole[0] != '0'
+		if mayGroup && l.decimal == 0 {
+			return "", fmt.Errorf(`%w: %q may group thousands or start decimals; add a tag such as locale:"en"`,
+				ErrAmbiguous, run[last])
+		}
+		if mayGroup && l.decimal != run[last] {
+			whole, fraction = run, ""
+		}
+	}
+	if countDigits(fraction) < len(fraction) {
+		return "", errGrouping
+	}
+	if digits := countDigits(whole); digits < len(whole) {
+		groups := strings.Split(whole, whole[digits:digits+1])
+		if !areGroups(groups) {
+			return "", errGrouping
+		}
+		whole = strings.Join(groups, "")
+	}
+	if whole = cmp.Or(strings.TrimLeft(whole, "0"), "0"); fraction == "" {
+		return whole, nil
+	}
+	return whole + "." + fraction, nil
+}
+
+// areGroups reports whether digits are grouped in threes or, as in India, in twos before a last three.
+func areGroups(groups []string) bool {
+	inner := len(groups[1])
+	for i, group := range groups {
+		fits := len(group) == inner && (inner == 2 || inner == 3)
+		switch i {
+		case 0:
+			fits = group != "" && len(group) <= inner && group[0] != '0'
+		case len(groups) - 1:
+			fits = len(group) == 3
+		}
+		if !fits || countDigits(group) < len(group) {
+			return false
+		}
+	}
+	return true
+}
+
+// checkScale refuses a number such as 1.2k, whose digits alone would be far off.
+func (n *number) checkScale() error {
+	rest := strings.TrimLeft(n.after, " ")
+	word := rest[:len(rest)-len(strings.TrimLeftFunc(rest, unicode.IsLetter))]
+	scaled := strings.ContainsRune("十百千万萬億亿만천억", firstRune(word))
+	switch lower := strings.ToLower(word); lower {
+	case "m", "b", "t", "l": // or else units
+		isMoney := strings.ContainsFunc(n.before+n.after, isCurrencySign)
+		scaled = isMoney || word == "M" || word == "B" || word == "m" && rest == n.after
+	case "k", "bn", "mn", "mm", "mil", "mio", "mln", "mld", "mrd", "md", "tsd", "tys", "cr", "lac", "lacs", "rb", "jt",
+		"ribu", "juta", "bin", "mila", "тыс", "млн", "млрд":
+		scaled = lower != "mm" || word == "MM"
+	default:
+		for _, stem := range []string{"thousand", "million", "millon", "millón", "milion", "milh", "miljo", "milliard",
+			"billion", "trillion", "lakh", "crore"} {
+			scaled = scaled || strings.HasPrefix(lower, stem)
+		}
+	}
+	if scaled {
+		return fmt.Errorf("%w: %q may multiply the number; pick the digits with a re tag", ErrAmbiguous, word)
+	}
+	return nil
+}
+
+// checkSign refuses the accountants' negatives, 5.00- and ($5.00), which others write without meaning that.
+func (n *number) checkSign() error {
+	before := strings.TrimFunc(n.before, isSpaceOrCurrencySign)
+	after := strings.TrimFunc(n.after, isSpaceOrCurrencySign)
+	isAmount := strings.Contains(n.value, ".") || strings.ContainsFunc(n.before+n.after, isCurrencySign)
+	if after == "-" && n.after[0] == '-' || before == "(" && after == ")" && isAmount {
+		return errSign
+	}
+	return nil
+}
+
+// takeMinus removes a minus sign from before the number or its currency. The dashes in "Tea - 5" and "A-5" are none.
+func (n *number) takeMinus() bool {
+	lead, between, found := cutLast(n.before, "-")
+	if symbol := strings.TrimSpace(between); !found || symbol != "" && !isCurrency(symbol) {
+		return false
+	}
+	switch last := lastWord(lead); {
+	case last == "", strings.HasSuffix(last, ":"), strings.HasSuffix(last, "("), isCurrency(last):
+	case !strings.HasSuffix(lead, " "), strings.HasPrefix(between, " "):
+		return false
+	}
+	n.before = lead + " " + between
+	return true
+}
+
+func cutLast(s, separator string) (before, after string, found bool) {
+	if i := strings.LastIndex(s, separator); i >= 0 {
+		return s[:i], s[i+len(separator):], true
+	}
+	return "", s, false
+}
+
+func lastWord(s string) string {
+	_, word, _ := cutLast(strings.TrimRight(s, " "), " ")
+	return word
+}
+
+func countDigits(s string) int { return len(s) - len(strings.TrimLeftFunc(s, isDigit)) }
+func isDigit(r rune) bool      { return '0' <= r && r <= '9' }
+
+func firstRune(s string) rune {
+	r, _ := utf8.DecodeRuneInString(s)
+	return r
+}
+
+func lastRune(s string) rune {
+	r, _ := utf8.DecodeLastRuneInString(s)
+	return r
+}

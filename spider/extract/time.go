@@ -1,0 +1,160 @@
+package extract
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A calendar reads the times of one field.
+type calendar struct {
+	layout string
+	zone   *time.Location // of times that name none
+	locale
+}
+
+func newCalendar(layout, zone string, l locale) (calendar, error) {
+	location, err := time.LoadLocation(zone)
+	if err != nil {
+		return calendar{}, fmt.Errorf("%w; write one such as Europe/Berlin", err)
+	}
+	if sample := time.Unix(1e9, 0).UTC(); layout != "" && !isUnix(layout) && sample.Format(layout) == layout {
+		return calendar{}, fmt.Errorf("layout %q is not Go's; write how 2 January 2006, 15:04 would look", layout)
+	}
+	return calendar{layout, location, l}, nil
+}
+
+func isUnix(layout string) bool { return layout == "unix" || layout == "unixmilli" }
+
+var (
+	// clockPart splits a text into the date, and the time of day with its zone.
+	clockPart = regexp.MustCompile(
+		`(?i)^(.*?)(?:T|,? (?:at |- )?)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?:([ap])\.?m\.?)? ?(.*)$`)
+
+	oneDigitOffset = regexp.MustCompile(`^([-+])(\d(:\d\d)?)$`)
+	numericDate    = regexp.MustCompile(`^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})$`)
+	weekday        = regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*`)
+	ordinal        = regexp.MustCompile(`(?i)(\d)(st|nd|rd|th)\b( of)?`)
+	september      = regexp.MustCompile(`(?i)\bsept\b`)
+
+	errNotTime = errors.New(`not a date in a known form; add a tag such as layout:"02.01.06", or pick it with a re tag`)
+)
+
+func (c calendar) parse(text string) (time.Time, error) {
+	switch {
+	case isUnix(c.layout):
+		return c.parseUnix(text)
+	case c.layout != "":
+		return c.parseAs(c.layout, text)
+	}
+	if t, err := time.Parse(time.RFC3339, text); err == nil {
+		return t, nil
+	}
+	text = strings.Join(strings.Fields(strings.Map(plainRune, text)), " ")
+	parts := clockPart.FindStringSubmatch(text)
+	if parts == nil {
+		parts = []string{"", text, "0:00", "", ""}
+	}
+	date, err := c.parseDate(parts[1])
+	if err != nil {
+		return date, err
+	}
+	clock, half, zone := parts[2], strings.ToUpper(parts[3]), parts[4]
+	layout := "15:04"
+	if half != "" {
+		layout = "3:04"
+	}
+	if strings.Count(clock, ":") == 2 {
+		layout += ":05"
+	}
+	if half != "" {
+		layout, clock = layout+"PM", clock+half+"M"
+	}
+	if strings.HasPrefix(zone, "GMT") || strings.HasPrefix(zone, "UTC") {
+		zone = oneDigitOffset.ReplaceAllString(cmp.Or(zone[3:], "Z"), "${1}0$2")
+	}
+	for _, zoneLayout := range []string{"", "Z07:00", "-0700", "-07", "MST"} {
+		t, err := c.parseAs(time.DateOnly+" "+layout+" "+zoneLayout, date.Format(time.DateOnly)+" "+clock+" "+zone)
+		if err == nil || errors.Is(err, ErrAmbiguous) {
+			return t, err
+		}
+	}
+	return time.Time{}, errNotTime
+}
+
+func (c calendar) parseDate(text string) (time.Time, error) {
+	text = strings.TrimLeft(weekday.ReplaceAllString(text, ""), "., ")
+	if parts := numericDate.FindStringSubmatch(text); parts != nil {
+		numbers := strings.Join(parts[1:], " ")
+		byDay, dayErr := time.Parse("2 1 2006", numbers)
+		byMonth, monthErr := time.Parse("1 2 2006", numbers)
+		switch {
+		case dayErr != nil && monthErr != nil:
+			return byDay, errNotTime
+		case monthErr != nil, dayErr == nil && (c.dayFirst || byDay.Equal(byMonth)):
+			return byDay, nil
+		case dayErr != nil, c.monthFirst:
+			return byMonth, nil
+		}
+		return time.Time{}, fmt.Errorf(`%w: the day or the month may be first; add a tag such as locale:"en-GB" or `+
+			`layout:"01/02/2006"`, ErrAmbiguous)
+	}
+	text = september.ReplaceAllString(ordinal.ReplaceAllString(text, "$1"), "Sep")
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,.-/年月日년월일", r) })
+	for _, layout := range []string{"2006 1 2", "2 January 2006", "2 Jan 2006", "January 2 2006", "Jan 2 2006"} {
+		if date, err := time.Parse(layout, strings.Join(words, " ")); err == nil {
+			return date, nil
+		}
+	}
+	return time.Time{}, errNotTime
+}
+
+// parseAs mends the standard library's way with a zone's abbreviation that it does not know, which is to assume UTC.
+func (c calendar) parseAs(layout, text string) (time.Time, error) {
+	t, err := time.ParseInLocation(layout, text, c.zone)
+	name, _ := t.Zone()
+	if err != nil || t.Location() == c.zone || !strings.Contains(layout, "MST") || strings.Contains(layout, "07") {
+		return t, err
+	}
+	hours, known := map[string]int{
+		"UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+		"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9,
+	}[name]
+	if !known {
+		return time.Time{}, fmt.Errorf(`%w: %s is not the name of one zone; add a tag such as tz:"America/Chicago"`,
+			ErrAmbiguous, name)
+	}
+	return time.ParseInLocation(layout, text, time.FixedZone(name, hours*60*60))
+}
+
+func (c calendar) parseUnix(text string) (time.Time, error) {
+	count, err := strconv.ParseFloat(text, 64)
+	if c.layout == "unix" {
+		count *= 1000
+	}
+	const year10000 = 253402300800e3
+	if err != nil || !(-year10000 < count && count < year10000) {
+		return time.Time{}, errors.New(`not a Unix time; layout:"unix" counts seconds, and "unixmilli" milliseconds`)
+	}
+	return time.UnixMicro(int64(math.Round(count * 1000))).In(c.zone), nil
+}
+
+var isoDuration = regexp.MustCompile(`^P(?:0+Y)?(?:0+M)?(?:(\d{1,4})D)?(?:T((?:[\d.]+[HMS])+))?$`)
+
+// parseDuration reads ISO 8601's PT1H30M, which JSON-LD uses, and Go's 1h30m.
+func parseDuration(text string) (time.Duration, error) {
+	if parts := isoDuration.FindStringSubmatch(text); parts != nil && text != "P" {
+		days, _ := strconv.Atoi(parts[1])
+		text = strconv.Itoa(days*24) + "h" + strings.ToLower(parts[2])
+	}
+	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	if err != nil {
+		return 0, errors.New("not a duration such as PT1H30M or 1h30m")
+	}
+	return d, nil
+}

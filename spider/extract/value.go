@@ -1,0 +1,204 @@
+package extract
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+)
+
+// A reader sets a value from a match, or gives errBlank.
+type reader func(target reflect.Value, match spider.Selection) error
+
+// A parser sets a value from a match's text, which is not blank.
+type parser func(target reflect.Value, text string, match spider.Selection) error
+
+func unmarshalsText(typ reflect.Type) bool {
+	return reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
+// isRecord reports whether a type is filled field by field.
+func isRecord(typ reflect.Type) bool {
+	return typ.Kind() == reflect.Struct && typ != reflect.TypeFor[Price]() && !unmarshalsText(typ)
+}
+
+func readerFor(typ reflect.Type, t tag, s site) (reader, error) {
+	isTime := typ == reflect.TypeFor[time.Time]()
+	if t.layout != "" && !isTime {
+		return nil, errors.New("a layout tag is for a time.Time")
+	}
+	if (t.url || t.html) && typ.Kind() != reflect.String && !unmarshalsText(typ) {
+		return nil, errors.New(`extract:"url" and extract:"html" are for text`)
+	}
+	parse, err := parserFor(typ, t, s)
+	return func(target reflect.Value, match spider.Selection) (err error) {
+		var text string
+		switch {
+		case t.html && match.Node() != nil:
+			text = match.HTML()
+		case t.url:
+			text, err = linkOf(match)
+		case isTime && t.layout == "":
+			text = cmp.Or(attribute(match.Node(), "datetime"), textOf(match))
+		default:
+			text = textOf(match)
+		}
+		if text == "" {
+			return cmp.Or(err, errBlank)
+		}
+		if err := parse(target, text, match); err != nil {
+			return fmt.Errorf("%.80q: %w", text, err)
+		}
+		return nil
+	}, err
+}
+
+func parserFor(typ reflect.Type, t tag, s site) (parser, error) {
+	l, err := localeNamed(s.locale)
+	if err != nil {
+		return nil, err
+	}
+	switch zero := reflect.Zero(typ); {
+	case typ == reflect.TypeFor[time.Time]():
+		c, err := newCalendar(t.layout, s.zone, l)
+		return parserOf(c.parse), err
+	case typ == reflect.TypeFor[time.Duration]():
+		return parserOf(parseDuration), nil
+	case typ == reflect.TypeFor[Price]():
+		return func(target reflect.Value, text string, match spider.Selection) error {
+			n, err := l.numberIn(text, match)
+			*target.Addr().Interface().(*Price) = n.price(s.currency)
+			return err
+		}, checkCurrency(s.currency)
+	case unmarshalsText(typ):
+		return func(target reflect.Value, text string, _ spider.Selection) error {
+			return target.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+		}, nil
+	case zero.CanInt(), zero.CanUint(), zero.CanFloat(), typ == reflect.TypeFor[json.Number]():
+		return func(target reflect.Value, text string, match spider.Selection) error {
+			n, err := l.numberIn(text, match)
+			if err != nil {
+				return err
+			}
+			return setNumber(target, n.value)
+		}, nil
+	case typ.Kind() == reflect.String:
+		return func(target reflect.Value, text string, _ spider.Selection) error {
+			target.SetString(text)
+			return nil
+		}, nil
+	case typ.Kind() == reflect.Bool:
+		return parserOf(parseBool), nil
+	}
+	return nil, fmt.Errorf("%s cannot be filled from text; give the type an UnmarshalText method", typ)
+}
+
+func parserOf[V any](parse func(string) (V, error)) parser {
+	return func(target reflect.Value, text string, _ spider.Selection) error {
+		value, err := parse(text)
+		target.Set(reflect.ValueOf(value).Convert(target.Type()))
+		return err
+	}
+}
+
+// textOf returns a match's text, which for a <meta> is its content.
+func textOf(match spider.Selection) string {
+	if n := match.Node(); n != nil && n.DataAtom == atom.Meta {
+		return attribute(n, "content")
+	}
+	return strings.TrimSpace(match.String())
+}
+
+// linkOf returns the absolute URL in a match's href or src, or else in that of the first element inside it that has
+// one. A match that is a value, a <meta> or an XML element is itself the link.
+func linkOf(match spider.Selection) (string, error) {
+	n := match.Node()
+	link := cmp.Or(attribute(n, "href"), attribute(n, "src"))
+	switch {
+	case link != "":
+	case n == nil, n.Type == html.TextNode, n.DataAtom == atom.Meta, n.Namespace != "":
+		link = textOf(match)
+	default:
+		link = cmp.Or(match.Attr("a, area", "href"), match.Attr("[src]", "src"))
+	}
+	if link == "" {
+		return "", nil
+	}
+	url, err := match.Resolve(link)
+	if scheme, _, _ := strings.Cut(strings.ToLower(link), ":"); scheme == "mailto" || scheme == "tel" {
+		return link, nil
+	}
+	if errors.Is(err, weburl.ErrScheme) { // a script, or the inline placeholder of a lazy image
+		return "", nil
+	}
+	if _, fragment, _ := strings.Cut(link, "#"); err == nil && fragment != "" {
+		url += "#" + fragment
+	}
+	return strings.Clone(url), err
+}
+
+func readPageURL(target reflect.Value, match spider.Selection) error {
+	target.SetString(weburl.Redact(match.URL()))
+	return nil
+}
+
+// attribute returns the trimmed value of an attribute, or "" if it or the node is absent.
+func attribute(n *html.Node, name string) string {
+	if n != nil {
+		for _, attr := range n.Attr {
+			if attr.Key == name {
+				return strings.TrimSpace(attr.Val)
+			}
+		}
+	}
+	return ""
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "y", "on", "1":
+		return true, nil
+	case "false", "no", "n", "off", "0":
+		return false, nil
+	}
+	return false, errors.New(`neither true nor false; to ask whether anything matches, add extract:"exists"`)
+}
+
+// setNumber sets a value from a number in JSON's notation.
+func setNumber(target reflect.Value, number string) error {
+	whole, fraction, _ := strings.Cut(number, ".")
+	var err error
+	switch {
+	case target.Kind() == reflect.String:
+		target.SetString(number)
+	case target.CanFloat():
+		var x float64
+		x, err = strconv.ParseFloat(number, target.Type().Bits())
+		target.SetFloat(x)
+	case strings.Trim(fraction, "0") != "":
+		return errors.New("not a whole number")
+	case target.CanInt():
+		var n int64
+		n, err = strconv.ParseInt(whole, 10, target.Type().Bits())
+		target.SetInt(n)
+	default:
+		var n uint64
+		n, err = strconv.ParseUint(whole, 10, target.Type().Bits())
+		target.SetUint(n)
+	}
+	if err != nil {
+		return fmt.Errorf("out of range for %s", target.Type())
+	}
+	return nil
+}
