@@ -187,7 +187,8 @@ func TestAgainBeginsANewRunOnlyAfterACleanEnd(t *testing.T) {
 	assert.Equal(t, []frontier.Verdict{frontier.Queued, frontier.Queued}, p.push(entry("/", 1), entry("/gone", 1)))
 	assert.Zero(t, p.lease(2).Leases[1].Progress)
 	p.exit()
-	for failure := range place.job(Options{}).Failed(t.Context()) {
+	for failure, err := range place.job(Options{}).Failed(t.Context()) {
+		require.NoError(t, err)
 		t.Errorf("%v is from the run before", failure)
 	}
 }

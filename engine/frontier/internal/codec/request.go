@@ -7,6 +7,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"net/http"
 	"reflect"
 
 	"github.com/trawl/trawl/spider"
@@ -33,7 +34,7 @@ func AppendRequest(dst []byte, req *spider.Request) []byte {
 	rare := *req
 	rare.URL, rare.HTMLOnly, rare.Priority = "", false, 0
 	rare.Trail.Referer, rare.Trail.Home, rare.Trail.Kind, rare.Trail.Depth, rare.Trail.Data = "", "", "", 0, nil
-	if req.Method == "GET" {
+	if req.Method == http.MethodGet {
 		dst[start] |= isGet
 		rare.Method = ""
 	}
@@ -68,7 +69,7 @@ func Request(data []byte) (*spider.Request, error) {
 	req.Trail.Kind = string(r.bytes())
 	req.Trail.Depth = int(r.int())
 	if flags[0]&isGet != 0 {
-		req.Method = "GET"
+		req.Method = http.MethodGet
 	}
 	if flags[0]&hasPriority != 0 {
 		req.Priority = int(r.int())
