@@ -113,23 +113,26 @@ func TestMoveSurvivesItsWorker(t *testing.T) {
 	}
 }
 
-func TestRestartLosesAndRepeatsNothing(t *testing.T) {
+func TestRestartCountsAgainstNoLease(t *testing.T) {
 	t.Parallel()
-	server, opts := redistest.Start(t, "--appendfsync", "always"), redis.Options{Lease: time.Second}
-	holder, other := join(t, server.URL(), opts, 8), join(t, server.URL(), opts, 8)
+	server, opts := redistest.Start(t, "--appendfsync", "always"), redis.Options{Lease: 2 * time.Second}
+	link := newLink(t, server.Addr)
+	holder, other := join(t, link.url, opts, 8), join(t, server.URL(), opts, 8)
 	holder.push(pages("a", 2)...)
 	lease := holder.next()
 
 	server.Kill()
-	var commit sync.WaitGroup
-	commit.Go(func() { assert.NoError(t, holder.trySettle(t.Context(), parsed(lease))) })
-	time.Sleep(opts.Lease) // so that every lease has run out
+	link.cut.Store(true) // so that the other worker is back first
+	time.Sleep(opts.Lease)
 	server.Restart()
-	commit.Wait()
+	other.offer(0)
+	second := other.next()
+	link.cut.Store(false)
 
-	other.settle(parsed(other.next()))
+	assert.NotEqual(t, lease.ID, second.ID)
+	holder.settle(parsed(lease))
+	other.settle(parsed(second))
 	assert.Equal(t, 2, other.parsedInAll())
-	assert.Zero(t, other.offer(0).Pending)
 }
 
 // forgetAfter makes a server lose what it is told during the call, as its power failing does.
