@@ -1,11 +1,99 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
 	"github.com/spf13/pflag"
+
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
 )
 
-type browserTopic struct{}
+// A Renderer is a browser, which the command line closes.
+type Renderer interface {
+	middleware.Renderer
+	Close() error
+}
 
-func (*browserTopic) define(*app, *pflag.FlagSet) {}
+// browserConfig has the fields of render.Config, which this package does not import.
+type browserConfig = struct {
+	Path    string
+	Tabs    int
+	Timeout time.Duration
+	Logger  *slog.Logger
+}
 
-func (*browserTopic) apply(*app, *plan) error { return nil }
+// Browser makes --render work, and the requests that have a Render. Pass render.New.
+func Browser[C ~browserConfig, R Renderer](newBrowser func(C) (R, error)) Option {
+	return func(a *app) {
+		a.browser.newBrowser = func(config browserConfig) (Renderer, error) { return newBrowser(C(config)) }
+	}
+}
+
+// browserTopic is which pages go through a browser, and which browser that is.
+type browserTopic struct {
+	newBrowser func(browserConfig) (Renderer, error)
+	config     browserConfig
+	all        bool
+	waitFor    string
+	scroll     int
+}
+
+func (t *browserTopic) define(_ *app, flags *pflag.FlagSet) {
+	t.config.Timeout = 30 * time.Second
+	flags.BoolVar(&t.all, "render", false, "run every HTML page's JavaScript, in Chromium")
+	flags.StringVar(&t.waitFor, "wait-for", "", "with --render, take a page when this CSS `SELECTOR` matches")
+	flags.Var(count(&t.scroll, 0), "scroll", "with --render, scroll to a page's end up to so often, while it grows")
+	flags.Var(duration(&t.config.Timeout), "render-timeout", "the most time for a page in the browser")
+	flags.Var(count(&t.config.Tabs, 0), "tabs", "pages in the browser at once; two for each CPU, from 4 to 16, if 0")
+	flags.StringVar(&t.config.Path, "browser", "", "the `PROGRAM` of Chromium or Chrome, if it is not on PATH")
+}
+
+func (t *browserTopic) apply(_ *app, p *plan) error {
+	rendering := &p.config.Render
+	if t.all {
+		how := *cmp.Or(rendering.All, &spider.Render{})
+		if how.WaitFor = cmp.Or(t.waitFor, how.WaitFor); t.scroll > 0 {
+			how.Steps = []spider.Step{{Scroll: true, Times: t.scroll}}
+		}
+		rendering.All = &how
+	} else if t.waitFor != "" || t.scroll > 0 {
+		return usage(errors.New("--wait-for and --scroll are for pages in a browser; add --render"))
+	}
+	if rendering.Browser != nil {
+		return nil
+	}
+	browser, err := t.open(p.config.Logger)
+	switch {
+	case err == nil:
+		rendering.Browser = browser
+		p.cleanup = append(p.cleanup, browser.Close)
+	case rendering.All != nil || t.config.Path != "":
+		return usage(err)
+	default: // most crawls need none
+		rendering.Browser = missingBrowser{err}
+	}
+	return nil
+}
+
+// open starts no process yet.
+func (t *browserTopic) open(log *slog.Logger) (Renderer, error) {
+	if t.newBrowser == nil {
+		return nil, leftOut("a browser", "middleware/render", "cli.Browser(render.New)")
+	}
+	t.config.Logger = log
+	return t.newBrowser(t.config)
+}
+
+// A missingBrowser fails each page that needs it, with the reason why it is missing.
+type missingBrowser struct{ why error }
+
+func (missingBrowser) Tabs() int { return 1 }
+
+func (m missingBrowser) Render(context.Context, *spider.Response, spider.Render) (*spider.Response, error) {
+	return nil, &spider.DownloadError{Cause: "no browser", Err: m.why}
+}

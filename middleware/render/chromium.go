@@ -1,0 +1,107 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// answerLimit is how long Chromium may take over what involves no page's script, on a busy machine.
+const answerLimit = time.Minute
+
+func find(path string) (string, error) {
+	if path != "" {
+		program, err := exec.LookPath(path)
+		if err != nil {
+			return "", fmt.Errorf("browser: %w; name Chromium's program, or none to have it looked for on PATH", err)
+		}
+		return program, nil
+	}
+	for _, name := range []string{
+		"chromium", "chromium-browser", "chromium-headless-shell", "google-chrome", "google-chrome-stable", "chrome",
+		"/Applications/Chromium.app/Contents/MacOS/Chromium",
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+		`C:\Program Files\Google\Chrome\Application\chrome.exe`,
+	} {
+		if program, err := exec.LookPath(name); err == nil {
+			return program, nil
+		}
+	}
+	return "", errors.New("rendering needs Chromium or Chrome, and neither is on PATH; install one " +
+		"(on Debian: apt install chromium), or name it with --browser or render.Config.Path")
+}
+
+// A chromium is one run of the browser's program.
+type chromium struct {
+	ctx  context.Context // chromedp's; it ends with the process
+	stop func() error    // may be called again
+}
+
+// launch starts the program. As root, and only then, chromedp adds --no-sandbox, without which Chromium refuses.
+func launch(ctx context.Context, program string) (*chromium, error) {
+	folder, err := os.MkdirTemp("", "trawl-browser-")
+	if err != nil {
+		return nil, err
+	}
+	sweeper, err := newSweeper(folder)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(folder))
+	}
+	options := append(switches(),
+		chromedp.ExecPath(program), chromedp.UserDataDir(folder), chromedp.ModifyCmdFunc(sweeper.prepare),
+		chromedp.Env("TMPDIR="+folder, "XDG_CONFIG_HOME="+folder, "XDG_CACHE_HOME="+folder))
+	allocator, kill := chromedp.NewExecAllocator(context.Background(), options...)
+	root, cancel := chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {}))
+	c := &chromium{ctx: root, stop: sync.OnceValue(func() error {
+		cancel()
+		kill()
+		return sweeper.sweep()
+	})}
+	if err := startUp(ctx, root, kill); err != nil {
+		return nil, errors.Join(err, c.stop())
+	}
+	sweeper.watch(chromedp.FromContext(root).Browser.Process())
+	return c, nil
+}
+
+// startUp makes the first call on a chromedp context, which can be limited only by aborting what it starts.
+func startUp(ctx, started context.Context, abort func()) error {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	defer context.AfterFunc(ctx, abort)()
+	return chromedp.Do(started)
+}
+
+func switches() (options []chromedp.ExecAllocatorOption) {
+	for _, line := range []string{
+		"headless", "hide-scrollbars", "mute-audio", "disable-gpu", "window-size=1280,900",
+		"no-first-run", "no-default-browser-check", "password-store=basic", "use-mock-keychain",
+		"disable-extensions", "disable-default-apps", "disable-breakpad", "disable-dev-shm-usage",
+
+		// What is not intercepted, such as a WebSocket, goes to a proxy whose name has no address.
+		"proxy-server=http://nowhere.invalid", "proxy-bypass-list=<-loopback>", "host-resolver-rules=MAP * ~NOTFOUND",
+		"webrtc-ip-handling-policy=disable_non_proxied_udp", "force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+		"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
+
+		// A frame in a process of its own would be out of the reach of its tab's interception.
+		"disable-site-isolation-trials",
+		"disable-background-timer-throttling", "disable-backgrounding-occluded-windows", "disable-renderer-backgrounding",
+		"disable-ipc-flooding-protection", "disable-hang-monitor", "disable-back-forward-cache",
+		"disable-features=IsolateSandboxedIframes,HttpsUpgrades,Translate,MediaRouter,OptimizationHints," +
+			"RenderDocument,ProactivelySwapBrowsingInstance,SpareRendererForSitePerProcess,PaintHolding",
+	} {
+		if name, value, ok := strings.Cut(line, "="); ok {
+			options = append(options, chromedp.Flag(name, value))
+		} else {
+			options = append(options, chromedp.Flag(name, true))
+		}
+	}
+	return options
+}

@@ -1,0 +1,151 @@
+package render_test
+
+import (
+	"bytes"
+	"context"
+	"image/png"
+	"io"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/spider"
+)
+
+func TestPageIsTakenWhenItIsDone(t *testing.T) {
+	t.Parallel()
+	const more = `let n = 0; const more = async () => { await get("/data"); show(++n);`
+	cases := []struct {
+		name, markup string
+		how          spider.Render
+		want         string
+	}{
+		{name: "fetch", markup: `<script>get("/data").then(show)</script>`, want: "data"},
+		{name: "chain", markup: `<script>get("/data").then(() => setTimeout(() => get("/moved").then(show), 200))</script>`,
+			want: "data"},
+		{name: "post", markup: `<script>get("/echo", {method: "POST", body: "é=1"}).then(show)</script>`, want: "é=1"},
+		{name: "form-data", want: "true", markup: `<script>const body = new FormData(); body.set("a", new Blob(["inner"]));
+			get("/echo", {method: "POST", body}).then(text => show(text.includes("inner")))</script>`},
+		{name: "status", markup: `<script>fetch("/missing").then(r => show(r.status))</script>`, want: "404"},
+		{name: "dialogs", markup: `<script>alert(1); show(confirm(2))</script>`, want: "false"},
+		{name: "fragment", markup: `<script>show(location.hash)</script>`, how: spider.Render{Fragment: "/a"}, want: "#/a"},
+		{name: "reload", markup: `<script>sessionStorage.n++ ? show("again") : (sessionStorage.n = 1, location.reload())</script>`,
+			want: "again"},
+		{name: "selector", how: spider.Render{WaitFor: "p.done"}, want: "data",
+			markup: `<script>get("/hang"); get("/data").then(text => out.className = (show(text), "done"))</script>`},
+		{name: "click", how: spider.Render{Steps: []spider.Step{{Click: "button", Times: 9}}}, want: "3",
+			markup: `<button id=b onclick=more()>+</button><script>` + more + `if (n == 3) b.remove() }</script>`},
+		{name: "submit", how: spider.Render{Steps: []spider.Step{{Click: "button"}}}, want: "posted",
+			markup: `<form method=post action=/result><button>go</button></form>`},
+		{name: "scroll", how: spider.Render{Steps: []spider.Step{{Scroll: true, Times: 9}}}, want: "3",
+			markup: `<div id=list style="height: 3000px"></div><hr id=end><script>` + more +
+				`list.style.height = 3000 * (n + 1) + "px" }
+				new IntersectionObserver(([e]) => e.isIntersecting && n < 3 && more()).observe(end)</script>`},
+	}
+	pages := routes{
+		"/data": "data", "/hang": hang, "/result": "<p id=out>posted",
+		"/moved": http.RedirectHandler("/data", http.StatusFound).ServeHTTP,
+		"/echo":  func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) },
+	}
+	for _, c := range cases {
+		pages["/"+c.name] = page + c.markup
+	}
+	s := serve(t, pages)
+	browse(t, engine.Config{}, func(_ context.Context, get getter) {
+		for _, c := range cases {
+			t.Run(c.name, func(t *testing.T) {
+				res, err := get(s.url+"/"+c.name, c.how)
+				require.NoError(t, err)
+				assert.Equal(t, c.want, res.Text("#out"))
+			})
+		}
+	})
+}
+
+func TestResponseIsAnOrdinaryOne(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{
+		"/latin": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header()["Content-Type"] = []string{"text/html"}
+			w.Header().Set("Etag", `"1"`)
+			w.Header().Set("Content-Disposition", "attachment")
+			w.WriteHeader(http.StatusGone)
+			io.WriteString(w, page+"<meta charset=windows-1252><script>show('caf\xe9 \\u2603')</script>")
+		},
+		"/json":    `{"a": "<b>"}`,
+		"/picture": page + `<body style="background: #00f; height: 2000px"><img src=/a.png><video src=/a.mp4 autoplay>`,
+	})
+	browse(t, engine.Config{}, func(ctx context.Context, get getter) {
+		res, err := spider.Fetch(ctx, spider.Request{URL: s.url + "/latin", Render: &spider.Render{}, AcceptStatus: []int{410}})
+		require.NoError(t, err)
+		assert.Equal(t, http.StatusGone, res.Status)
+		assert.Equal(t, "text/html; charset=utf-8", res.Header.Get("Content-Type"))
+		assert.Empty(t, res.Header.Get("Etag"))
+		assert.Contains(t, string(res.Body), `<p id="out">café ☃</p>`)
+		assert.Equal(t, "utf-8", res.Attr("meta", "charset"))
+		assert.Len(t, s.requests("/latin"), 1)
+
+		res, err = get(s.url+"/json", spider.Render{})
+		require.NoError(t, err)
+		assert.Equal(t, `{"a": "<b>"}`, string(res.Body))
+
+		_, err = get(s.url+"/picture", spider.Render{})
+		require.NoError(t, err)
+		assert.Empty(t, s.requests("/a.png"))
+
+		res, err = get(s.url+"/picture", spider.Render{Screenshot: true})
+		require.NoError(t, err)
+		assert.Len(t, s.requests("/a.png"), 1)
+		assert.Empty(t, s.requests("/a.mp4"))
+		assert.Empty(t, s.requests("/favicon.ico"))
+		shot, err := png.Decode(bytes.NewReader(res.Screenshot))
+		require.NoError(t, err)
+		r, _, b, _ := shot.At(600, 1900).RGBA()
+		assert.Equal(t, []uint32{0, 0xffff}, []uint32{r, b})
+	})
+}
+
+func TestPageThatDoesNotFinish(t *testing.T) {
+	t.Parallel()
+	const timeout = 2 * time.Second
+	s := serve(t, routes{
+		"/endless": page + `<script>for (;;);</script>`,
+		"/stuck":   page + `<script src=/hang></script><script>show("rest")</script>`,
+		"/crowded": page + `<script>get("/hang"); get("/hang?2")</script>`,
+		"/plain":   page, "/hang": hang,
+	})
+	cases := []struct {
+		path  string
+		how   spider.Render
+		cause string
+	}{
+		{"/endless", spider.Render{Timeout: timeout}, "endless script"},
+		{"/plain", spider.Render{WaitFor: ".never", Timeout: timeout}, "render timeout"},
+		{"/plain", spider.Render{WaitFor: "p::text("}, "bad selector"},
+		{"/crowded", spider.Render{Timeout: timeout}, "render timeout"},
+		{"/stuck", spider.Render{Timeout: timeout}, ""},
+	}
+	var all sync.WaitGroup // they mostly wait, so all at once
+	for _, c := range cases {
+		all.Go(func() {
+			t.Run(c.path, func(t *testing.T) {
+				browse(t, engine.Config{PerHost: 1, Retries: engine.None}, func(_ context.Context, get getter) {
+					res, err := get(s.url+c.path, c.how)
+					if c.cause != "" {
+						requireCause(t, c.cause, err)
+						return
+					}
+					require.NoError(t, err)
+					assert.Equal(t, "rest", res.Text("#out"))
+					assert.Contains(t, warnings.String(), "missing="+s.url+"/hang")
+				})
+			})
+		})
+	}
+	all.Wait()
+}

@@ -1,0 +1,44 @@
+//go:build unix
+
+package render
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// A sweeper is a shell that ends the browser's processes and removes its folder once its input closes. The system
+// closes that too, so it also works after the crawler was killed.
+type sweeper struct {
+	folder string
+	shell  *exec.Cmd
+	input  io.WriteCloser
+}
+
+// sweepScript removes the folder twice, since a process that is ending may still write there.
+const sweepScript = `
+read -r group && { read -r end; kill -s KILL -- "-$group"; }
+rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`
+
+func newSweeper(folder string) (s *sweeper, err error) {
+	s = &sweeper{folder: folder, shell: exec.Command("/bin/sh", "-c", sweepScript, "trawl-sweeper", folder)}
+	s.prepare(s.shell)
+	if s.input, err = s.shell.StdinPipe(); err != nil {
+		return nil, err
+	}
+	return s, s.shell.Start()
+}
+
+// prepare gives a command its own process group. That also keeps Ctrl-C from the browser while the crawl drains.
+func (*sweeper) prepare(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+func (s *sweeper) watch(browser *os.Process) { fmt.Fprintln(s.input, browser.Pid) }
+
+func (s *sweeper) sweep() error {
+	s.input.Close()
+	_ = s.shell.Wait() // if it has failed, the next line says why
+	return os.RemoveAll(s.folder)
+}

@@ -1,0 +1,202 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
+)
+
+// grace is how long a page has to finish after its time-out has cut off the requests that it was waiting for.
+const grace = 5 * time.Second
+
+// A visit is one page's stay in a tab.
+type visit struct {
+	browser *Browser
+	tab     *tab
+	first   *spider.Response // as the crawl has downloaded it
+	how     spider.Render
+
+	ctx      context.Context // ends with the visit, and has the reason as its cause
+	end      context.CancelCauseFunc
+	inTime   context.Context // ends earlier, at the time-out
+	activity *activity
+	requests sync.WaitGroup
+
+	documents       atomic.Int64 // asked for in the top frame
+	acted           atomic.Bool  // a step has clicked
+	arriving, shown atomic.Pointer[spider.Response]
+}
+
+// A departure ends the visit of a page whose script has sent the browser elsewhere.
+type departure struct{ url string }
+
+func (departure) Error() string { return "the page has left" }
+
+func newVisit(b *Browser, t *tab, res *spider.Response, how spider.Render) *visit {
+	return &visit{browser: b, tab: t, first: res, how: how, activity: newActivity()}
+}
+
+func (v *visit) run(ctx context.Context) (*spider.Response, error) {
+	limited, cancel := context.WithTimeoutCause(ctx, v.how.Timeout+grace,
+		failure(causeEndless, "the page was still running a script after %v", v.how.Timeout))
+	defer cancel()
+	v.ctx, v.end = context.WithCancelCause(limited)
+	v.inTime, cancel = context.WithTimeout(v.ctx, v.how.Timeout)
+	defer cancel()
+	defer context.AfterFunc(v.tab.ctx, func() { v.end(crash(errors.New("Chromium has ended"))) })()
+
+	v.tab.host(v)
+	res, err := v.show()
+	v.tab.host(nil)
+	if err != nil {
+		if _, named := errors.AsType[*spider.DownloadError](err); !named {
+			err = crash(err)
+		}
+	}
+	if v.inTime.Err() != nil {
+		v.requests.Wait() // one of them may find that the page is not whole
+	}
+	err = cmp.Or(context.Cause(v.ctx), err)
+	v.end(nil)
+	v.requests.Wait()
+
+	if left, ok := errors.AsType[departure](err); ok {
+		res, err = &spider.Response{Status: http.StatusSeeOther, Header: http.Header{"Location": {left.url}}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel = context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	if err := v.tab.collectCookies(ctx); err != nil {
+		return nil, crash(err)
+	}
+	return res, nil
+}
+
+func (v *visit) show() (*spider.Response, error) {
+	address := page.NavigateParams{URL: weburl.Redact(v.first.URL), Referrer: v.first.Request.Trail.Referer}
+	if v.how.Fragment != "" {
+		address.URL += "#" + strings.TrimPrefix(v.how.Fragment, "#")
+	}
+	loaded, err := cdp.Call(v.ctx, v.tab.session, page.Navigate, address)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.ErrorText != "" {
+		return nil, failure(causeLeft, "the browser does not show the page: %s", loaded.ErrorText)
+	}
+	if err := v.wait(v.how.WaitFor); err != nil {
+		return nil, err
+	}
+	for _, step := range v.how.Steps {
+		if err := v.perform(step); err != nil {
+			return nil, err
+		}
+	}
+	return v.take()
+}
+
+// hear gets the tab's events in order. It must not wait for the browser.
+func (v *visit) hear(event any) {
+	switch e := event.(type) {
+	case *fetch.EventRequestPaused:
+		served := v.activity.serve(string(e.NetworkID))
+		v.requests.Go(func() {
+			defer served()
+			v.answer(e)
+		})
+	case *network.EventRequestWillBeSent:
+		v.activity.start(string(e.RequestID))
+	case *network.EventLoadingFinished:
+		v.activity.end(string(e.RequestID))
+	case *network.EventLoadingFailed:
+		v.activity.end(string(e.RequestID))
+	case *network.EventWebSocketCreated:
+		v.warn(e.URL, errors.New("WebSockets are not supported"))
+	case *page.EventFrameRequestedNavigation:
+		v.activity.start(string(e.FrameID))
+	case *page.EventFrameNavigated:
+		v.activity.end(string(e.Frame.ID))
+		if e.Frame.ID == v.tab.frame {
+			v.shown.Store(v.arriving.Load())
+		}
+	case *inspector.EventTargetCrashed:
+		v.end(crash(errors.New("the page's tab has died")))
+	}
+}
+
+// take returns the page as it is now.
+func (v *visit) take() (*spider.Response, error) {
+	limit := cmp.Or(v.first.Request.MaxSize, middleware.DefaultMaxSize)
+	taken, err := ask[struct {
+		Markup, URL, Type string
+		TooLarge          bool
+	}](v, call("take", limit))
+	if err != nil {
+		return nil, err
+	}
+	if taken.TooLarge {
+		return nil, failure("too large", "the rendered page is over %d bytes; raise the request's MaxSize", limit)
+	}
+	url, err := weburl.Resolve("", taken.URL)
+	if err != nil {
+		return nil, failure(causeLeft, "the page has gone to %.100s", taken.URL)
+	}
+	shown := cmp.Or(v.shown.Load(), v.first)
+	res := &spider.Response{
+		Request: v.first.Request, URL: url, Status: shown.Status, Body: []byte(taken.Markup),
+		Header:  without(shown.Header, "Content-Length", "Etag", "Last-Modified"), // they describe the source
+		Address: shown.Address, Cached: shown.Cached,
+	}
+	if taken.Type != "application/xhtml+xml" {
+		taken.Type = "text/html"
+	}
+	res.Header.Set("Content-Type", taken.Type+"; charset=utf-8")
+	if v.how.Screenshot {
+		res.Screenshot, err = v.screenshot()
+	}
+	return res, err
+}
+
+// screenshot draws the whole page, or the top of a very long one.
+func (v *visit) screenshot() ([]byte, error) {
+	const longestSide = 16384
+	layout, err := cdp.Call(v.ctx, v.tab.session, page.GetLayoutMetrics, cdp.Empty{})
+	if err != nil {
+		return nil, err
+	}
+	shot, err := cdp.Call(v.ctx, v.tab.session, page.CaptureScreenshot, page.CaptureScreenshotParams{
+		CaptureBeyondViewport: new(true),
+		Clip: &page.Viewport{
+			Width: float64(layout.CSSLayoutViewport.ClientWidth), Height: min(layout.CSSContentSize.Height, longestSide),
+			Scale: 1,
+		},
+	})
+	return shot.Data, err
+}
+
+func without(header http.Header, names ...string) http.Header {
+	rest := make(http.Header, len(header))
+	maps.Copy(rest, header)
+	for _, name := range names {
+		rest.Del(name)
+	}
+	return rest
+}
