@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/frontier/disk"
 )
 
 func smallShop(t *testing.T) string {
@@ -165,4 +166,15 @@ func TestSiteIsListedAsASpider(t *testing.T) {
 	got := runCLI(t, nil, "list")
 	require.Equal(t, exitOK, got.code, got.stderr)
 	assert.Contains(t, got.stdout, "site")
+}
+
+func TestAnotherListIsAnotherJob(t *testing.T) {
+	url, dir := smallShop(t), t.TempDir()
+	run := func(list string) result {
+		options := Options(Disk(disk.New), func(a *app) { a.stdin = strings.NewReader(list) })
+		return runCLI(t, options, "site", "--urls", "-", "--state", dir)
+	}
+	assert.Equal(t, []string{"/tea"}, itemPaths(t, run(url+"/tea"), url))
+	assert.Empty(t, itemPaths(t, run("url\r\n"+url+"/tea\r\n"), url))
+	assert.Contains(t, run(url+"/about").stderr, "other start URLs")
 }
