@@ -78,6 +78,20 @@ func TestAPageWithNoArticleGivesItsText(t *testing.T) {
 	}
 }
 
+func TestAPageOfLinksIsNotItsFooter(t *testing.T) {
+	links := strings.Repeat(`<li><a href="/a">Tide tables</a>`, 20)
+	got, err := article.Markdown(page(`<div role=main><ul>` + links + `</ul></div><div class=footer>` + prose[:170]))
+	require.NoError(t, err)
+	assert.Equal(t, strings.Repeat("- [Tide tables](https://news.test/a)\n", 20), got+"\n")
+}
+
+func TestIndentsAreBounded(t *testing.T) {
+	got, err := article.Markdown(page(strings.Repeat("<blockquote>Quoted, again. ", 100)))
+	require.NoError(t, err)
+	assert.Equal(t, 100, strings.Count(got, "Quoted"))
+	assert.NotContains(t, got, strings.Repeat("> ", 25))
+}
+
 func ExampleMarkdown() {
 	res := page(`<nav><a href="/">Home</a></nav>
 		<article><p>High water is at <b>noon</b>, as the <a href="/tables">tables</a> said it would be.</p></article>`)
