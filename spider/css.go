@@ -81,9 +81,12 @@ func cutOutside(s, sep string) (before, after string, found bool) {
 }
 
 func (q cssQuery) each(from Selection, yield func(Selection) bool) {
-	root := from.markup()
+	root, wantsText := from.markup(), false
+	for i := range q {
+		wantsText = wantsText || q[i].text
+	}
 	for n := root; n != nil; n = following(n, root) {
-		if !q.visit(from.page, root, n, yield) {
+		if (n.Type == html.ElementNode || wantsText) && !q.visit(from.page, root, n, yield) {
 			return
 		}
 	}

@@ -24,6 +24,9 @@ var (
 
 // isAbsent reports whether a field itself has no value, as against one of the fields inside it.
 func isAbsent(err error) bool {
+	if err == nil {
+		return false
+	}
 	_, isInner := errors.AsType[*FieldError](err)
 	return !isInner && errors.Is(err, ErrMissing)
 }
@@ -109,6 +112,7 @@ func (f *field) find(in scope) (matches []spider.Selection, err error) {
 		}
 	}
 	s := search{all: f.many}
+	s.matches = s.room[:0]
 	s.follow(f.steps, from)
 	return s.matches, s.err
 }
@@ -116,6 +120,7 @@ func (f *field) find(in scope) (matches []spider.Selection, err error) {
 type search struct {
 	all     bool
 	matches []spider.Selection
+	room    [2]spider.Selection // for the first matches
 	err     error
 }
 

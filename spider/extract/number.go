@@ -62,6 +62,9 @@ func splitsDigits(root *html.Node) bool {
 
 // parseNumber reads the one number in a text, such as "In stock (22 available)" or "-1.234,50 €".
 func (l locale) parseNumber(text string) (n number, err error) {
+	if n, ok := plainNumber(text); ok {
+		return n, nil
+	}
 	if strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || r < ' ' }) {
 		text = strings.Map(plainRune, text)
 	}
@@ -91,6 +94,15 @@ func (l locale) parseNumber(text string) (n number, err error) {
 		n.value = "-" + n.value
 	}
 	return n, nil
+}
+
+// plainNumber is a short cut for the commonest forms, 22 and £51.77.
+func plainNumber(text string) (n number, ok bool) {
+	n.value = strings.TrimLeft(text, "$£€")
+	n.before = text[:len(text)-len(n.value)]
+	whole, fraction, hasPoint := strings.Cut(n.value, ".")
+	return n, whole != "" && countDigits(whole) == len(whole) && (whole[0] != '0' || len(whole) == 1) &&
+		(!hasPoint || len(fraction) == 2 && countDigits(fraction) == 2)
 }
 
 // plainRune maps the digits, signs and separators of all scripts to ASCII, but for the Arabic decimal separator, which
@@ -188,68 +200,6 @@ func areGroups(groups []string) bool {
 		}
 	}
 	return true
-}
-
-// checkScale refuses a number such as 1.2k, whose digits alone would be far off.
-func (n *number) checkScale() error {
-	rest := strings.TrimLeft(n.after, " ")
-	word := rest[:len(rest)-len(strings.TrimLeftFunc(rest, unicode.IsLetter))]
-	scaled := strings.ContainsRune("十百千万萬億亿만천억", firstRune(word))
-	switch lower := strings.ToLower(word); lower {
-	case "m", "b", "t", "l": // or else units
-		isMoney := strings.ContainsFunc(n.before+n.after, isCurrencySign)
-		scaled = isMoney || word == "M" || word == "B" || word == "m" && rest == n.after
-	case "k", "bn", "mn", "mm", "mil", "mio", "mln", "mld", "mrd", "md", "tsd", "tys", "cr", "lac", "lacs", "rb", "jt",
-		"ribu", "juta", "bin", "mila", "тыс", "млн", "млрд":
-		scaled = lower != "mm" || word == "MM"
-	default:
-		for _, stem := range []string{"thousand", "million", "millon", "millón", "milion", "milh", "miljo", "milliard",
-			"billion", "trillion", "lakh", "crore"} {
-			scaled = scaled || strings.HasPrefix(lower, stem)
-		}
-	}
-	if scaled {
-		return fmt.Errorf("%w: %q may multiply the number; pick the digits with a re tag", ErrAmbiguous, word)
-	}
-	return nil
-}
-
-// checkSign refuses the accountants' negatives, 5.00- and ($5.00), which others write without meaning that.
-func (n *number) checkSign() error {
-	before := strings.TrimFunc(n.before, isSpaceOrCurrencySign)
-	after := strings.TrimFunc(n.after, isSpaceOrCurrencySign)
-	isAmount := strings.Contains(n.value, ".") || strings.ContainsFunc(n.before+n.after, isCurrencySign)
-	if after == "-" && n.after[0] == '-' || before == "(" && after == ")" && isAmount {
-		return errSign
-	}
-	return nil
-}
-
-// takeMinus removes a minus sign from before the number or its currency. The dashes in "Tea - 5" and "A-5" are none.
-func (n *number) takeMinus() bool {
-	lead, between, found := cutLast(n.before, "-")
-	if symbol := strings.TrimSpace(between); !found || symbol != "" && !isCurrency(symbol) {
-		return false
-	}
-	switch last := lastWord(lead); {
-	case last == "", strings.HasSuffix(last, ":"), strings.HasSuffix(last, "("), isCurrency(last):
-	case !strings.HasSuffix(lead, " "), strings.HasPrefix(between, " "):
-		return false
-	}
-	n.before = lead + " " + between
-	return true
-}
-
-func cutLast(s, separator string) (before, after string, found bool) {
-	if i := strings.LastIndex(s, separator); i >= 0 {
-		return s[:i], s[i+len(separator):], true
-	}
-	return "", s, false
-}
-
-func lastWord(s string) string {
-	_, word, _ := cutLast(strings.TrimRight(s, " "), " ")
-	return word
 }
 
 func countDigits(s string) int { return len(s) - len(strings.TrimLeftFunc(s, isDigit)) }
