@@ -19,9 +19,6 @@ const htmlSpace = " \t\n\f\r"
 
 // refreshTarget returns the other page that a Refresh header or its meta element promptly leads to, if any.
 func refreshTarget(req *spider.Request, res *spider.Response) string {
-	if req.Render != nil {
-		return "" // the browser has followed it
-	}
 	seconds, link, ok := parseRefresh(escapeHighBytes(res.Header.Get("Refresh")))
 	if !ok && !mayRefresh(res.Body) {
 		return ""

@@ -82,7 +82,7 @@ func resultOf(req *spider.Request, res *spider.Response, err error) throttle.Res
 		return result
 	}
 	result.Signal, result.Address = throttle.Answered, res.Address
-	result.Bulky = req.Stream || req.Render != nil || len(res.Body)+len(req.Body) > bulkySize
+	result.Bulky = req.Stream || len(res.Body)+len(req.Body) > bulkySize
 	wait, refused := refusal(res)
 	switch {
 	case refused:
