@@ -59,7 +59,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 		return nil, fmt.Errorf("spider %s takes no arguments, but got %s", s.name, slices.Min(slices.Collect(maps.Keys(args))))
 	}
 	ks, err := newKinds(s.callbacks)
-	if err != nil {
+	if err = errors.Join(s.mistake, err); err != nil {
 		return nil, fmt.Errorf("spider %s: %w", s.name, err)
 	}
 	p := &Program{Name: s.name, Kinds: ks.names, Scope: s.scope, Login: s.login, tools: newToolkit()}

@@ -4,7 +4,10 @@
 // It lies below every other package. The engine sees a spider as a [Program].
 package spider
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // A Callback reads a response. It is a plain struct whose exported fields are the data that its request carries, so
 // that any request can be stored as a type name and JSON. Fields tagged `json:"-"` are not stored but filled from the
@@ -32,11 +35,19 @@ type Spider[T any] struct {
 	opens     []func(context.Context) error
 	closes    []func(context.Context) error
 	login     *Login
+	mistake   error
 }
 
 // New returns a spider whose start URLs go to the first callback. Every other callback that it uses must be listed.
 func New[T any](name string, first Callback[T], others ...Callback[T]) *Spider[T] {
 	return &Spider[T]{name: name, callbacks: append([]Callback[T]{first}, others...)}
+}
+
+// Refuse records a mistake in the spider's set-up, unless err is nil, to be reported when an engine is made from it.
+// It is for functions that build a spider and return no error.
+func (s *Spider[T]) Refuse(err error) *Spider[T] {
+	s.mistake = errors.Join(s.mistake, err)
+	return s
 }
 
 // Name returns the name given to [New].

@@ -41,7 +41,7 @@ func New[T any](name string, listings []Listing[T], others ...spider.Callback[T]
 	s := spider.New(name, straggler[T]{Listings: listings}, others...)
 	for i, listing := range listings {
 		if err := listing.check(); err != nil {
-			s.OnOpen(func(context.Context) error { return fmt.Errorf("listing %d: %w", i+1, err) })
+			s.Refuse(fmt.Errorf("listing %d: %w", i+1, err))
 		}
 		s.StartWith(func(ctx context.Context, out *spider.Out[T]) error {
 			return (&walk[T]{Listing: listing, index: i, out: out}).run(ctx)

@@ -43,11 +43,8 @@ func New[T any](name string, rules []Rule[T], others ...spider.Callback[T]) *spi
 		}
 		set, domains = append(set, rule[T]{r, links}), append(domains, r.Links.Domains...)
 	}
-	s := spider.New(name, page[T]{Rules: set}, append(listed, others...)...).Within(domains...)
-	if err := errors.Join(mistakes...); err != nil {
-		s.OnOpen(func(context.Context) error { return err })
-	}
-	return s
+	s := spider.New(name, page[T]{Rules: set}, append(listed, others...)...)
+	return s.Within(domains...).Refuse(errors.Join(mistakes...))
 }
 
 type rule[T any] struct {

@@ -51,11 +51,7 @@ func New[T any](name string, options Options[T], others ...spider.Callback[T]) *
 			listed = append(listed, rule.Callback)
 		}
 	}
-	s := spider.New(name, reader, append(listed, others...)...).StartBy(Start[T])
-	if err != nil {
-		s.OnOpen(func(context.Context) error { return err })
-	}
-	return s
+	return spider.New(name, reader, append(listed, others...)...).StartBy(Start[T]).Refuse(err)
 }
 
 // Callback returns the callback that reads sitemaps, for a spider that has other work too. List it, and those of the
