@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/scraper"
@@ -10,14 +11,17 @@ import (
 
 // commitQueue holds the outboxes that wait for the committer, in order.
 type commitQueue struct {
-	ready chan struct{}
+	ready  chan struct{} // an outbox was added
+	urgent chan struct{} // and somebody waits for the committer
 
 	mu       sync.Mutex
 	outboxes []*outbox
 	closed   bool
 }
 
-func newCommitQueue() *commitQueue { return &commitQueue{ready: make(chan struct{}, 1)} }
+func newCommitQueue() *commitQueue {
+	return &commitQueue{ready: make(chan struct{}, 1), urgent: make(chan struct{}, 1)}
+}
 
 func (q *commitQueue) add(o *outbox) {
 	q.mu.Lock()
@@ -32,10 +36,28 @@ func (q *commitQueue) close() {
 	defer q.mu.Unlock()
 	q.closed = true
 	notify(q.ready)
+	notify(q.urgent)
 }
 
-func (q *commitQueue) await() (outboxes []*outbox, last bool) {
+// A round costs system calls, and in a durable job a sync. So while the crawl has other requests to get on with, the
+// committer lingers for more to come.
+const (
+	linger       = 5 * time.Millisecond
+	enoughToGoOn = 32
+)
+
+// await returns the outboxes for the next round. pending counts the requests without an outcome, theirs included.
+func (q *commitQueue) await(pending func() int64) (outboxes []*outbox, last bool) {
 	<-q.ready
+	q.mu.Lock()
+	others := pending() - int64(len(q.outboxes))
+	q.mu.Unlock()
+	if others >= enoughToGoOn {
+		select {
+		case <-time.After(linger):
+		case <-q.urgent:
+		}
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	outboxes, q.outboxes = q.outboxes, nil
@@ -59,7 +81,7 @@ type committer struct {
 
 func (c *committer) loop(ctx context.Context) error {
 	for {
-		outboxes, last := c.commits.await()
+		outboxes, last := c.commits.await(c.backlog.pending)
 		for _, o := range outboxes {
 			c.batches = append(c.batches, o.take())
 		}

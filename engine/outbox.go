@@ -162,6 +162,7 @@ func (o *outbox) flush(ctx context.Context) error {
 	taken := o.taken
 	o.submit()
 	o.mu.Unlock()
+	notify(o.crawl.commits.urgent)
 	select {
 	case <-taken:
 		return nil

@@ -133,7 +133,8 @@ func TestASlowCallbacksOutputFlowsAtOnce(t *testing.T) {
 			return ctx.Err()
 		}, "http://a.test/first")
 		start := time.Now()
-		for item := range newEngine(t, s, new(fakeWeb).config(engine.Config{})).Items(t.Context()) {
+		for item, err := range newEngine(t, s, new(fakeWeb).config(engine.Config{})).Items(t.Context()) {
+			require.NoError(t, err)
 			if item == "/child" {
 				break
 			}

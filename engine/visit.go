@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/stack"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -36,6 +37,7 @@ func newVisit(ctx context.Context, c *crawl, lease frontier.Lease) *visit {
 
 // request visits a request that has a URL.
 func (v *visit) request() {
+	stack.Reserve()
 	defer v.settle()
 	res, err := v.obtain()
 	if res != nil && res.Stream != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"iter"
 	"sync"
+
+	"github.com/trawl/trawl/internal/stack"
 )
 
 // A Limit is a number of slots that any number of [Parallel] loops share. Loops that wait get slots in turn, so a
@@ -88,6 +90,7 @@ type task[J, R any] struct {
 }
 
 func (f *fan[J, R]) draw(ctx context.Context, jobs iter.Seq[J]) {
+	stack.Reserve()
 	var workers sync.WaitGroup
 	defer func() {
 		close(f.idle)
@@ -105,6 +108,7 @@ func (f *fan[J, R]) draw(ctx context.Context, jobs iter.Seq[J]) {
 			case f.idle <- t:
 			default:
 				workers.Go(func() {
+					stack.Reserve()
 					for t := t; t != nil; t = <-f.idle {
 						f.run(ctx, t)
 					}
