@@ -26,6 +26,8 @@ func (f *Frontier) Lease(ctx context.Context, n int) (frontier.Offer, error) {
 	if err := cmp.Or(ctx.Err(), context.Cause(f.alive)); err != nil {
 		return frontier.Offer{}, err
 	}
+	f.downloading.Add(1)
+	defer f.downloading.Add(-1)
 	offer, asks, err := f.gather(ctx, n)
 	if err == nil {
 		offer.Pending, err = f.pending(ctx)
@@ -188,7 +190,7 @@ func (f *Frontier) nextAsk() time.Duration {
 }
 
 // isBusy reports whether downloads are under way and more are queued. Leases then keep exchanges coming, and pushes
-// and results can ride along, for an exchange costs as much as several requests.
+// and results can ride along, which is worth it: an exchange costs as much as several requests.
 func (f *Frontier) isBusy() bool {
 	pending, _ := f.count()
 	return f.downloading.Load() > 0 && pending > f.held.Load()

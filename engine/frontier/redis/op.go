@@ -56,10 +56,9 @@ func waitAll(ctx context.Context, ops []*op) error {
 
 // A fanOut sorts the elements of a list into operations that take a count and then each element's arguments.
 type fanOut struct {
-	name string
-	kept bool
-	// unhurried says that the operations may linger for an exchange that is soon to come.
-	unhurried bool
+	name      string
+	kept      bool
+	unhurried bool // the operations may linger
 
 	open    map[*partition]*portion
 	batches []*portion
@@ -90,11 +89,8 @@ func (f *fanOut) next(p *partition, i int) *op {
 func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
 	for _, b := range f.batches {
 		b.args[1] = strconv.Itoa(len(b.indexes))
-		if f.unhurried {
-			b.done = make(chan struct{})
-			b.to.post(b.op)
-		} else {
-			b.to.send(b.op)
+		if b.to.sendSoon(b.op); !f.unhurried {
+			signal(b.to.kick)
 		}
 	}
 	for _, b := range f.batches {

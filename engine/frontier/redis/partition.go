@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// linger is how long an operation that is in no hurry may wait for company. A returned slot so travels with
-	// the lease that takes it again.
-	linger = time.Millisecond
+	// linger is how long an operation that is in no hurry may wait for company. A returned slot so travels with the
+	// lease that takes it again.
+	linger = 5 * time.Millisecond
 	// longestBeat is the most time between two heartbeats, which renew this worker's leases and reap the dead's.
 	longestBeat = 500 * time.Millisecond
 	// exchangeSize is the number of arguments at which an exchange takes no further operations.
@@ -67,22 +67,25 @@ func (p *partition) beat() time.Duration { return min(p.settings.Lease/5, longes
 
 // send has an operation carried by the next exchange, which begins as soon as the one before has ended.
 func (p *partition) send(o *op) *op {
+	defer signal(p.kick)
+	return p.sendSoon(o)
+}
+
+// sendSoon lets the operation linger for an exchange that others ask for.
+func (p *partition) sendSoon(o *op) *op {
 	o.to, o.done = p, make(chan struct{})
-	p.mu.Lock()
-	p.queue = append(p.queue, o)
-	p.mu.Unlock()
-	signal(p.kick)
+	p.post(o)
 	return o
 }
 
-// post is send for an operation that may linger.
+// post is sendSoon for an operation that nobody waits for.
 func (p *partition) post(o *op) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.postLocked(o)
+	p.enqueue(o)
 }
 
-func (p *partition) postLocked(o *op) {
+func (p *partition) enqueue(o *op) {
 	if len(p.queue) == 0 {
 		p.timer.Reset(linger)
 	}
@@ -94,7 +97,7 @@ func (p *partition) postRow(name string, row ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n := len(p.queue); n == 0 || p.queue[n-1].args[0] != name || len(p.queue[n-1].args) > batchSize*len(row) {
-		p.postLocked(newOp(name, ""))
+		p.enqueue(newOp(name, ""))
 	}
 	last := p.queue[len(p.queue)-1].add(row...)
 	last.args[1] = strconv.Itoa((len(last.args) - 2) / len(row))

@@ -41,7 +41,7 @@ type Frontier struct {
 	cookies     *cookieSync
 	permits     hostTurns
 	held        atomic.Int64 // leases that are handed out and not yet settled
-	downloading atomic.Int64 // slots that are handed out and not yet given back
+	downloading atomic.Int64 // slots that are handed out and not yet given back, and one while Lease asks for more
 	stamp       atomic.Int64 // of the newest state that this worker has saved or loaded
 
 	leasing sync.Mutex // held by Lease

@@ -59,9 +59,9 @@ end
 local function getAddress(name)
   local a = addresses[name]
   if not a then
-    a = {active = 0, wanted = 0, record = call('HGET', ADDRESSES, name)}
+    a = {active = 0, wanted = 0, parked = 0, record = call('HGET', ADDRESSES, name)}
     if a.record then
-      a.active, a.wanted = cmsgpack.unpack(a.record)
+      a.active, a.wanted, a.parked = cmsgpack.unpack(a.record)
     end
     addresses[name] = a
   end
@@ -75,7 +75,7 @@ local function saveHosts()
   end
   callAll('HSET', HOSTS, records)
   for name, a in pairs(addresses) do
-    local record = cmsgpack.pack(a.active, a.wanted)
+    local record = cmsgpack.pack(a.active, a.wanted, a.parked)
     if record ~= a.record then
       call('HSET', ADDRESSES, name, record)
     end
@@ -122,7 +122,8 @@ end
 
 local function park(h)
   if not h.parked then
-    call('ZADD', PARKED, 0, struct.pack('>sI8', h.address, h.turn) .. h.name)
+    local a = getAddress(h.address)
+    a.parked = a.parked + call('ZADD', PARKED, '0', struct.pack('>sI8', h.address, h.turn) .. h.name)
   end
   h.parked, h.blocked = true, true
 end
@@ -135,10 +136,10 @@ local function countAddress(name, n)
   end
   local a = getAddress(name)
   a.active = a.active + n
-  if n < 0 then
+  if n < 0 and a.parked > 0 then
     local count = a.active > 0 and -n or -1
     for _, member in ipairs(call('ZRANGEBYLEX', PARKED, '[' .. name .. '\0', '(' .. name .. '\1', 'LIMIT', 0, count)) do
-      call('ZREM', PARKED, member)
+      a.parked = a.parked - call('ZREM', PARKED, member)
       local _, turn, rest = struct.unpack('>sI8', member)
       local h = getHost(member:sub(rest))
       h.parked = false
