@@ -95,8 +95,8 @@ func (o *options) setFlag(name string) bool {
 		o.head = true
 	case "-g", "--globoff":
 		o.globOff = true
-	case "--compressed", "-L", "--location", "-k", "--insecure", "--http1.0", "--http1.1", "--http2", "--http3", "--basic",
-		"-s", "--silent", "-S", "--show-error", "-v", "--verbose", "-i", "--include", "-f", "--fail":
+	case "--compressed", "-L", "--location", "-k", "--insecure", "--http1.0", "--http1.1", "--http2", "--http3",
+		"--basic", "-s", "--silent", "-S", "--show-error", "-v", "--verbose", "-i", "--include", "-f", "--fail":
 		// These are about the connection or curl's output, where the crawl's settings hold.
 	default:
 		return false

@@ -28,7 +28,8 @@ func TestOneRequestInEveryShell(t *testing.T) {
   --compressed`,
 		"one line": `curl 'https://shop.test/api?ids[]=1&q=a%20b' --globoff -X POST -H 'Accept-Encoding: gzip, br' ` +
 			`-H 'Host: shop.test' -H 'Content-Length: 9' -H 'Connection: keep-alive' -H 'TE: trailers' ` +
-			`-H "Content-Type: application/json" -H 'Cookie: a=1; b=2' --data-binary '{"a":"it'\''s 5% \n '$'\xc3\xa9!"}\n'`,
+			`-H "Content-Type: application/json" -H 'Cookie: a=1; b=2' ` +
+			`--data-binary '{"a":"it'\''s 5% \n '$'\xc3\xa9!"}\n'`,
 		"cmd": `curl.exe ^"https://shop.test/api?ids^\[^\]=1^&q=a^%^20b^" ^
   -H ^"content-type: application/json^" ^
   -b ^"a=1; b=2^" ^
@@ -60,7 +61,8 @@ func TestOptions(t *testing.T) {
 			Method: "POST", Body: []byte("{}"),
 			Header: http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}},
 		},
-		`-u a:b -A bot -e /r`:          {Header: http.Header{"Authorization": {"Basic YTpi"}, "User-Agent": {"bot"}, "Referer": {"/r"}}},
+		`-u a:b -A bot -e /r`: {Header: http.Header{"Authorization": {"Basic YTpi"}, "User-Agent": {"bot"},
+			"Referer": {"/r"}}},
 		`-H 'A;' -H Accept: -H "B: ^"`: {Header: http.Header{"A": {""}, "Accept": nil, "B": {"^"}}},
 	} {
 		got, err := curl.Parse("curl https://shop.test/ " + options)
@@ -74,14 +76,17 @@ func TestOptions(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for options, want := range map[string]string{
-		`--proxy=secret`: `"--proxy" is not supported`, `-sxsecret`: `"-x" is not supported`, `-F a=secret`: `"-F" is not`,
-		`-d @secret`: "names a file", `--data-urlencode a@secret`: "names a file", `-b secret`: "names a file",
+		`--proxy=secret`: `"--proxy" is not supported`, `-sxsecret`: `"-x" is not supported`,
+		`-F a=secret`: `"-F" is not`,
+		`-d @secret`:  "names a file", `--data-urlencode a@secret`: "names a file", `-b secret`: "names a file",
 		`-H @secret`: "names a file", `--json @secret`: "names a file", `--data-binary @secret`: "names a file",
 		`-d "$secret"`: "needs a shell", "-d `secret`": "needs a shell", `| secret`: "needs a shell",
 		`; curl secret`: "needs a shell", `-d ^"a^" & secret`: "needs a shell",
-		`-d 'secret`: "not closed", `-d "secret`: "not closed", `-d $'secret\'`: "not closed", `-d ^"secret`: "not closed",
-		`-H`: "has no value", `-H secret`: "Name: value", `-H 'a secret: b'`: "name is invalid",
-		`-H $'A: secret\r\nB: c'`: "line break", `-u secret`: "user:password", `secret`: "2 URLs", `-X 'a secret'`: "method",
+		`-d 'secret`: "not closed", `-d "secret`: "not closed", `-d $'secret\'`: "not closed",
+		`-d ^"secret`: "not closed",
+		`-H`:          "has no value", `-H secret`: "Name: value", `-H 'a secret: b'`: "name is invalid",
+		`-H $'A: secret\r\nB: c'`: "line break", `-u secret`: "user:password", `secret`: "2 URLs",
+		`-X 'a secret'`: "method",
 	} {
 		_, err := curl.Parse("curl https://shop.test/ " + options)
 		require.ErrorContains(t, err, want, options)
@@ -111,7 +116,8 @@ func FuzzParse(f *testing.F) {
 			carets.WriteByte(c)
 		}
 		for _, quoted := range []string{
-			"'" + strings.ReplaceAll(text, "'", `'\''`) + "'", "$'" + escaped.String() + "'", `^"` + carets.String() + `^"`,
+			"'" + strings.ReplaceAll(text, "'", `'\''`) + "'", "$'" + escaped.String() + "'",
+			`^"` + carets.String() + `^"`,
 		} {
 			got, err := curl.Parse("curl https://shop.test/ --data-raw " + quoted)
 			require.NoError(t, err)

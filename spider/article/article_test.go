@@ -24,7 +24,8 @@ var prose = strings.Repeat("<p>The tide came in at noon, and the boats, one afte
 func story(content string) *spider.Response {
 	return page(`<html lang=en><title>The day of the spring tide</title><base href="/sub/">
 		<nav><a href="/">Home</a> <a href="/sport">Sport</a></nav>
-		<article><h1>The day of the spring tide</h1><p class=byline>Harbour desk</p>` + prose + content + prose + `</article>
+		<article><h1>The day of the spring tide</h1><p class=byline>Harbour desk</p>` +
+		prose + content + prose + `</article>
 		<footer>All rights reserved</footer><script>track()</script>`)
 }
 
@@ -34,7 +35,8 @@ func TestReadLeavesOutTheFurnitureAndKeepsTheTree(t *testing.T) {
 	a, err := article.Read(res)
 	require.NoError(t, err)
 	assert.Equal(t, before, res.Root().HTML())
-	assert.Equal(t, []string{"The day of the spring tide", "Harbour desk", "en"}, []string{a.Title, a.Byline, a.Language})
+	assert.Equal(t, []string{"The day of the spring tide", "Harbour desk", "en"}, []string{a.Title, a.Byline,
+		a.Language})
 	assert.True(t, strings.HasPrefix(a.Markdown, "# The day of the spring tide\n\nThe tide came"), a.Markdown)
 	assert.NotRegexp(t, "Sport|rights|track", a.Markdown)
 }
@@ -51,8 +53,10 @@ func TestMarkdown(t *testing.T) {
 		`<p>Type &lt;script&gt; or *this*.`:               `Type &lt;script&gt; or \*this\*.`,
 		`<p>Was <del>5</del>.<template>hidden</template>`: "Was ~~5~~.\n",
 
-		"<pre><code class=language-go>if a {\n\tb()\n}</code></pre>":              "```go\nif a {\n\tb()\n}\n```",
-		`<table><tr><th>Day<th>Tide<tr><td>Mon<td>4|5<br>m</table>`:               "| Day | Tide |\n|---|---|\n| Mon | 4\\|5",
+		"<pre><code class=language-go>if a {\n\tb()\n}</code></pre>": "```go\nif a {\n\tb()\n}\n```",
+
+		`<table><tr><th>Day<th>Tide<tr><td>Mon<td>4|5<br>m</table>`: "| Day | Tide |\n|---|---|\n| Mon | 4\\|5",
+
 		`<table><tr><th>A<th>B<tr><td colspan=99999999 rowspan=9999999>x</table>`: "| x |",
 		`<table><tr><th>Day<th>Tide<tr><td>Mon<td><ul><li>high</ul></table>`:      "Day\n\nTide\n\nMon\n\n- high",
 	} {

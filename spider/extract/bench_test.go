@@ -29,7 +29,8 @@ type listed struct {
 func byHand() func(*spider.Response) ([]listed, error) {
 	first := func(selector string) goquery.Matcher { return goquery.Single(selector) }
 	records, tags := cascadia.MustCompile(".book"), cascadia.MustCompile(".tag")
-	title, link, price, stock, rating := first("h2"), first("h2 a"), first(".price"), first(".stock .count"), first(".rating")
+	title, link, price, stock, rating := first("h2"), first("h2 a"), first(".price"), first(".stock .count"),
+		first(".rating")
 	return func(res *spider.Response) (books []listed, err error) {
 		base, err := url.Parse(res.URL)
 		for _, s := range res.Doc().FindMatcher(records).EachIter() {
@@ -54,7 +55,8 @@ func byHand() func(*spider.Response) ([]listed, error) {
 func BenchmarkFill(b *testing.B) {
 	var markup strings.Builder
 	for i := range 20 {
-		fmt.Fprintf(&markup, `<article class="book"><img src="/c/%d.png"><h2><a href="/books/%[1]d">The Sea, part %[1]d</a></h2>
+		fmt.Fprintf(&markup, `<article class="book"><img src="/c/%d.png">
+			<h2><a href="/books/%[1]d">The Sea, part %[1]d</a></h2>
 			<p class="rating" data-stars="4"><i></i><i></i></p><div><p class="price">£%[1]d.99</p>
 			<p class="stock">In stock: <span class="count">%[1]d</span></p></div>
 			<ul><li class="tag">salt</li><li class="tag">tides</li></ul></article>`, i)

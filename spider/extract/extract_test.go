@@ -70,7 +70,8 @@ func TestFrom(t *testing.T) {
 	}
 	got, err := extract.From[book](page(`<html><base href="/b/"><meta name=description content=" Tides. ">
 		<h1 data-signed=False> The  Sea </h1><p class=blurb>A <b>fine</b> book<p class=price>$1,234.50
-		<p class=stock>3 of 9 sold, 6 left<p class=cover><img src="c 1.png"></p><a href="next#top"></a><a href="javascript:go()"></a>
+		<p class=stock>3 of 9 sold, 6 left<p class=cover><img src="c 1.png"></p>
+		<a href="next#top"></a><a href="javascript:go()"></a>
 		<time datetime="2024-03-01">yesterday</time><p class=server>192.0.2.1<p class=empty><ul><li>sea<li><li>salt</ul>
 		<div id=reviews><div data-stars=5><div data-stars=4></div></div></div><p class=pages>320 pages
 		<script>shop = {"shelf": {"width": 1.234}};</script>`))
@@ -110,7 +111,8 @@ func TestAllKeepsTheGoodRecords(t *testing.T) {
 	rows, err := extract.All[row](page(`<p><b>a</b><i>1</i><p><b>b</b><p><b>c</b><i>3</i><p>`), "p")
 	assert.Equal(t, []row{{"a", 1}, {"c", 3}}, rows)
 	assert.ErrorIs(t, err, extract.ErrMissing)
-	assert.Regexp(t, `^extract row\[1\]\.Count \(css:"i"\) from https://shop.test/books/7: missing.*2 of 4 records`, err)
+	assert.Regexp(t, `^extract row\[1\]\.Count \(css:"i"\) from https://shop.test/books/7: missing.*2 of 4 records`,
+		err)
 }
 
 func TestFieldErrors(t *testing.T) {

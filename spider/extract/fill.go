@@ -104,8 +104,8 @@ func (f *field) find(in scope) (matches []spider.Selection, err error) {
 	if f.column != "" {
 		i := slices.IndexFunc(in.columns, func(name string) bool { return strings.EqualFold(name, f.column) })
 		if i < 0 {
-			return nil, fmt.Errorf("%w: the table's columns are %.40q; if those are not its header, pass extract.HeaderRows",
-				ErrMissing, in.columns)
+			return nil, fmt.Errorf("%w: the table's columns are %.40q; if those are not its header, pass "+
+				"extract.HeaderRows", ErrMissing, in.columns)
 		}
 		if from = in.cells[i]; from.Node() == nil {
 			return nil, nil
@@ -128,7 +128,9 @@ type search struct {
 func (s *search) follow(steps []step, from spider.Selection) bool {
 	if len(steps) == 0 {
 		s.matches = append(s.matches, from)
-	} else if err := steps[0](from, func(match spider.Selection) bool { return s.follow(steps[1:], match) }); err != nil {
+		return s.all
+	}
+	if err := steps[0](from, func(match spider.Selection) bool { return s.follow(steps[1:], match) }); err != nil {
 		s.err = err
 	}
 	return s.err == nil && (s.all || len(s.matches) == 0)

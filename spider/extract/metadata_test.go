@@ -17,19 +17,22 @@ func block(text string) string {
 
 var blocks = map[string]string{
 	`{"@type": "Product", "name": "a"}`: "a",
-	`[{"@type": ["Book", "schema:Product"], "name": "a"}, {"@type": "Person", "name": "b"}]`:                                            "a",
-	`{"@graph": [{"@type": "Page", "about": {"@type": "Product", "name": "b"}}, {"@type": "https://schema.org/Product", "name": "a"}]}`: "a|b",
-	`{"@type": "Product", "name": "a",, "x": [1,],};`:                                                                                   "a",
-	`{"@type": "Product", "name": "a"} {"@type": "product", "name": "b"}`:                                                               "a|b",
-	"//<![CDATA[\n{\"@type\": \"Product\", /* x */ \"name\": \"a//b\" // y\n}\n//]]>":                                                   "a//b",
-	`<!-- {"@type": "Product", "name": "a"} -->`:                                                                                        "a",
-	"{\"@type\": \"Product\", \"name\": \"a\n\tb\"}":                                                                                    "a\n\tb",
-	`{"@type": "Product", "name": "it\'s C:\users \u00e9"}`:                                                                             `it's C:\users é`,
-	`{"@type": "Product", "name": "a 5" nail, "the best", really", "x": 1}`:                                                             `a 5" nail, "the best", really`,
-	`{"@type": "Product", "name": "Tom &amp; &quot;Jerry&quot; ?a&copy=1"}`:                                                             `Tom & "Jerry" ?a&copy=1`,
-	`{&quot;@type&quot;: &quot;Product&quot;, &quot;name&quot;: &quot;a&quot;}`:                                                         "a",
-	`{"@type": "Person", "name": `:                                                                                                      "",
-	``:                                                                                                                                  "",
+	`[{"@type": ["Book", "schema:Product"], "name": "a"},
+		{"@type": "Person", "name": "b"}]`: "a",
+	`{"@graph": [{"@type": "Page", "about": {"@type": "Product", "name": "b"}},
+		{"@type": "https://schema.org/Product", "name": "a"}]}`: "a|b",
+	`{"@type": "Product", "name": "a",, "x": [1,],};`:                                 "a",
+	`{"@type": "Product", "name": "a"} {"@type": "product", "name": "b"}`:             "a|b",
+	"//<![CDATA[\n{\"@type\": \"Product\", /* x */ \"name\": \"a//b\" // y\n}\n//]]>": "a//b",
+	`<!-- {"@type": "Product", "name": "a"} -->`:                                      "a",
+	"{\"@type\": \"Product\", \"name\": \"a\n\tb\"}":                                  "a\n\tb",
+	`{"@type": "Product", "name": "it\'s C:\users \u00e9"}`:                           `it's C:\users é`,
+
+	`{"@type": "Product", "name": "a 5" nail, "the best", really", "x": 1}`:     `a 5" nail, "the best", really`,
+	`{"@type": "Product", "name": "Tom &amp; &quot;Jerry&quot; ?a&copy=1"}`:     `Tom & "Jerry" ?a&copy=1`,
+	`{&quot;@type&quot;: &quot;Product&quot;, &quot;name&quot;: &quot;a&quot;}`: "a",
+	`{"@type": "Person", "name": `:                                              "",
+	``:                                                                          "",
 }
 
 func TestJSONLD(t *testing.T) {
@@ -72,10 +75,13 @@ func FuzzJSONLD(f *testing.F) {
 }
 
 func TestOpenGraph(t *testing.T) {
-	card := extract.OpenGraph(page(`<html><meta property="og:title" content=" Sea "><meta property="og:title" content="Other">
-		<meta name="OG:Description" content="Tides"><meta property="og:url" content="/sea"><meta name=viewport content=x>
+	card := extract.OpenGraph(page(`<html><meta property="og:title" content=" Sea ">
+		<meta property="og:title" content="Other">
+		<meta name="OG:Description" content="Tides"><meta property="og:url" content="/sea">
+		<meta name=viewport content=x>
 		<meta property="og:image" content="//cdn.test/a.png"><meta property="og:image:url" content="//cdn.test/a.png">
-		<meta property="og:image" content="b.png"><meta property="book:tag" content="a"><meta property="book:tag" content="b">`))
+		<meta property="og:image" content="b.png">
+		<meta property="book:tag" content="a"><meta property="book:tag" content="b">`))
 	assert.Equal(t, []string{"a", "b"}, card.Properties["book:tag"])
 	assert.NotContains(t, card.Properties, "viewport")
 	card.Properties = nil

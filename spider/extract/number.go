@@ -45,7 +45,7 @@ func (l locale) numberIn(text string, match spider.Selection) (number, error) {
 
 // splitsDigits reports whether digits meet across a tag, as in 19<sup>99</sup>.
 func splitsDigits(root *html.Node) bool {
-	if root == nil || root.FirstChild == nil || root.FirstChild.NextSibling == nil && root.FirstChild.FirstChild == nil {
+	if root == nil {
 		return false
 	}
 	previous := ""
@@ -83,6 +83,9 @@ func (l locale) parseNumber(text string) (n number, err error) {
 	n.before, n.after = text[:start], text[end:]
 	if strings.ContainsFunc(n.after, isDigit) || unicode.IsNumber(firstRune(strings.TrimLeft(n.after, " .,"))) {
 		return n, errSeveral
+	}
+	if strings.HasPrefix(n.after, ",-") || strings.HasPrefix(n.after, ".-") { // no cents, as in 1.000,-
+		l.decimal = n.after[0]
 	}
 	if n.value, err = l.joinDigits(text[start:end]); err != nil {
 		return n, err
@@ -140,14 +143,15 @@ func findDigits(text string) (start, end int) {
 		end += countDigits(text[end:])
 		separator, size := utf8.DecodeRuneInString(text[end:])
 		following := countDigits(text[end+size:])
-		if following == 0 || !strings.ContainsRune(".,' "+arabicDecimal, separator) || separator == ' ' && following != 3 {
+		joins := strings.ContainsRune(".,'"+arabicDecimal, separator) || separator == ' ' && following == 3
+		if following == 0 || !joins {
 			break
 		}
 		end += size
 	}
 	// The point in $.99 is a decimal one, and those in Rs.499 and in ...5 are not.
-	if lead, found := strings.CutSuffix(text[:start], "."); found {
-		if r := lastRune(lead); !unicode.IsLetter(r) && !unicode.IsMark(r) && r != '.' && r != '/' && r != '₨' && r != '₹' {
+	if start > 0 && (text[start-1] == '.' || text[start-1] == ',') {
+		if r := lastRune(text[:start-1]); !unicode.IsLetter(r) && !unicode.IsMark(r) && !strings.ContainsRune("./₨₹", r) {
 			start--
 		}
 	}

@@ -21,9 +21,13 @@ var prices = map[string]string{
 	"US$5": "5 USD", "US $5": "5 USD", "$5 CAD": "5 CAD", "CAD $5": "5 CAD", "5USD": "5 USD", "ALL $5": "5 $",
 	"12€50": "12.50 EUR", "Price:€5.": "5 EUR", "9,99 €/kg": "9.99 EUR", "5 990 Ft": "5990 HUF", "5 ft": "5",
 	"-$5": "-5 $", "$-5": "-5 $", "−5,5 €": "-5.5 EUR", "– 5 €": "-5 EUR", "Discount: -5": "-5", "Save -5%": "-5",
-	"Tea - $5": "5 $", "A-5": "5", "-0.00": "0.00", "+7": "7", "007": "7", "(22)": "22", "In stock (22 available)": "22",
-	"١٢٣٫٤٥٦": "123.456", "۱۲٬۳۴۵": "12345", "१२३": "123", "１，２３４．５円": "1234.5 JPY", "\u200f-\u200e5 ₪": "-5 ILS",
-	"1.5e-3": "0.0015", "1E3": "1000", "5 m²": "5", "5kg": "5", "5 mm": "5", "12345678901234567890.12": "12345678901234567890.12",
+	"Tea - $5": "5 $", "A-5": "5", "-0.00": "0.00", "+7": "7", "007": "7", "(22)": "22",
+	"In stock (22 available)": "22",
+	"١٢٣٫٤٥٦":                 "123.456", "۱۲٬۳۴۵": "12345", "१२३": "123", "１，２３４．５円": "1234.5 JPY",
+	"\u200f-\u200e5 ₪": "-5 ILS",
+	"€ ,50":            "0.50 EUR", "1.000,-": "1000", "[-5]": "-5", "Tea,5": "5",
+	"1.5e-3": "0.0015", "1E3": "1000", "5 m²": "5", "5kg": "5", "5 mm": "5",
+	"12345678901234567890.12": "12345678901234567890.12",
 }
 
 func TestPrices(t *testing.T) {
@@ -38,20 +42,24 @@ func TestPrices(t *testing.T) {
 
 func TestDoubtfulNumbersAreRefused(t *testing.T) {
 	for _, text := range []string{
-		"1,234", "$1.234", "10-20", "$10 – $20", "4.5 out of 5", "£20 £15", "19 99", "1.2k", "$3M", "€5 m", "2 lakh", "5万",
+		"1,234", "$1.234", "10-20", "$10 – $20", "4.5 out of 5", "£20 £15", "19 99", "1.2k", "$3M", "€5 m", "2 lakh",
+		"5万",
+		"50p", "99¢", "Discount-$5", "Rabatt-5,00 €",
 		"3 Mio. €", "1.5 million", "5.00-", "($5.00)", "1½", "19.⁹⁹", "2024-01-02", "12:30",
 	} {
 		_, err := ParsePrice(text, "")
 		assert.ErrorIs(t, err, ErrAmbiguous, text)
 	}
-	for _, text := range []string{"", "Free", "NaN", "1.2.3", "1,23,4", "1,2.5", "01.02.2024", "1,234 567", "5'11", "1,234.567,8"} {
+	for _, text := range []string{"", "Free", "NaN", "1.2.3", "1,23,4", "1,2.5", "01.02.2024", "1,234 567", "5'11",
+		"1,234.567,8"} {
 		_, err := ParsePrice(text, "en")
 		assert.Error(t, err, text)
 	}
 }
 
 func TestNumbersAsLocalesPrintThem(t *testing.T) {
-	locales := []string{"en", "de", "de-CH", "fr", "es", "es-MX", "pt-BR", "ru", "sv", "hi", "bn", "ar", "fa", "ja", "my"}
+	locales := []string{"en", "de", "de-CH", "fr", "es", "es-MX", "pt-BR", "ru", "sv", "hi", "bn", "ar", "fa", "ja",
+		"my"}
 	rapid.Check(t, func(t *rapid.T) {
 		locale := rapid.SampledFrom(locales).Draw(t, "locale")
 		x := float64(rapid.Int64Range(-1e12, 1e12).Draw(t, "thousandths")) / 1000

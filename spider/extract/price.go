@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -25,11 +26,15 @@ func ParsePrice(text, locale string) (Price, error) {
 	if err != nil {
 		return Price{}, err
 	}
+	var price Price
 	n, err := l.parseNumber(text)
+	if err == nil {
+		price, err = n.price("")
+	}
 	if err != nil {
 		return Price{}, fmt.Errorf("price %.80q: %w", text, err)
 	}
-	return n.price(""), nil
+	return price, nil
 }
 
 // Float returns the nearest float64 to the amount.
@@ -42,13 +47,17 @@ func (p Price) Float() float64 {
 func (p Price) String() string { return strings.TrimSpace(string(p.Amount) + " " + p.Currency) }
 
 // price takes the currency from the words beside the number: a code if there is one, as in "$5 CAD".
-func (n number) price(assumed string) Price {
+func (n number) price(assumed string) (Price, error) {
 	before := strings.TrimRight(n.before, " ")
 	sign := lastWord(before)
 	after := strings.TrimLeft(n.after, " .,-") // as in 499,- kr
 	suffix, after, _ := strings.Cut(after, " ")
 	suffix, _, _ = strings.Cut(suffix, "/")
 	further, _, _ := strings.Cut(after, " ")
+	if slices.Contains([]string{"p", "c", "¢", "ct", "cent", "cents", "pence"}, strings.TrimRight(suffix, ".,)")) &&
+		!isCurrency(sign) {
+		return Price{}, fmt.Errorf("%w: it may be in hundredths; read it as a number", ErrAmbiguous)
+	}
 
 	var code, shared string
 	for _, words := range [][2]string{{sign, lastWord(before[:len(before)-len(sign)])}, {suffix, further}} {
@@ -62,7 +71,7 @@ func (n number) price(assumed string) Price {
 	if shared != "" && strings.Contains("ALL TOP TRY PEN GEL MOP SOS", code) { // beside a sign, those are words
 		code = ""
 	}
-	return Price{Amount: json.Number(n.value), Currency: cmp.Or(code, assumed, shared)}
+	return Price{Amount: json.Number(n.value), Currency: cmp.Or(code, assumed, shared)}, nil
 }
 
 // currencyOf returns the code that a word stands for, or else the sign in it that several currencies share.

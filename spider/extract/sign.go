@@ -21,7 +21,7 @@ func (n *number) checkScale() error {
 		"ribu", "juta", "bin", "mila", "тыс", "млн", "млрд":
 		scaled = lower != "mm" || word == "MM"
 	default:
-		for _, stem := range []string{"thousand", "million", "millon", "millón", "milion", "milh", "miljo", "milliard",
+		for _, stem := range []string{"thousand", "million", "milliard", "millo", "milló", "milio", "milh", "miljo",
 			"billion", "trillion", "lakh", "crore"} {
 			scaled = scaled || strings.HasPrefix(lower, stem)
 		}
@@ -32,12 +32,16 @@ func (n *number) checkScale() error {
 	return nil
 }
 
-// checkSign refuses the accountants' negatives, 5.00- and ($5.00), which others write without meaning that.
+// checkSign refuses the accountants' negatives, 5.00- and ($5.00), which others write without meaning that, and the
+// dash in Discount-$5.
 func (n *number) checkSign() error {
 	before := strings.TrimFunc(n.before, isSpaceOrCurrencySign)
 	after := strings.TrimFunc(n.after, isSpaceOrCurrencySign)
-	isAmount := strings.Contains(n.value, ".") || strings.ContainsFunc(n.before+n.after, isCurrencySign)
-	if after == "-" && n.after[0] == '-' || before == "(" && after == ")" && isAmount {
+	isMoney := strings.ContainsFunc(n.before+n.after, isCurrencySign)
+	word, dashed := strings.CutSuffix(before, "-")
+	glued := dashed && isMoney && unicode.IsLetter(lastRune(word)) && !isCurrency(lastWord(word))
+	enclosed := before == "(" && after == ")" && (isMoney || strings.Contains(n.value, "."))
+	if glued || enclosed || after == "-" && n.after[0] == '-' {
 		return errSign
 	}
 	return nil
@@ -50,7 +54,7 @@ func (n *number) takeMinus() bool {
 		return false
 	}
 	switch last := lastWord(lead); {
-	case last == "", strings.HasSuffix(last, ":"), strings.HasSuffix(last, "("), isCurrency(last):
+	case last == "", strings.ContainsRune(":=([~≈", lastRune(last)), isCurrency(last):
 	case !strings.HasSuffix(lead, " "), strings.HasPrefix(between, " "):
 		return false
 	}

@@ -130,6 +130,8 @@ func (r tableReader) hasContent(cell *html.Node) bool {
 	return r.text(cell) != "" || cell != nil && cell.FirstChild != nil && r.element.At(cell).Has("img, a, input, svg")
 }
 
+func isHead(cell *html.Node) bool { return cell != nil && cell.DataAtom == atom.Th }
+
 func spansAll(row gridRow) bool {
 	return len(row.cells) > 1 && row.cells[0] != nil && row.cells[0] == row.cells[len(row.cells)-1]
 }
@@ -137,7 +139,8 @@ func spansAll(row gridRow) bool {
 // isTitle reports whether a row at the top is one cell across the table, or has only its first cell and a header below.
 func (r tableReader) isTitle(row, next gridRow) bool {
 	alone := !slices.ContainsFunc(row.cells, func(c *html.Node) bool { return c != row.cells[0] && r.text(c) != "" })
-	return spansAll(row) || alone && len(row.cells) > 1 && row.cells[0] != next.cells[0] && r.looksLikeHeader(next, true)
+	return spansAll(row) ||
+		alone && len(row.cells) > 1 && row.cells[0] != next.cells[0] && r.looksLikeHeader(next, true)
 }
 
 func (r tableReader) countHeader(rows []gridRow) int {
@@ -163,26 +166,27 @@ func (r tableReader) looksLikeHeader(row gridRow, first bool) bool {
 	hasMore := len(row.cells) == 1
 	for x, cell := range row.cells {
 		text := r.text(cell)
-		isHead := cell != nil && cell.DataAtom == atom.Th
-		if text != "" && !isHead && (!first || r.element.At(cell).Text("b, strong") != text) {
+		if text != "" && !isHead(cell) && (!first || r.element.At(cell).Text("b, strong") != text) {
 			return false
 		}
-		hasMore = hasMore || x > 0 && (text != "" || isHead)
+		hasMore = hasMore || x > 0 && (text != "" || isHead(cell))
 	}
 	return hasMore
 }
 
 func (r tableReader) repeats(row gridRow, header []gridRow) bool {
+	if len(row.cells) == 1 && !isHead(row.cells[0]) { // a lone value may well equal its column's name
+		return false
+	}
 	return slices.ContainsFunc(header[:min(len(header), 8)], func(head gridRow) bool {
-		return (len(row.cells) > 1 || row.cells[0].DataAtom == atom.Th) &&
-			slices.EqualFunc(row.cells, head.cells, func(a, b *html.Node) bool { return r.text(a) == r.text(b) })
+		return slices.EqualFunc(row.cells, head.cells, func(a, b *html.Node) bool { return r.text(a) == r.text(b) })
 	})
 }
 
 // isList reports whether a table is names with their values, one pair a row.
 func isList(rows []gridRow) bool {
-	return !slices.ContainsFunc(rows, func(row gridRow) bool {
-		return len(row.cells) != 2 || !spansAll(row) && (row.cells[0] == nil || row.cells[0].DataAtom != atom.Th)
+	return !spansAll(rows[0]) && !slices.ContainsFunc(rows, func(row gridRow) bool {
+		return len(row.cells) != 2 || !spansAll(row) && !isHead(row.cells[0])
 	})
 }
 

@@ -25,6 +25,8 @@ func sketch(table *extract.Table) string {
 
 var tables = map[string]string{
 	``:                                                       "",
+	`<td><th><tr><th>0`:                                      "0 / ",
+	`<td><td><tr><td colspan=2>x`:                            "1|2",
 	`<tr><th>A<th>B`:                                         "A|B",
 	`<tr><th>A<tr><td>A<tr><td>2`:                            "A / A / 2",
 	`<tr><td>a<td>b<tr><td>1<td>2`:                           "1|2 / a|b / 1|2",
@@ -34,9 +36,12 @@ var tables = map[string]string{
 	`<tr><th>SKU<td>7<tr><th>Pages<td>320`:                   "SKU|Pages / 7|320",
 	`<tr><th>SKU<td><tr><th>Pages<td>320`:                    "SKU|Pages / |320",
 	`<tr><th>A<th>a<th><th>A 2<tr><td>1<td>2<td>3<td>4<td>5`: "A|a 2|3|A 2 2|5 / 1|2|3|4|5",
-	`<tr><th>A<th>B<tr><td rowspan=2>1<td>2<tr><td>3<tr><td>4<td rowspan=9>5`:                 "A|B / 1|2 / 1|3 / 4|5",
-	`<tr><th>A<th>B<th>C<tr><td colspan="2px">1<td rowspan=0>2<tr><td>3<tbody><tr><td>4`:      "A|B|C / 1|1|2 / 3||2 / 4||",
-	`<tr><th rowspan=2>Book<th colspan=2>Price<tr><th>Net<th>Gross<tr><td>a<td>1<td>2`:        "Book|Price Net|Price Gross / a|1|2",
+	`<tr><th>A<th>B<tr><td rowspan=2>1<td>2<tr><td>3<tr><td>4<td rowspan=9>5`: "A|B / 1|2 / 1|3 / 4|5",
+
+	`<tr><th>A<th>B<th>C<tr><td colspan="2px">1<td rowspan=0>2
+		<tr><td>3<tbody><tr><td>4`: "A|B|C / 1|1|2 / 3||2 / 4||",
+	`<tr><th rowspan=2>Book<th colspan=2>Price<tr><th>Net<th>Gross
+		<tr><td>a<td>1<td>2`: "Book|Price Net|Price Gross / a|1|2",
 	`<caption>Stock</caption><tr><td colspan=100>May<tr><td><td><tr><th>A<th>B<tr><td>1<td>2`: "Stock May: A|B / 1|2",
 	`<tr><td>Stock<td><tr><th>A<th>B<tr><td>1<td>2<tr><th>A<th>B<tr><td>3<td>4`:               "Stock: A|B / 1|2 / 3|4",
 	`<tbody><tr><td>1<td>2<thead><tr><td>A<td>B<tfoot><tr><td>Sum<td>2`:                       "A|B / 1|2",
@@ -65,7 +70,8 @@ func TestSectionsAndFooter(t *testing.T) {
 func TestTableErrors(t *testing.T) {
 	_, err := extract.ReadTable(page("<p>"), "#stock")
 	assert.EqualError(t, err, `extract table "#stock" from https://shop.test/books/7: missing`)
-	_, err = extract.ReadTable(page("<table><tr>"+strings.Repeat("<td rowspan=0>x", 2000)+strings.Repeat("<tr>", 2000)), "")
+	_, err = extract.ReadTable(page("<table><tr>"+strings.Repeat("<td rowspan=0>x", 2000)+strings.Repeat("<tr>",
+		2000)), "")
 	assert.ErrorContains(t, err, "2,000,000 places")
 }
 
@@ -76,7 +82,8 @@ func TestRows(t *testing.T) {
 		Price *int    `column:"Price"`
 		Note  *string `column:"Note"`
 	}
-	res := page(`<table><tr data-id=0><td>Title<td>Price<tr data-id=1><td><a href=/a>A</a><td>£5<tr data-id=2><td><a href=/b>B</a>`)
+	res := page(`<table><tr data-id=0><td>Title<td>Price
+		<tr data-id=1><td><a href=/a>A</a><td>£5<tr data-id=2><td><a href=/b>B</a>`)
 	_, err := extract.Rows[offer](res, "table")
 	assert.ErrorContains(t, err, `columns are ["1" "2"]; if those are not its header, pass extract.HeaderRows`)
 	offers, err := extract.Rows[offer](res, "table", extract.HeaderRows(1))

@@ -71,8 +71,8 @@ func (t *tag) set(key, value string) error {
 		return t.setFlags(value)
 	default:
 		// Other keys belong to other packages, unless they are a slip for one of ours.
-		slips := []string{"css", "cs", "ccs", "sel", "selector", "xpath", "xpth", "path", "jsonpath", "jmespath", "gjson",
-			"re", "regex", "regexp", "jsonld", "col", "attr"}
+		slips := []string{"css", "cs", "ccs", "sel", "selector", "xpath", "xpth", "path", "jsonpath", "jmespath",
+			"gjson", "re", "regex", "regexp", "jsonld", "col", "attr"}
 		if slices.Contains(slips, strings.ToLower(strings.Trim(key, ",;"))) {
 			return fmt.Errorf("there is no tag %q; select with css, xpath, path, re, jsonld or column", key)
 		}

@@ -65,6 +65,9 @@ func (c calendar) parse(text string) (time.Time, error) {
 		return date, err
 	}
 	clock, half, zone := parts[2], strings.ToUpper(parts[3]), parts[4]
+	if strings.HasSuffix(text, " "+clock+zone) && len(clock) <= 5 && strings.HasPrefix(zone, "-") {
+		return time.Time{}, fmt.Errorf("%w: it may be a range of times; add a layout or a re tag", ErrAmbiguous)
+	}
 	layout := "15:04"
 	if half != "" {
 		layout = "3:04"

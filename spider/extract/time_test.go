@@ -35,6 +35,7 @@ var times = []struct{ text, locale, layout, zone, want string }{
 	{text: "01/02/2024", want: "ambiguous"},
 	{text: "01/02/2024", locale: "en", want: "ambiguous"},
 	{text: "1 Mar 2024 10:00 IST", want: "ambiguous"},
+	{text: "2024-03-01 10:00-12:00", want: "ambiguous"},
 	{text: "01.02.24", want: "not a date"},
 	{text: "30/02/2024", want: "not a date"},
 	{text: "2024-03-01 25:00", want: "not a date"},
@@ -59,7 +60,8 @@ func TestTimes(t *testing.T) {
 
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]string{
-		"PT1H30M": "1h30m0s", "P1DT0.5S": "24h0m0.5s", "P0Y0M0DT5M": "5m0s", "1h 30m": "1h30m0s", "P1M": "", "P": "", "90": "",
+		"PT1H30M": "1h30m0s", "P1DT0.5S": "24h0m0.5s", "P0Y0M0DT5M": "5m0s", "1h 30m": "1h30m0s", "P1M": "", "P": "",
+		"90": "",
 	} {
 		got, err := parseDuration(text)
 		assert.Equal(t, want == "", err != nil, text)

@@ -78,7 +78,9 @@ func parserFor(typ reflect.Type, t tag, s site) (parser, error) {
 	case typ == reflect.TypeFor[Price]():
 		return func(target reflect.Value, text string, match spider.Selection) error {
 			n, err := l.numberIn(text, match)
-			*target.Addr().Interface().(*Price) = n.price(s.currency)
+			if err == nil {
+				*target.Addr().Interface().(*Price), err = n.price(s.currency)
+			}
 			return err
 		}, checkCurrency(s.currency)
 	case unmarshalsText(typ):

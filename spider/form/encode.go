@@ -27,7 +27,7 @@ func encodeText(entries []entry, name string) []entry {
 	encoder := encoding.NewEncoder()
 	for i := range entries {
 		for _, text := range []*string{&entries[i].name, &entries[i].value} {
-			*text, _ = encoder.String(toCRLF.Replace(strings.ToValidUTF8(*text, "\uFFFD"))) // it escapes, and never fails
+			*text, _ = encoder.String(toCRLF.Replace(strings.ToValidUTF8(*text, "\uFFFD"))) // it never fails
 		}
 	}
 	return entries
@@ -59,7 +59,8 @@ func urlEncoded(entries []entry) string {
 func multipartBody(entries []entry) (body []byte, contentType string) {
 	heads, contents, hash := make([]string, len(entries)), make([][]byte, len(entries)), sha256.New()
 	for i, e := range entries {
-		heads[i], contents[i] = `Content-Disposition: form-data; name="`+inPartHeader.Replace(e.name)+`"`, []byte(e.value)
+		heads[i] = `Content-Disposition: form-data; name="` + inPartHeader.Replace(e.name) + `"`
+		contents[i] = []byte(e.value)
 		if e.file != nil {
 			heads[i] += `; filename="` + inPartHeader.Replace(e.value) + "\"\r\nContent-Type: " +
 				cmp.Or(lineBreaks.Replace(e.file.Type), "application/octet-stream")

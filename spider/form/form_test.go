@@ -36,19 +36,23 @@ func wire(req spider.Request) string {
 
 // submissions are of the form #f, by the button #go if there is one.
 var submissions = []struct{ name, markup, want string }{
-	{"GET replaces the query", `<form id=f action="/s?x=1#top"><input name=q value="red shoes~*&">`, "/s?q=red+shoes%7E*%26"},
+	{"GET replaces the query", `<form id=f action="/s?x=1#top"><input name=q value="red shoes~*&">`,
+		"/s?q=red+shoes%7E*%26"},
 	{"no action is the page", `<base href=/b/><form id=f method=put><input name=q>`, "/dir/page?q="},
 	{"action under base", `<base href=/b/><form id=f action=s></form>`, "/b/s?"},
 	{"POST keeps the query", `<form id=f method=PoSt><input name=a value=1>`, "POST /dir/page?old=1 a=1"},
-	{"repeats keep their order", `<form id=f action=/><input name=b value=1><input name=a><input name=b value=2>`, "/?b=1&a=&b=2"},
+	{"repeats keep their order", `<form id=f action=/><input name=b value=1><input name=a><input name=b value=2>`,
+		"/?b=1&a=&b=2"},
 	{"left out", `<form id=f action=/><input value=1><input name=a disabled><input type=checkbox name=b>
 		<input type=reset name=c><input type=button name=d><button type=button name=e></button><output name=o>1</output>
 		<template><input name=t></template><input name=r readonly value=1>`, "/?r=1"},
 	{"boxes", `<form id=f action=/><input type=CHECKBOX name=a checked><input type=checkbox name=b value="" checked>
-		<input type=radio name=r value=1 checked><input type=radio name=r value=2 checked><input type=radio name=s>`, "/?a=on&b=&r=2"},
+		<input type=radio name=r value=1 checked><input type=radio name=r value=2 checked><input type=radio name=s>`,
+		"/?a=on&b=&r=2"},
 	{"selects", `<form id=f action=/><select name=a><option disabled>x<option> two  words </select>
 		<select name=b><option selected>1<option selected value=2>two</select><select name=c size=3><option>1</select>
-		<select name=d multiple><option selected>1<option>2<option selected>3<optgroup disabled><option selected>4</select>
+		<select name=d multiple><option selected>1<option>2<option selected>3
+		<optgroup disabled><option selected>4</select>
 		<select name=e><option selected disabled>pick<option>1</select><select name=g></select>
 		<select name=h multiple><option>1</select>`, "/?a=two+words&b=2&d=1&d=3"},
 	{"line breaks", "<form id=f action=/><textarea name=t>\n a\n<b> </textarea><input name=i value='a\nb'>" +
@@ -61,11 +65,15 @@ var submissions = []struct{ name, markup, want string }{
 	{"in a table", `<table><form action=/1><tr><td><input name=a value=1><input name=n></td></tr></form>
 		<form id=f action=/2><input type=hidden name=h><tr><td><input name=a value=2><input name=n></td></tr></form>
 		<tr><td><input name=after></table>`, "/2?h=&a=2&n="},
-	{"beyond its table", `<table><form id=f action=/><tr><td><input name=a></table><input name=b></form><input name=c>`, "/?a=&b="},
-	{"closed early by a div", `<div><form id=f action=/><input name=a></div><input name=b></form><input name=c>`, "/?a=&b="},
-	{"form in a form", `<form id=f action=/><input name=a><form action=/x><input name=b></form><input name=c></form>`, "/?a=&b="},
+	{"beyond its table", `<table><form id=f action=/><tr><td><input name=a></table>
+		<input name=b></form><input name=c>`, "/?a=&b="},
+	{"closed early by a div", `<div><form id=f action=/><input name=a></div><input name=b></form><input name=c>`,
+		"/?a=&b="},
+	{"form in a form", `<form id=f action=/><input name=a><form action=/x><input name=b></form><input name=c></form>`,
+		"/?a=&b="},
 	{"clicked button", `<form id=f action=/><button name=b value=1></button><input name=a>
-		<button id=go name=b value=2 formaction=/other formmethod=post></button><input name=z>`, "POST /other a=&b=2&z="},
+		<button id=go name=b value=2 formaction=/other formmethod=post></button><input name=z>`,
+		"POST /other a=&b=2&z="},
 	{"unlabelled button", `<form id=f action=/><input id=go type=submit name=s>`, "/?s=Submit"},
 	{"image button", `<form id=f action=/><input id=go type=image name=map>`, "/?map.x=0&map.y=0"},
 	{"types", `<form id=f action=/><input type=number name=n value=x><input type=range name=r><input type=color name=c>
@@ -78,11 +86,12 @@ var submissions = []struct{ name, markup, want string }{
 		"<input type=hidden name=_charset_>", "/?q=%E9%26%2326085%3B&_charset_=windows-1252"},
 	{"accept-charset", `<meta charset=utf-8><form id=f action=/ accept-charset="odd sjis"><input name=q value=日>
 		<input type=hidden name=_charset_>`, "/?q=%93%FA&_charset_=Shift_JIS"},
-	{"plain text", `<form id=f action=/ method=post enctype=text/plain><input name=a value="1 2"><input name=b>`, "POST / a=1 2\r\nb="},
+	{"plain text", `<form id=f action=/ method=post enctype=text/plain><input name=a value="1 2"><input name=b>`,
+		"POST / a=1 2\r\nb="},
 	{"multipart", `<form id=f action=/ method=post><input name='a"b' value=1><input type=file name=u>
 		<button id=go formenctype=multipart/form-data>`,
-		"POST / --B\r\nContent-Disposition: form-data; name=\"a%22b\"\r\n\r\n1\r\n--B\r\nContent-Disposition: form-data; " +
-			"name=\"u\"; filename=\"\"\r\nContent-Type: application/octet-stream\r\n\r\n\r\n--B--"},
+		"POST / --B\r\nContent-Disposition: form-data; name=\"a%22b\"\r\n\r\n1\r\n--B\r\n" +
+			"Content-Disposition: form-data; name=\"u\"; filename=\"\"\r\nContent-Type: application/octet-stream\r\n\r\n\r\n--B--"},
 }
 
 func TestSubmissions(t *testing.T) {
@@ -119,12 +128,14 @@ func TestFind(t *testing.T) {
 func TestFilling(t *testing.T) {
 	res := page(order)
 	before := res.Root().HTML()
-	f := form.Find(res, "#box").Set("user", "é").Set("tag", "a", "b").Set("size", "Large").Set("gift", "1").Set("post", "fast")
+	f := form.Find(res, "#box").Set("user", "é").Set("tag", "a", "b").Set("size", "Large").Set("gift", "1").Set("post",
+		"fast")
 	req, err := f.Submit()
 	require.NoError(t, err)
 	assert.Equal(t, "/order?user=%C3%A9&tag=a&tag=b&size=l&gift=0&gift=1&post=fast&do=buy", wire(req))
 
-	req, err = f.Set("gift").Override("new", "1", "2").Override("tag").Override("off", "on").Override("size", "x").Request()
+	req, err = f.Set("gift").Override("new", "1", "2").Override("tag").Override("off", "on").Override("size",
+		"x").Request()
 	require.NoError(t, err)
 	assert.Equal(t, "/order?user=%C3%A9&off=on&size=x&gift=0&post=fast&new=1&new=2", wire(req))
 	assert.Equal(t, []string{"s"}, f.Set("size", "s").Values()["size"])
@@ -138,19 +149,20 @@ func TestMistakes(t *testing.T) {
 		`form "#no" on https://shop.test/dir/page?old=1: nothing matches`: form.Find(page(order), "#no").Set("a", "b"),
 
 		`there is no form`: form.Find(page("<p>Hello"), ""),
-		`field "usr": the form has only ["user" "tag" "off" "size" "gift" "post"]`: find().Set("usr", "secret").Set("x"),
-		`field "size": its choices are ["s" "l"]`:                                  find().Set("size", "x"),
-		`field "size": it does not take 2 values`:                                  find().Set("size", "s", "l"),
-		`field "post": it does not take 2 values`:                                  find().Set("post", "slow", "fast"),
-		`field "gift": its choices are ["1"]`:                                      find().Set("gift", "secret"),
-		`field "user": it takes 1 value(s), not 2`:                                 find().Set("user", "secret", "b"),
-		`field "off": it is disabled`:                                              find().Set("off", "secret"),
-		`field "do": it is a button`:                                               find().Set("do", "save"),
-		`field "user": it is not a file input`:                                     find().Attach("user", form.File{}),
-		`use Attach`:                                                               form.Find(upload, "").Set("u", "secret"),
-		`not a multipart POST`:                                                     form.Find(upload, "").Attach("u", form.File{Content: []byte("secret")}),
-		`its action: not an http`:                                                  form.Find(page(`<form action="javascript:go()">`), ""),
-		`only closes a dialog`:                                                     form.Find(page(`<form method=dialog>`), ""),
+		`field "usr": the form has only ["user" "tag" "off" "size" "gift" "post"]`: find().Set("usr",
+			"secret").Set("x"),
+		`field "size": its choices are ["s" "l"]`:  find().Set("size", "x"),
+		`field "size": it does not take 2 values`:  find().Set("size", "s", "l"),
+		`field "post": it does not take 2 values`:  find().Set("post", "slow", "fast"),
+		`field "gift": its choices are ["1"]`:      find().Set("gift", "secret"),
+		`field "user": it takes 1 value(s), not 2`: find().Set("user", "secret", "b"),
+		`field "off": it is disabled`:              find().Set("off", "secret"),
+		`field "do": it is a button`:               find().Set("do", "save"),
+		`field "user": it is not a file input`:     find().Attach("user", form.File{}),
+		`use Attach`:                               form.Find(upload, "").Set("u", "secret"),
+		`not a multipart POST`:                     form.Find(upload, "").Attach("u", form.File{Content: []byte{1}}),
+		`its action: not an http`:                  form.Find(page(`<form action="javascript:go()">`), ""),
+		`only closes a dialog`:                     form.Find(page(`<form method=dialog>`), ""),
 	} {
 		_, err := f.Submit()
 		require.ErrorContains(t, err, want)
@@ -174,7 +186,8 @@ func TestOrigin(t *testing.T) {
 func FuzzUpload(f *testing.F) {
 	f.Add("a\"\r\nX: y.txt", "text/plain\r\nX: y", []byte("\r\n------FormBoundary--\r\n\xff"))
 	f.Fuzz(func(t *testing.T, name, kind string, content []byte) {
-		if strings.ContainsFunc(name+kind, func(r rune) bool { return r < ' ' && r != '\r' && r != '\n' || r == 0x7f }) {
+		if strings.ContainsFunc(name+kind,
+			func(r rune) bool { return r < ' ' && r != '\r' && r != '\n' || r == 0x7f }) {
 			t.Skip("browsers send these as they are, and Go's reader refuses them")
 		}
 		res := page(`<form method=post enctype=multipart/form-data><input type=file name=u>`)

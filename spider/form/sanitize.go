@@ -63,7 +63,8 @@ func isTime(layout, value string) bool {
 // slide returns where a range input's slider rests: on a step within its bounds, and halfway if it has no value.
 func slide(input *html.Node) string {
 	number := func(name string, fallback float64) float64 {
-		if x, err := strconv.ParseFloat(attr(input, name), 64); err == nil && validNumber.MatchString(attr(input, name)) {
+		text := attr(input, name)
+		if x, err := strconv.ParseFloat(text, 64); err == nil && validNumber.MatchString(text) {
 			return x
 		}
 		return fallback

@@ -43,7 +43,7 @@ func (f *Form) request(button *control) (req spider.Request, err error) {
 	if method != http.MethodPost || enctype != multipartType {
 		for _, e := range entries {
 			if e.file != nil && len(e.file.Content) > 0 {
-				return spider.Request{}, f.wrap(errors.New("it is not a multipart POST, so it would send a file's name alone"))
+				return spider.Request{}, f.wrap(errors.New("it is not a multipart POST, and can send no file"))
 			}
 		}
 	}
