@@ -1,0 +1,235 @@
+package service_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/cli/service"
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/middleware"
+)
+
+func TestAJobFromPostToDelete(t *testing.T) {
+	t.Parallel()
+	for name, dir := range map[string]string{"durable": t.TempDir(), "temporary": ""} {
+		t.Run(name, func(t *testing.T) {
+			c, site := serve(t, configIn(dir)), serveChain(t, 5, -1)
+			id := c.crawl(site.url)
+			job := c.await(id)
+			assert.Equal(t, service.Finished, job.State)
+			assert.Empty(t, job.Error)
+			assert.Equal(t, service.Counts{Pages: 5, Items: 5, Failures: 1, Bytes: job.Stats.Bytes}, job.Counts)
+
+			for query, want := range map[string][]int{
+				"": {0, 1, 2, 3, 4}, "?offset=3": {3, 4}, "?offset=1&limit=2": {1, 2}, "?offset=5": nil,
+				"?offset=99&follow=1": nil, "?limit=0": nil,
+			} {
+				assert.Equal(t, want, c.pages(id, query), query)
+			}
+			failure := decode[service.Failure](t, c.get("/api/jobs/"+id+"/failed"))
+			assert.Equal(t, "status 404", failure.Cause)
+			assert.True(t, strings.HasSuffix(failure.URL, "/missing"), failure.URL)
+			assert.Contains(t, c.get("/api/jobs?state=finished"), id)
+			assert.JSONEq(t, "[]", c.get("/api/jobs?state=queued"))
+			assert.Contains(t, c.get("/metrics"), "\ntrawl_jobs{state=\"finished\"} 1\n")
+			c.call(http.StatusConflict, http.MethodPost, "/api/jobs/"+id+"/pause", "")
+			c.call(http.StatusConflict, http.MethodPost, "/api/jobs/"+id+"/resume", "")
+
+			c.call(http.StatusNoContent, http.MethodDelete, "/api/jobs/"+id, "")
+			c.call(http.StatusNotFound, http.MethodGet, "/api/jobs/"+id+"/items", "")
+			assert.Contains(t, c.get("/metrics"), "\ntrawl_items_total{spider=\"site\"} 5\n", "a counter never falls")
+		})
+	}
+}
+
+func TestEveryCallNeedsTheToken(t *testing.T) {
+	t.Parallel()
+	c := serve(t, configIn(""))
+	job := "/api/jobs/" + c.post(`{"spider": "echo"}`)
+	for _, call := range []string{
+		"GET /metrics", "GET /api/server", "GET /api/spiders", "GET /api/jobs", "POST /api/jobs", "GET /api/other",
+		"GET " + job, "DELETE " + job, "GET " + job + "/view", "GET " + job + "/items", "GET " + job + "/failed",
+		"POST " + job + "/pause", "POST " + job + "/resume", "POST " + job + "/stop",
+	} {
+		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", "Bearer " + token + "x", "Basic " + token} {
+			method, path, _ := strings.Cut(call, " ")
+			req, res := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
+			req.Header.Set("Authorization", authorization)
+			c.service.ServeHTTP(res, req)
+			assert.Equal(t, http.StatusUnauthorized, res.Code, "%s with %q", call, authorization)
+		}
+	}
+
+	page := httptest.NewRecorder()
+	http.StripPrefix("/crawl/", c.service).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/crawl/", nil))
+	assert.Equal(t, http.StatusOK, page.Code, "the page holds no data")
+	assert.Contains(t, page.Header().Get("Content-Security-Policy"), "default-src 'none'")
+}
+
+func TestABadCallGetsItsCause(t *testing.T) {
+	t.Parallel()
+	config := configIn("")
+	config.Engine.MaxPages, config.Engine.MaxDepth, config.Engine.MaxTime = 100, 3, time.Hour
+	c := serve(t, config)
+	for body, want := range map[string]string{
+		``:                                     "not a job",
+		`[]`:                                   "not a job",
+		`spider=site`:                          "not JSON",
+		`{"spider": "echo"`:                    "not JSON",
+		`{"spider": "echo"} {}`:                "goes on after",
+		`{"spider": "nobody"}`:                 "this server has site, echo",
+		`{"spider": "site"}`:                   "needs the argument url",
+		`{"spider": "echo", "output": "/x"}`:   `unknown field "output"`,
+		`{"spider": "echo", "args": ["a"]}`:    "args cannot be a JSON array",
+		`{"spider": "echo", "render": true}`:   "no browser",
+		`{"spider": "echo", "max_pages": 101}`: "at most 100",
+		`{"spider": "echo", "max_pages": "1"}`: "max_pages cannot be a JSON string",
+		`{"spider": "echo", "max_items": -1}`:  "max_items is negative",
+		`{"spider": "echo", "max_time": "2h"}`: "at most 1h",
+		`{"spider": "echo", "max_time": true}`: "max_time must be a time",
+		`{"spider": "echo", "depth": 4}`:       "at most 3",
+
+		`{"spider": "echo", "args": {"word": {"a": 1}}}`:   "argument word must be",
+		`{"spider": "echo", "args": {"word": [["a"]]}}`:    "argument word must be",
+		`{"spider": "echo", "args": {"word": [null]}}`:     "argument word must be",
+		`{"spider": "echo", "args": {"count": 1.5}}`:       "a whole number",
+		`{"spider": "echo", "args": {"count": [1, 2]}}`:    "takes one value",
+		`{"spider": "echo", "args": {"password": "x"}}`:    "is a secret",
+		`{"spider": "echo", "args": {"urls": "list.txt"}}`: `no argument "urls"`,
+		`{"spider": "site", "args": {"url": "file:///x"}}`: "file: URLs are refused",
+
+		`{"spider": "site", "args": {"url": "http://127.0.0.1:1/", "field": "a=h1["}}`: "h1[",
+	} {
+		answer := c.call(http.StatusBadRequest, http.MethodPost, "/api/jobs", body)
+		assert.Contains(t, decode[map[string]string](t, answer)["error"], want, body)
+	}
+	c.call(http.StatusRequestEntityTooLarge, http.MethodPost, "/api/jobs", strings.Repeat(" ", 1<<20+1))
+	assert.Empty(t, c.states())
+
+	items := "/api/jobs/" + c.post(`{"spider": "echo"}`) + "/items"
+	for _, path := range []string{items + "?offset=-1", items + "?limit=x", items + "?follow=maybe", "/api/jobs?state=odd"} {
+		assert.Contains(t, c.call(http.StatusBadRequest, http.MethodGet, path, ""), "must be")
+	}
+	assert.Contains(t, c.call(http.StatusMethodNotAllowed, http.MethodPut, "/api/jobs", ""), "GET or POST")
+	assert.Contains(t, c.call(http.StatusNotFound, http.MethodGet, "/api/job", ""), "no call")
+}
+
+func TestArgumentsOfEveryKindReachTheSpider(t *testing.T) {
+	t.Parallel()
+	c := serve(t, configIn(""))
+	id := c.post("\ufeff" + `{"spider": "echo", "args":
+		{"word": [ "é", 1.50 , false, "me@shop.test"], "count": 9007199254740993, "loud": true, "password": null}}`)
+	assert.Contains(t, c.await(id).Args["word"], "me@shop.test")
+	want := `{"Words":["é","1.50","false","me@shop.test"],"Count":9007199254740993,"Loud":true}` + "\n"
+	assert.Equal(t, want, c.get("/api/jobs/"+id+"/items"))
+	assert.NotContains(t, c.get("/api/spiders"), "password")
+}
+
+func TestAJobLowersItsLimits(t *testing.T) {
+	t.Parallel()
+	c, site := serve(t, configIn("")), serveChain(t, 9, 5)
+	for limit, want := range map[string]struct {
+		reason engine.Reason
+		items  int
+	}{
+		`"max_pages": 2`: {engine.PageLimit, 2}, `"max_items": 3`: {engine.ItemLimit, 3},
+		`"depth": 0`: {engine.Finished, 1}, `"depth": 3`: {engine.Finished, 4},
+	} {
+		job := c.await(c.crawl(site.url, limit))
+		assert.Equal(t, service.Finished, job.State, limit)
+		assert.Equal(t, want.reason, job.Stats.Reason, limit)
+		assert.Len(t, c.pages(job.ID, ""), want.items, limit)
+	}
+	for _, limit := range []string{`"max_time": 0.05`, `"max_time": "1ns"`} {
+		job := c.await(c.crawl(site.url, limit))
+		assert.Equal(t, service.Finished, job.State)
+		assert.Equal(t, engine.TimeLimit, job.Stats.Reason)
+	}
+}
+
+func TestAPrivateStartURLFailsWithTheGuardsMessage(t *testing.T) {
+	t.Parallel()
+	var dials atomic.Int64
+	config := configIn("")
+	config.Engine = engine.Config{AllowStartHosts: true}
+	config.Engine.HTTP.Dial = func(context.Context, string, string) (net.Conn, error) {
+		dials.Add(1)
+		return nil, errors.New("this dialer only counts")
+	}
+	c := serve(t, config)
+	job := c.await(c.crawl(serveChain(t, 1, -1).url))
+	assert.Equal(t, service.Failed, job.State)
+	assert.Contains(t, job.Error, "not public; permit that with --allow-private")
+	assert.Zero(t, dials.Load())
+}
+
+func TestSecretsStayWhereTheyBelong(t *testing.T) {
+	t.Parallel()
+	var seen sync.Map
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen.Store(r.URL.Path, r.Header)
+		fmt.Fprint(w, "<html>")
+	}))
+	defer target.Close()
+	host := strings.TrimPrefix(target.URL, "http://")
+	headerAt := func(path string) http.Header {
+		header, ok := seen.Load(path)
+		require.True(t, ok)
+		return header.(http.Header)
+	}
+	config := configIn("")
+	config.Engine.Header = http.Header{"X-Api-Key": {"server's"}, "accept-language": {"de"}}
+	config.Engine.Credentials = []middleware.Credential{{Host: host, Token: "only for https"}}
+	c := serve(t, config)
+
+	c.await(c.crawl(target.URL + "/plain"))
+	assert.Empty(t, headerAt("/plain").Get("X-Api-Key"))
+	assert.Empty(t, headerAt("/plain").Get("Authorization"))
+	assert.Equal(t, "de", headerAt("/plain").Get("Accept-Language"))
+
+	c = serve(t, configIn(""))
+	answer := c.call(http.StatusCreated, http.MethodPost, "/api/jobs",
+		`{"spider": "site", "args": {"url": "http://ann:hunter2@`+host+`/own"}}`)
+	id := c.await(decode[service.Job](t, answer).ID).ID
+	assert.Equal(t, "Basic YW5uOmh1bnRlcjI=", headerAt("/own").Get("Authorization"))
+	assert.NotContains(t, answer+c.get("/api/jobs")+c.get("/api/jobs/"+id+"/view"), "hunter2")
+}
+
+func TestFollowingOutlastsTheWriteTimeoutAndIsCutOffByClose(t *testing.T) {
+	t.Parallel()
+	c, site := serve(t, configIn("")), serveChain(t, 9, 2)
+	id := c.crawl(site.url)
+	c.server = httptest.NewUnstartedServer(c.service)
+	c.server.Config.WriteTimeout = time.Nanosecond
+	c.server.Start()
+	defer c.server.Close()
+	strict := &client{t: t, url: c.server.URL, server: c.server}
+
+	res := strict.open(http.MethodGet, "/api/jobs/"+id+"/items?follow&offset=1", "")
+	defer res.Body.Close()
+	body := bufio.NewReader(res.Body)
+	line, err := body.ReadString('\n')
+	require.NoError(t, err)
+	assert.Contains(t, line, `/1"`)
+
+	c.steer(id, "pause")
+	site.release()
+	require.NoError(t, c.service.Close())
+	_, err = io.ReadAll(body)
+	assert.ErrorIs(t, err, io.ErrUnexpectedEOF, "an end in good order would say that these are all the items")
+	c.call(http.StatusServiceUnavailable, http.MethodGet, "/api/jobs", "")
+}

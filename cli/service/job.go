@@ -1,0 +1,155 @@
+package service
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+)
+
+// A State is where a job stands.
+type State string
+
+// The states. The last three are ends.
+const (
+	Queued   State = "queued"
+	Running  State = "running"
+	Paused   State = "paused"
+	Finished State = "finished" // no work is left, or a limit is reached
+	Failed   State = "failed"   // it could not go on, or no page succeeded
+	Stopped  State = "stopped"
+)
+
+func states() []State { return []State{Queued, Running, Paused, Finished, Failed, Stopped} }
+
+func (s State) isEnd() bool { return s == Finished || s == Failed || s == Stopped }
+
+// Counts are a job's stats in brief.
+type Counts struct {
+	Pages    int64 `json:"pages"`
+	Items    int64 `json:"items"`
+	Failures int64 `json:"failures"`
+	Pending  int64 `json:"pending"`
+	Bytes    int64 `json:"bytes"`
+}
+
+func countsOf(stats engine.Stats) Counts {
+	return Counts{stats.Parsed + stats.Awaited, stats.Items, stats.Failed.Total(), stats.Pending, stats.Bytes}
+}
+
+func (c Counts) plus(d Counts) Counts {
+	return Counts{c.Pages + d.Pages, c.Items + d.Items, c.Failures + d.Failures, c.Pending + d.Pending, c.Bytes + d.Bytes}
+}
+
+// A Summary is a job as the list has it.
+type Summary struct {
+	ID      string    `json:"id"`
+	Spider  string    `json:"spider"`
+	URL     string    `json:"url,omitempty"` // the first start URL
+	State   State     `json:"state"`
+	Created time.Time `json:"created"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Counts
+}
+
+// A Job is the answer to a call about one job.
+type Job struct {
+	Summary
+	Args   spider.Args `json:"args"`
+	Limits Limits      `json:"limits"`
+	Render bool        `json:"render,omitempty"`
+	// Error says why a job has failed, or what a finished one has lost.
+	Error     string `json:"error,omitempty"`
+	Resumable bool   `json:"resumable"`
+	// Stats cover all runs of the job. Their Elapsed leaves out the time that it was queued or paused.
+	Stats engine.Stats `json:"stats"`
+}
+
+// A record is all that is stored of a job, beside its requests, items and failures.
+type record struct {
+	Serial   int64  `json:"serial"`
+	Stopping bool   `json:"stopping,omitempty"` // a stop was asked for, and the pages under way are finishing
+	Job      Job    `json:"job"`
+	Report   report `json:"report"`
+}
+
+// A job is a record with its files. The service's lock guards it, but for the files.
+type job struct {
+	id, dir         string
+	items, failures *lines
+
+	record  *record // nil once the job has ended, so that it costs little memory
+	outcome Summary // from then on
+	run     *run    // nil unless an engine has the job
+}
+
+func newJob(dir string, r *record) *job {
+	return &job{
+		id: r.Job.ID, dir: dir, record: r,
+		items:    &lines{path: filepath.Join(dir, "items"), count: r.Job.Items},
+		failures: &lines{path: filepath.Join(dir, "failures"), count: r.Job.Failures},
+	}
+}
+
+func (j *job) frontierDir() string { return filepath.Join(j.dir, "frontier") }
+
+func (j *job) state() State {
+	if j.record == nil {
+		return j.outcome.State
+	}
+	return j.record.Job.State
+}
+
+func (j *job) summary() Summary {
+	if j.record == nil {
+		return j.outcome
+	}
+	j.refresh()
+	return j.record.Job.Summary
+}
+
+// refresh copies the engine's counts into the record. An engine that has not opened its frontier knows none.
+func (j *job) refresh() {
+	if j.run == nil || !j.run.recorder.opened.Load() {
+		return
+	}
+	stats := j.run.engine.Stats()
+	stats.Elapsed = j.run.clock.read()
+	j.record.Job.setStats(stats)
+}
+
+func (j *Job) setStats(stats engine.Stats) { j.Stats, j.Counts = stats, countsOf(stats) }
+
+// retire forgets all but the summary of a job that has ended.
+func (j *job) retire() {
+	j.outcome, j.record = j.record.Job.Summary, nil
+	j.seal(true)
+}
+
+// seal tells those who follow the job whether it has ended.
+func (j *job) seal(ended bool) {
+	j.items.seal(ended)
+	j.failures.seal(ended)
+}
+
+// shown returns the job without the passwords in its URLs.
+func (j Job) shown() Job {
+	args := spider.Args{}
+	for name, values := range j.Args {
+		for _, value := range values {
+			// Without a scheme or a password, it is more likely a mail address.
+			if url, err := weburl.Typed(value); err == nil {
+				if user := weburl.Split(url).UserInfo; user != "" && strings.Contains(value, "://") || strings.Contains(user, ":") {
+					value = weburl.Redact(url)
+				}
+			}
+			args[name] = append(args[name], value)
+		}
+	}
+	j.Args, j.Resumable = args, j.Resumable || j.State == Paused
+	return j
+}

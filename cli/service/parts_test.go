@@ -1,0 +1,96 @@
+package service
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/engine"
+)
+
+func TestTheClockLeavesOutPausesAndCountsEarlierRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		up := make(chan time.Time, 1)
+		c := clock{limit: time.Minute, spent: 10 * time.Second, timeUp: func() { up <- time.Now() }}
+		c.start()
+		time.Sleep(20 * time.Second)
+		c.stop()
+		time.Sleep(time.Hour)
+		assert.Equal(t, 30*time.Second, c.read())
+		c.start()
+		resumed := time.Now()
+		assert.Equal(t, 30*time.Second, (<-up).Sub(resumed))
+	})
+}
+
+func TestTheHistoryCoversALongCrawlEvenly(t *testing.T) {
+	const day = 24 * 3600
+	m := newMonitor(nil, report{})
+	for second := range int64(day + 1) {
+		m.sample(engine.Stats{Parsed: second, Elapsed: time.Duration(second) * time.Second})
+	}
+	assert.LessOrEqual(t, len(m.history), maxSamples)
+	assert.Zero(t, m.history[0])
+	assert.EqualValues(t, day, m.history[len(m.history)-1].Pages)
+	for i, s := range m.history[1:] {
+		assert.Less(t, s.Seconds-m.history[i].Seconds, 0.02*day)
+	}
+}
+
+func writeLines(t testing.TB, n int) *lines {
+	l := &lines{path: filepath.Join(t.TempDir(), "items")}
+	a, err := l.appendAfter(0)
+	require.NoError(t, err)
+	for i := range n {
+		a.add(fmt.Appendf(nil, `{"n":%d}`, i))
+	}
+	require.NoError(t, a.flush(false))
+	a.commit()
+	require.NoError(t, a.files.close())
+	return l
+}
+
+func TestLinesThatWereCutShortAreRefused(t *testing.T) {
+	for _, suffix := range []string{textSuffix, indexSuffix} {
+		l := writeLines(t, 3)
+		require.NoError(t, os.Truncate(l.path+suffix, 9))
+		assert.ErrorContains(t, l.copy(io.Discard, 0, 3), "cut short")
+		_, err := l.appendAfter(3)
+		assert.ErrorContains(t, err, "cut short")
+	}
+}
+
+func FuzzOrder(f *testing.F) {
+	f.Add(`{"spider": "idle", "args": {"a": [1, "b", true], "c": null}, "max_time": "1s", "depth": 0}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		o, err := parseOrder([]byte(body))
+		if err != nil {
+			return
+		}
+		for _, value := range o.Args {
+			if texts, ok := textsOf(value, true); ok && !strings.Contains(string(value), "[") {
+				assert.LessOrEqual(t, len(texts), 1)
+			}
+		}
+	})
+}
+
+// BenchmarkItemsAtAnOffset reads ten items of a million. The offset should make no difference.
+func BenchmarkItemsAtAnOffset(b *testing.B) {
+	l := writeLines(b, 1_000_000)
+	for _, offset := range []int64{1, 500_000, 999_990} {
+		b.Run(fmt.Sprint(offset), func(b *testing.B) {
+			for b.Loop() {
+				require.NoError(b, l.copy(io.Discard, offset, offset+10))
+			}
+		})
+	}
+}

@@ -1,0 +1,206 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/frontier"
+)
+
+// The methods in this file need the service's lock, but for restore.
+
+// maxUnfinished is how many jobs may be queued, running or paused.
+const maxUnfinished = 10_000
+
+// restore takes up the jobs in the folder. Those that were running go back into the queue, at their old place.
+func (s *Service) restore() error {
+	ids, err := s.folder.list()
+	if err != nil {
+		return err
+	}
+	serials := map[*job]int64{}
+	for _, id := range ids {
+		r, err := s.folder.read(id)
+		if err != nil {
+			return err
+		}
+		j := newJob(s.folder.dirOf(id), r)
+		s.jobs, s.byID[id], serials[j], s.serial = append(s.jobs, j), j, r.Serial, max(s.serial, r.Serial)
+		if r.Job.State.isEnd() {
+			j.retire()
+			continue
+		}
+		s.catchUp(j)
+		if r.Stopping {
+			s.end(j, Stopped, nil)
+		} else if r.Job.State == Running {
+			r.Job.State = Queued
+		}
+	}
+	slices.SortFunc(s.jobs, func(a, b *job) int { return cmp.Compare(serials[a], serials[b]) })
+	return nil
+}
+
+// catchUp brings a record's counts up to the last commit before a crash.
+func (s *Service) catchUp(j *job) {
+	status, err := s.config.Frontier(j.frontierDir(), frontier.Runs{}).Status(context.Background())
+	if err != nil {
+		return // it has not begun, or its next run will say what is wrong
+	}
+	stats, old := engine.StatsOf(status), j.record.Job.Stats
+	stats.Elapsed, stats.Examples = old.Elapsed, old.Examples
+	j.record.Job.setStats(stats)
+	j.items.publish(stats.Items)
+	j.failures.publish(stats.Failed.Total())
+}
+
+func (s *Service) count(states ...State) (n int) {
+	for _, j := range s.jobs {
+		if slices.Contains(states, j.state()) {
+			n++
+		}
+	}
+	return n
+}
+
+// add stores a job and puts it at the end of the queue.
+func (s *Service) add(accepted Job) (*job, error) {
+	if s.count(Queued, Running, Paused) >= maxUnfinished {
+		return nil, refuse(http.StatusTooManyRequests, "%d jobs are unfinished; try again later", maxUnfinished)
+	}
+	s.serial++
+	r := &record{Serial: s.serial, Job: accepted}
+	r.Job.ID, r.Job.State, r.Job.Created = strings.ToLower(rand.Text()[:12]), Queued, time.Now().UTC()
+	r.Job.Stats = engine.StatsOf(frontier.Status{})
+	if err := s.folder.create(r); err != nil {
+		return nil, err
+	}
+	j := newJob(s.folder.dirOf(r.Job.ID), r)
+	s.jobs, s.byID[j.id] = append(s.jobs, j), j
+	s.schedule()
+	return j, nil
+}
+
+// schedule runs the oldest queued jobs, as far as there is room. A paused job takes none.
+func (s *Service) schedule() {
+	room := s.config.MaxRunning - s.count(Running)
+	for _, j := range s.jobs {
+		if room <= 0 || s.isClosing() {
+			return
+		}
+		if j.state() != Queued || j.record.Stopping {
+			continue
+		}
+		if err := s.start(j); err != nil {
+			s.end(j, Failed, err)
+		} else {
+			room--
+		}
+	}
+}
+
+// change alters a job's record, unless that cannot be stored.
+func (s *Service) change(j *job, apply func(*record)) error {
+	j.refresh()
+	if j.run != nil {
+		j.record.Report = j.run.monitor.report()
+	}
+	changed := *j.record
+	apply(&changed)
+	err := s.folder.write(&changed)
+	if err == nil {
+		*j.record = changed
+	}
+	return err
+}
+
+func conflict(state State, done string) error {
+	return refuse(http.StatusConflict, "the job is %s, so it cannot be %s", state, done)
+}
+
+func (s *Service) pause(j *job) error {
+	if j.state().isEnd() {
+		return conflict(j.state(), "paused")
+	}
+	if err := s.change(j, func(r *record) { r.Job.State = Paused }); err != nil {
+		return err
+	}
+	if j.run != nil {
+		j.run.pause()
+	}
+	s.schedule()
+	return nil
+}
+
+// resume puts a paused job back into the queue, at its old place. So too a failed one that has work left.
+func (s *Service) resume(j *job) error {
+	r, err := s.recordOf(j)
+	switch {
+	case err != nil:
+		return err
+	case r.Job.State == Queued, r.Job.State == Running:
+		return nil
+	case r.Job.State != Paused && !r.Job.Resumable:
+		return conflict(r.Job.State, "resumed")
+	}
+	r.Job.State, r.Job.Ended, r.Job.Error, r.Job.Resumable, r.Job.Stats.Reason = Queued, time.Time{}, "", false, ""
+	if err := s.folder.write(&r); err != nil {
+		return err
+	}
+	j.record = &r
+	j.seal(false)
+	s.schedule()
+	return nil
+}
+
+// stop ends a job for good. One that has an engine keeps its state until the pages under way are done.
+func (s *Service) stop(j *job) error {
+	if j.state() == Stopped {
+		return nil
+	} else if j.state().isEnd() {
+		return conflict(j.state(), "stopped")
+	}
+	if err := s.change(j, func(r *record) { r.Stopping = true }); err != nil {
+		return err
+	}
+	if j.run != nil {
+		j.run.engine.Stop()
+	} else {
+		s.end(j, Stopped, nil)
+	}
+	return nil
+}
+
+// forget takes a job that has ended off the list. The caller removes its files.
+func (s *Service) forget(j *job) error {
+	if !j.state().isEnd() {
+		return refuse(http.StatusConflict, "the job is %s; stop it first", j.state())
+	}
+	if err := s.folder.disown(j.id); err != nil {
+		return err
+	}
+	summary := j.summary()
+	s.deleted[summary.Spider] = s.deleted[summary.Spider].plus(summary.Counts)
+	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
+	delete(s.byID, j.id)
+	return nil
+}
+
+// recordOf returns a copy of a job's record as of now.
+func (s *Service) recordOf(j *job) (record, error) {
+	if j.record != nil {
+		j.refresh()
+		return *j.record, nil
+	}
+	r, err := s.folder.read(j.id)
+	if err != nil {
+		return record{}, err
+	}
+	return *r, nil
+}

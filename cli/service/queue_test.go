@@ -1,0 +1,173 @@
+package service_test
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/cli/service"
+	"github.com/trawl/trawl/spider"
+)
+
+const (
+	queued   = service.Queued
+	running  = service.Running
+	paused   = service.Paused
+	finished = service.Finished
+	stopped  = service.Stopped
+)
+
+func TestAPausedJobGivesUpItsTurnAndKeepsItsPlace(t *testing.T) {
+	t.Parallel()
+	config := configIn("")
+	config.MaxRunning = 1
+	c, first, second, third := serve(t, config), serveChain(t, 5, 2), serveChain(t, 3, 1), serveChain(t, 3, -1)
+	a, b, last := c.crawl(first.url), c.crawl(second.url), c.crawl(third.url)
+	assert.Equal(t, []service.State{running, queued, queued}, c.states())
+	c.call(http.StatusConflict, http.MethodDelete, "/api/jobs/"+a, "")
+
+	c.awaitItems(a, 2)
+	assert.Equal(t, paused, c.steer(a, "pause").State)
+	c.awaitItems(b, 1)
+	assert.Equal(t, queued, c.steer(a, "resume").State)
+	assert.Equal(t, []service.State{queued, running, queued}, c.states())
+
+	second.release()
+	c.await(b)
+	assert.Equal(t, []service.State{running, finished, queued}, c.states())
+	assert.Equal(t, stopped, c.steer(last, "stop").State)
+	first.release()
+	assert.Equal(t, []int{0, 1, 2, 3, 4}, c.pages(a, "?follow"))
+	assert.Empty(t, c.pages(last, "?follow"))
+}
+
+func TestJobsShareAHostsLimit(t *testing.T) {
+	t.Parallel()
+	var inFlight, overlaps atomic.Int64
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if inFlight.Add(1) > 1 {
+			overlaps.Add(1)
+		}
+		time.Sleep(2 * time.Millisecond) // a slow site
+		inFlight.Add(-1)
+		fmt.Fprintf(w, `<html><a href="%sa"></a><a href="%[1]sb"></a>`, r.URL.Path)
+	}))
+	defer site.Close()
+	config := configIn("")
+	config.Engine.PerHost = 1
+	c := serve(t, config)
+	for _, id := range []string{c.crawl(site.URL, `"max_pages": 20`), c.crawl(site.URL, `"max_pages": 20`)} {
+		assert.EqualValues(t, 20, c.await(id).Items)
+	}
+	assert.Zero(t, overlaps.Load())
+}
+
+func TestJobsOutliveTheirServer(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "jobs")
+	config := configIn(dir)
+	config.MaxRunning, config.Engine.Delay = 1, time.Hour // each job gets one page
+	config.Engine.IgnoreRobots = true
+	c := serve(t, config)
+	var ids []string
+	for _, verb := range []string{"stop", "pause", "resume"} {
+		id := c.crawl(serveChain(t, 3, -1).url)
+		c.awaitItems(id, 1)
+		c.steer(id, verb)
+		ids = append(ids, id)
+	}
+	held := serveChain(t, 3, 1)
+	ids = append(ids, c.crawl(held.url), c.crawl(serveChain(t, 3, -1).url))
+	require.Equal(t, []service.State{stopped, paused, running, queued, queued}, c.states())
+
+	_, err := service.New(config)
+	require.ErrorContains(t, err, "another server is using it")
+	require.NoError(t, c.service.Close())
+
+	// A crash leaves lines that were never committed, and a job that was never stored.
+	inner := filepath.Join(dir, "trawl-service-v1")
+	for _, name := range []string{"items.jsonl", "items.index", "failures.jsonl"} {
+		file, err := os.OpenFile(filepath.Join(inner, ids[1], name), os.O_WRONLY|os.O_APPEND, 0)
+		require.NoError(t, err)
+		file.WriteString(`{"url": "/7"}` + "\n" + `{"ur`)
+		require.NoError(t, file.Close())
+	}
+	require.NoError(t, os.Mkdir(filepath.Join(inner, "half"), 0o700))
+
+	config.Engine.Delay = 0
+	c = serve(t, config)
+	assert.Equal(t, []int{0, 1, 2}, c.pages(ids[2], "?follow"))
+	c.awaitItems(ids[3], 1)
+	assert.Equal(t, []service.State{stopped, paused, finished, running, queued}, c.states())
+	assert.Equal(t, []int{0}, c.pages(ids[0], ""))
+	assert.Equal(t, []int{0}, c.pages(ids[1], ""))
+	held.release()
+	c.steer(ids[1], "resume")
+	assert.Equal(t, []int{0, 1, 2}, c.pages(ids[1], "?follow"))
+	assert.Equal(t, "status 404", decode[service.Failure](t, c.get("/api/jobs/"+ids[1]+"/failed")).Cause)
+
+	c.await(ids[4])
+	c.call(http.StatusNoContent, http.MethodDelete, "/api/jobs/"+ids[0], "")
+	assert.NoDirExists(t, filepath.Join(inner, ids[0]))
+	assert.NoDirExists(t, filepath.Join(inner, "half"))
+	require.NoError(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		require.NoError(t, err)
+		assert.Zero(t, info.Mode().Perm()&0o077, path)
+		return nil
+	}))
+}
+
+func TestAJobThatCouldNotGoOnCanBeResumed(t *testing.T) {
+	t.Parallel()
+	config := configIn(t.TempDir())
+	config.Engine.Delay, config.Engine.IgnoreRobots = time.Hour, true
+	c := serve(t, config)
+	id := c.crawl(serveChain(t, 3, -1).url)
+	c.awaitItems(id, 1)
+	require.NoError(t, c.service.Close())
+
+	config.Spiders = []spider.Recipe{echo()}
+	c = serve(t, config)
+	job := c.await(id)
+	assert.Equal(t, service.Failed, job.State)
+	assert.Contains(t, job.Error, "no longer has the spider site")
+	require.NoError(t, c.service.Close())
+
+	c = serve(t, configIn(config.Dir))
+	c.steer(id, "resume")
+	assert.Equal(t, []int{0, 1, 2}, c.pages(id, "?follow"))
+	assert.Empty(t, c.job(id).Error)
+}
+
+func TestNewRefusesWhatCannotWork(t *testing.T) {
+	t.Parallel()
+	write := func(c *service.Config, name string) {
+		path := filepath.Join(c.Dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte("{"), 0o600))
+	}
+	for want, spoil := range map[string]func(*service.Config){
+		"the token must be":     func(c *service.Config) { c.Token = "" },
+		"no spider":             func(c *service.Config) { c.Spiders = nil },
+		"two spiders are named": func(c *service.Config) { c.Spiders = append(c.Spiders, echo()) },
+		"pass disk.New":         func(c *service.Config) { c.Frontier = nil },
+		"cannot allow":          func(c *service.Config) { c.Engine.HTTP.Allow = []string{"*"} },
+		"it has format 2":       func(c *service.Config) { write(c, "trawl-service-v2/lock") },
+		"job.json is damaged":   func(c *service.Config) { write(c, "trawl-service-v1/abc/job.json") },
+		"not a directory":       func(c *service.Config) { write(c, "file"); c.Dir = filepath.Join(c.Dir, "file") },
+	} {
+		config := configIn(t.TempDir())
+		spoil(&config)
+		_, err := service.New(config)
+		assert.ErrorContains(t, err, want)
+	}
+}

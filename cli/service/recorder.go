@@ -1,0 +1,87 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/scraper"
+)
+
+// A Failure is a line of a job's failed requests.
+type Failure struct {
+	URL      string `json:"url"`
+	Method   string `json:"method,omitempty"`
+	Callback string `json:"callback"`
+	Referer  string `json:"referer,omitempty"`
+	Cause    string `json:"cause"`
+	Error    string `json:"error"`
+}
+
+// A recorder is a job's frontier and its sink in one, and so keeps its items and failures in step with its commits.
+// They are synced before a commit and shown after it, and the committed tally says how many of each to keep after a
+// crash. So what a caller has once read is never taken back or repeated.
+type recorder struct {
+	frontier.Frontier
+	job    *job
+	opened atomic.Bool // a commit has been made, so the engine's counts are the job's
+
+	durable         bool
+	items, failures *appender
+}
+
+func (r *recorder) Open(ctx context.Context, opts frontier.Options) (frontier.Job, error) {
+	info, err := r.Frontier.Open(ctx, opts)
+	if err != nil {
+		return info, err
+	}
+	r.durable = info.Durable
+	counts := countsOf(engine.StatsOf(frontier.Status{Tally: info.Tally}))
+	if r.items, err = r.job.items.appendAfter(counts.Items); err != nil {
+		return info, errors.Join(err, r.Frontier.Close())
+	}
+	if r.failures, err = r.job.failures.appendAfter(counts.Failures); err != nil {
+		return info, errors.Join(err, r.items.files.close(), r.Frontier.Close())
+	}
+	return info, nil
+}
+
+func (r *recorder) Write(_ context.Context, items []scraper.Item) error {
+	for _, item := range items {
+		r.items.add(item.JSON)
+	}
+	return nil // Commit flushes them
+}
+
+func (r *recorder) Commit(ctx context.Context, checkpoint frontier.Checkpoint) error {
+	for _, result := range checkpoint.Results {
+		if req := result.Lease.Request; result.Step == frontier.Failed {
+			line, err := json.Marshal(Failure{
+				weburl.Redact(req.URL), req.Method, req.Trail.Kind, req.Trail.Referer, result.Cause, result.Detail,
+			})
+			if err != nil {
+				return err
+			}
+			r.failures.add(line)
+		}
+	}
+	if err := cmp.Or(r.items.flush(r.durable), r.failures.flush(r.durable)); err != nil {
+		return err
+	}
+	if err := r.Frontier.Commit(ctx, checkpoint); err != nil {
+		return err
+	}
+	r.items.commit()
+	r.failures.commit()
+	r.opened.Store(true)
+	return nil
+}
+
+func (r *recorder) Close() error {
+	return errors.Join(r.items.files.close(), r.failures.files.close(), r.Frontier.Close())
+}

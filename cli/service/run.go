@@ -1,0 +1,214 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/fill"
+)
+
+// saveEvery is how often a running job's record is stored. A crash loses so much of its plots and of its clock.
+const saveEvery = 5 * time.Second
+
+var errTimeUp = errors.New("the job's time is up")
+
+// A run is a job in the hands of an engine. It lasts through pauses, so that the spider keeps what it has in memory.
+type run struct {
+	engine   *engine.Engine[any]
+	recorder *recorder
+	monitor  *monitor
+	clock    clock
+	saved    time.Time
+	done     chan struct{}
+}
+
+func (r *run) pause() {
+	r.engine.Pause()
+	r.clock.stop()
+}
+
+func (r *run) resume() {
+	r.engine.Resume()
+	r.clock.start()
+}
+
+// A clock counts the time that a job runs. The engine's own limit would also count pauses, and begin anew after a
+// restart.
+type clock struct {
+	limit  time.Duration // zero for none
+	timeUp func()
+
+	spent time.Duration
+	since time.Time // zero while it is stopped
+	timer *time.Timer
+}
+
+func (c *clock) start() {
+	c.since = time.Now()
+	if c.limit > 0 {
+		c.timer = time.AfterFunc(c.limit-c.spent, c.timeUp)
+	}
+}
+
+func (c *clock) stop() {
+	c.spent, c.since = c.read(), time.Time{}
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+}
+
+func (c *clock) read() time.Duration {
+	if c.since.IsZero() {
+		return c.spent
+	}
+	return c.spent + time.Since(c.since)
+}
+
+// start makes a queued job run. It needs the service's lock.
+func (s *Service) start(j *job) error {
+	job := &j.record.Job
+	if j.run == nil {
+		if err := scraper.Try(func() error { return s.launch(j) }); err != nil {
+			return err
+		}
+		s.log.Info("job started", "job", j.id, "spider", job.Spider)
+	}
+	// This need not be stored at once: after a crash, a running job is a queued one.
+	job.State, job.Started = Running, cmp.Or(job.Started, time.Now().UTC())
+	j.run.resume()
+	return nil
+}
+
+func (s *Service) launch(j *job) error {
+	job := &j.record.Job
+	recipe := s.config.spider(job.Spider)
+	if recipe == nil {
+		return fmt.Errorf("this server no longer has the spider %s", job.Spider)
+	}
+	config, err := s.config.settingsFor(job)
+	if err != nil {
+		return err
+	}
+	meter := fill.New(fill.Options{})
+	r := &run{
+		recorder: &recorder{Frontier: frontier.NewMemory(), job: j},
+		monitor:  newMonitor(meter, j.record.Report),
+		clock:    clock{limit: config.MaxTime, spent: job.Stats.Elapsed},
+		done:     make(chan struct{}),
+	}
+	if s.folder.isDurable() {
+		r.recorder.Frontier = s.config.Frontier(j.frontierDir(), frontier.Runs{})
+	}
+	config.Frontier, config.MaxTime, config.Logger = r.recorder, 0, s.log.With("job", j.id)
+	config.Wire = r.monitor.notingHosts(config.Wire)
+	if r.engine, err = engine.FromRecipe(recipe, job.Args, config); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	r.monitor.engine, r.clock.timeUp = r.engine, func() { cancel(errTimeUp) }
+	j.run = r
+	s.runs.Go(func() {
+		defer close(r.done)
+		defer cancel(nil)
+		err := r.engine.Run(ctx, r.recorder, meter, r.monitor)
+		if errors.Is(err, context.Canceled) { // the time may be up before the frontier is open
+			err = cmp.Or(context.Cause(ctx), err)
+		}
+		s.conclude(j, err)
+	})
+	return nil
+}
+
+// conclude takes a job back from its engine.
+func (s *Service) conclude(j *job, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r, job := j.run, &j.record.Job
+	r.clock.stop()
+	j.refresh()
+	r.monitor.sample(job.Stats)
+	j.record.Report, j.run = r.monitor.report(), nil
+	job.Stats.Paused = false
+
+	_, lossy := err.(*engine.LostError) //nolint:errorlint // joined with another error, it is a failure
+	switch reason := r.engine.Stats().Reason; {
+	case errors.Is(err, errTimeUp):
+		job.Stats.Reason = engine.TimeLimit
+		s.end(j, Finished, nil)
+	case err != nil && !lossy:
+		job.Stats.Reason = reason
+		s.end(j, Failed, err)
+	case reason == engine.Stopped && j.record.Stopping:
+		s.end(j, Stopped, err)
+	case reason == engine.Stopped && s.isClosing():
+		job.Stats.Reason = ""
+		s.save(j)
+	default:
+		job.Stats.Reason = reason
+		s.end(j, Finished, err)
+	}
+	s.schedule()
+}
+
+// end gives a job that has no engine its last state. It needs the service's lock.
+func (s *Service) end(j *job, state State, cause error) {
+	job := &j.record.Job
+	job.State, job.Ended, j.record.Stopping = state, time.Now().UTC(), false
+	// An engine that broke may not have counted its last commit.
+	job.Items, _, _ = j.items.watch()
+	job.Failures, _, _ = j.failures.watch()
+	log := s.log.With("job", j.id, "pages", job.Pages, "items", job.Items)
+	if cause != nil {
+		job.Error, log = cause.Error(), log.With("error", cause)
+	}
+	if state == Stopped {
+		job.Stats.Reason = engine.Stopped
+	}
+	job.Resumable = state == Failed && s.folder.isDurable() && !errors.Is(cause, engine.ErrNoPages)
+	if !job.Resumable {
+		job.Args = job.shown().Args
+	}
+	log.Info("job " + string(state))
+
+	if !s.save(j) { // memory alone knows, and the next start finds the job as it was
+		j.seal(true)
+		return
+	}
+	if !job.Resumable {
+		_ = os.RemoveAll(j.frontierDir()) // or else it goes with the job
+	}
+	j.retire()
+}
+
+// save stores a record where no caller is there to hear of a failure.
+func (s *Service) save(j *job) (saved bool) {
+	err := s.change(j, func(*record) {})
+	if err != nil {
+		s.log.Error("a job's state could not be stored", "job", j.id, "error", err)
+	}
+	return err == nil
+}
+
+// sample adds a point to the plots of the running jobs.
+func (s *Service) sample() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		if j.state() != Running || j.run == nil {
+			continue
+		}
+		j.refresh()
+		j.run.monitor.sample(j.record.Job.Stats)
+		if s.folder.isDurable() && time.Since(j.run.saved) >= saveEvery {
+			j.run.saved = time.Now()
+			s.save(j)
+		}
+	}
+}
