@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/internal/version"
 	"github.com/trawl/trawl/spider"
@@ -13,6 +14,12 @@ import (
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: a.name, Short: "Crawl web sites, with no code or with a spider written in Go"}
 	if a.isTool {
+		// Flags may come before the command's name, which cobra finds only if it knows which of them take a value.
+		a.settings.VisitAll(func(flag *pflag.Flag) {
+			hidden := *flag
+			hidden.Hidden = true
+			root.Flags().AddFlag(&hidden)
+		})
 		root.AddCommand(a.siteCommand())
 		if a.demo != nil {
 			root.AddCommand(a.demoCommand())

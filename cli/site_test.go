@@ -61,7 +61,7 @@ func TestSite(t *testing.T) {
 
 func TestSummaryAndStatsSayWhatWasLeftOut(t *testing.T) {
 	url, path := smallShop(t), filepath.Join(t.TempDir(), "stats.json")
-	got := runCLI(t, nil, "--stats", path, "site", url)
+	got := runCLI(t, nil, "--stats", path, "--ignore-robots", "site", url)
 	require.Equal(t, exitOK, got.code, got.stderr)
 	for _, want := range []string{"4 pages, 4 items", "offsite (1)", "status 404 (1)", url + "/gone"} {
 		assert.Contains(t, got.stderr, want)
