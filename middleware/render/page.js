@@ -35,13 +35,24 @@
     requestAnimationFrame(() => requestIdleCallback(done));
   });
 
+  // A script that writes to the document after its load may leave it "loading" for ever.
+  let loaded = false;
+  addEventListener("load", () => loaded = true);
+
+  const until = async (condition, limit) => {
+    for (const end = now() + limit; !condition(); await sleep(5)) {
+      if (now() >= end) return false;
+    }
+    return true;
+  };
+
   const visible = selector => [...document.querySelectorAll(selector)].find(e => e.checkVisibility() && !e.disabled);
   const height = () => document.scrollingElement?.scrollHeight ?? 0;
 
   Object.defineProperty(window, Symbol.for("trawl"), {value: {
-    // calm ends when the page has loaded, has no timer that is soon due, and has not changed for a frame.
+    // calm gives true when the page has loaded, has no timer that is soon due, and has not changed for a frame.
     async calm() {
-      while (document.readyState !== "complete") await sleep(5);
+      if (!await until(() => loaded || document.readyState === "complete", patience)) return false;
       let changed;
       const observer = new MutationObserver(() => changed = true);
       observer.observe(document, {childList: true, subtree: true});
@@ -58,12 +69,9 @@
       return true;
     },
 
-    async matches(selector, clickable, limit) {
-      for (const end = now() + limit; ; await sleep(10)) {
-        const found = clickable ? visible(selector) : document.querySelector(selector);
-        if (found && document.readyState !== "loading") return true;
-        if (now() >= end) return false;
-      }
+    matches(selector, clickable, limit) {
+      const found = () => clickable ? visible(selector) : document.querySelector(selector);
+      return until(() => found() && (loaded || document.readyState !== "loading"), limit);
     },
 
     click(selector) {

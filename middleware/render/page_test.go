@@ -32,6 +32,7 @@ func TestPageIsTakenWhenItIsDone(t *testing.T) {
 		{name: "form-data", want: "true", markup: `<script>const body = new FormData(); body.set("a", new Blob(["inner"]));
 			get("/echo", {method: "POST", body}).then(text => show(text.includes("inner")))</script>`},
 		{name: "status", markup: `<script>fetch("/missing").then(r => show(r.status))</script>`, want: "404"},
+		{name: "written", markup: `<script>setTimeout(() => document.write("<p id=out>anew"), 50)</script>`, want: "anew"},
 		{name: "dialogs", markup: `<script>alert(1); show(confirm(2))</script>`, want: "false"},
 		{name: "fragment", markup: `<script>show(location.hash)</script>`, how: spider.Render{Fragment: "/a"}, want: "#/a"},
 		{name: "reload", markup: `<script>sessionStorage.n++ ? show("again") : (sessionStorage.n = 1, location.reload())</script>`,
@@ -112,7 +113,7 @@ func TestResponseIsAnOrdinaryOne(t *testing.T) {
 
 func TestPageThatDoesNotFinish(t *testing.T) {
 	t.Parallel()
-	const timeout = 2 * time.Second
+	const timeout = 4 * time.Second
 	s := serve(t, routes{
 		"/endless": page + `<script>for (;;);</script>`,
 		"/stuck":   page + `<script src=/hang></script><script>show("rest")</script>`,
@@ -124,8 +125,8 @@ func TestPageThatDoesNotFinish(t *testing.T) {
 		how   spider.Render
 		cause string
 	}{
-		{"/endless", spider.Render{Timeout: timeout}, "endless script"},
-		{"/plain", spider.Render{WaitFor: ".never", Timeout: timeout}, "render timeout"},
+		{"/endless", spider.Render{Timeout: time.Second}, "endless script"},
+		{"/plain", spider.Render{WaitFor: ".never", Timeout: time.Second}, "render timeout"},
 		{"/plain", spider.Render{WaitFor: "p::text("}, "bad selector"},
 		{"/crowded", spider.Render{Timeout: timeout}, "render timeout"},
 		{"/stuck", spider.Render{Timeout: timeout}, ""},

@@ -112,12 +112,12 @@ func (v *visit) resource(e *fetch.EventRequestPaused) *spider.Response {
 	url := e.Request.URL
 	switch {
 	case v.ctx.Err() != nil:
-	case err == nil && res.Status >= http.StatusInternalServerError:
+	case err == nil && (res.Status >= http.StatusInternalServerError || res.Status == http.StatusTooManyRequests):
 		v.warn(url, &spider.StatusError{Status: res.Status})
 	case err == nil:
 	case ctx.Err() == nil:
 		v.warn(url, errors.Unwrap(err))
-	case wasOnWire() || v.how.WaitFor != "" || !isEssential(e) || weburl.Host(url) != weburl.Host(v.first.URL):
+	case wasOnWire() || !isEssential(e) || weburl.Host(url) != weburl.Host(v.first.URL):
 		v.warn(url, errors.New("no answer within the page's time-out"))
 	default:
 		v.starved(url)

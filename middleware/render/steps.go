@@ -23,10 +23,11 @@ func (v *visit) wait(selector string) error {
 	}
 	for {
 		before := v.activity.awaitIdle(v.inTime)
-		if _, err := ask[bool](v, call("calm")); err != nil {
+		calm, err := ask[bool](v, call("calm"))
+		if err != nil {
 			return err
 		}
-		if after, _ := v.activity.state(); after == before || v.inTime.Err() != nil {
+		if after, _ := v.activity.state(); calm && after == before || v.inTime.Err() != nil {
 			return nil
 		}
 	}
