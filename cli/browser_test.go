@@ -39,7 +39,8 @@ func TestRenderFlagsReachTheBrowser(t *testing.T) {
 		})
 		assert.Contains(t, runCLI(t, option, command, url).stdout, "plain")
 		browser.closed = false
-		r := runCLI(t, option, command, url, "--render", "--wait-for=.a", "--scroll=3", "--tabs=2", "--render-timeout=9s")
+		r := runCLI(t, option, command, url,
+			"--render", "--wait-for=.a", "--scroll=3", "--tabs=2", "--render-timeout=9s")
 		assert.Contains(t, r.stdout, ".a[{ true 3 }] 2 9s", r.stderr)
 		assert.True(t, browser.closed)
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/spider"
@@ -33,24 +32,25 @@ func (c *crawl) rendered(r Rendering) middleware.Download {
 				return next(ctx, req)
 			}
 			if r.Browser == nil {
-				return nil, &spider.DownloadError{Cause: "no browser", Unsent: true, Err: errors.New(
-					"the request has Render; pass extras.All() to cli.Main, or set Config.Render.Browser to a render.New")}
+				err := errors.New("the request has Render; set Config.Render.Browser to one from render.New")
+				return nil, &spider.DownloadError{Cause: "no browser", Err: err, Unsent: true}
 			}
 			res, err := next(ctx, req)
-			if err != nil || !req.Accepts(res.Status) || !isWebPage(req, res) {
+			if err != nil || !req.Accepts(res.Status) || !isWebPage(res) {
 				return res, err
 			}
 			render := func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
 				return c.render(ctx, r.Browser, req, res, *how)
 			}
 			// A crash is retried, and a script that leaves the page has redirected it.
-			return middleware.Retry(c.config.retries())(middleware.Redirect(middleware.DefaultRedirects)(render))(ctx, req)
+			retry, redirect := middleware.Retry(c.config.retries()), middleware.Redirect(middleware.DefaultRedirects)
+			return retry(redirect(render))(ctx, req)
 		}
 	}
 }
 
-func isWebPage(req *spider.Request, res *spider.Response) bool {
-	return len(res.Body) > 0 && res.Status/100 != 3 && strings.HasPrefix(req.URL, "http") && res.IsHTML()
+func isWebPage(res *spider.Response) bool {
+	return len(res.Body) > 0 && res.Status/100 != 3 && res.IsHTML()
 }
 
 func (c *crawl) render(

@@ -77,7 +77,7 @@ func (l *logins) fetch(ctx context.Context, req *spider.Request, next Fetch) (*s
 		return nil, err
 	}
 	res, err := next(ctx, req)
-	out := err == nil && l.LoggedOut(res)
+	out := err == nil && !isPartOfPage(ctx, res) && l.LoggedOut(res)
 	if out && res.Cached && !res.Unchanged { // that says nothing of the session as it is now
 		closeStream(res)
 		res, err = next(Fresh(ctx), req)

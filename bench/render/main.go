@@ -66,8 +66,8 @@ func site() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/app.js", file("text/javascript", script.String()))
 	mux.Handle("/app.css", file("text/css", ".row { padding: 4px; border-bottom: 1px solid }"))
-	mux.Handle("/page/", file("text/html",
-		`<!doctype html><title>Rows</title><link rel=stylesheet href=/app.css><ul id=list></ul><script src=/app.js></script>`))
+	mux.Handle("/page/", file("text/html", `<!doctype html><title>Rows</title>
+		<link rel=stylesheet href=/app.css><ul id=list></ul><script src=/app.js></script>`))
 	mux.HandleFunc("/api/page/{n}", func(w http.ResponseWriter, r *http.Request) {
 		row := strconv.Quote("row of page " + r.PathValue("n") + ".")
 		fmt.Fprint(w, "[", strings.Repeat(row+",", rowsPerPage-1), row, "]")

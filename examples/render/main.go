@@ -43,9 +43,10 @@ func (Book) Parse(_ context.Context, res *spider.Response, out *spider.Out[Pick]
 }
 
 func picks(shop, picture string) *spider.Spider[Pick] {
-	return spider.New("picks", Shelf{}, Book{}).StartAt(shop + "/picks").StartBy(func(url string, out *spider.Out[Pick]) {
+	inBrowser := func(url string, out *spider.Out[Pick]) {
 		out.Request(spider.Request{URL: url, Render: &spider.Render{Screenshot: true}}, Shelf{Picture: picture})
-	})
+	}
+	return spider.New("picks", Shelf{}, Book{}).StartAt(shop + "/picks").StartBy(inBrowser)
 }
 
 func main() {

@@ -51,7 +51,8 @@ func (a *assets) get(
 	ctx context.Context, session spider.Jar, e *fetch.EventRequestPaused, download func() (*spider.Response, error),
 ) (res *spider.Response, err error) {
 	switch e.ResourceType {
-	case network.ResourceTypeScript, network.ResourceTypeStylesheet, network.ResourceTypeImage, network.ResourceTypeFont:
+	case network.ResourceTypeScript, network.ResourceTypeStylesheet,
+		network.ResourceTypeImage, network.ResourceTypeFont:
 	default:
 		return download()
 	}

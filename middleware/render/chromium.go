@@ -93,8 +93,9 @@ func switches() (options []chromedp.ExecAllocatorOption) {
 		// A frame in a process of its own would be out of the reach of its tab's interception.
 		"disable-site-isolation-trials",
 
-		"disable-background-timer-throttling", "disable-backgrounding-occluded-windows", "disable-renderer-backgrounding",
-		"disable-ipc-flooding-protection", "disable-hang-monitor", "disable-back-forward-cache",
+		"disable-background-timer-throttling", "disable-backgrounding-occluded-windows",
+		"disable-renderer-backgrounding", "disable-ipc-flooding-protection", "disable-hang-monitor",
+		"disable-back-forward-cache",
 		"disable-features=IsolateSandboxedIframes,HttpsUpgrades,Translate,MediaRouter,OptimizationHints," +
 			// Work for a person's sake: the address bar is a web page of its own, in each window.
 			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI," +

@@ -79,7 +79,8 @@ func (t *tab) collectCookies(ctx context.Context) error {
 func (p *profile) changedCookies(ctx context.Context) (urls map[string]bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	all, err := cdp.Call(ctx, p.chromium.session(), storage.GetCookies, storage.GetCookiesParams{BrowserContextID: p.id})
+	params := storage.GetCookiesParams{BrowserContextID: p.id}
+	all, err := cdp.Call(ctx, p.chromium.session(), storage.GetCookies, params)
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,27 @@ func TestCrawlWithOneDownloadAtATime(t *testing.T) {
 	assert.Contains(t, s.requests("/data")[0].Get("User-Agent"), "Trawl/")
 }
 
+func TestPageBehindAProxyAndALogIn(t *testing.T) {
+	t.Parallel()
+	home, api := serve(t, nil), serve(t, nil) // only by way of the proxy do they have any page
+	proxy := serve(t, routes{
+		"/":       page + `<b id=logout></b><script src=/app.js></script>`,
+		"/app.js": `get("` + api.url + `/data", {headers: {"X-Token": "1"}}).then(show)`,
+		"/data": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+			w.Header().Set("Access-Control-Allow-Headers", "X-Token")
+			io.WriteString(w, "token "+r.Header.Get("X-Token"))
+		},
+	})
+	config := engine.Config{AllowPrivate: true}
+	config.Pool.Proxies = []string{proxy.url}
+	member := spider.New("member", visited{}).StayLoggedIn(spider.Login{
+		LoggedOut: func(res *spider.Response) bool { return !res.Has("#logout") },
+		LogIn:     func(context.Context, string) error { return nil },
+	})
+	assert.Equal(t, []string{"/ token 1"}, crawlWith(t, config, member, home.url))
+}
+
 // Each way to the network leads once to the site, and once to a private address that is not a start host.
 func TestNothingPassesTheAddressGuard(t *testing.T) {
 	t.Parallel()
@@ -137,7 +158,8 @@ func TestCookiesAgreeWithTheSession(t *testing.T) {
 		assert.Equal(t, "|undefined", read(ctx, "other"))
 		jar, err := spider.Cookies(ctx, "")
 		require.NoError(t, err)
-		require.NoError(t, jar.SetCookies(s.url, &http.Cookie{Name: "json", MaxAge: -1}, &http.Cookie{Name: "script", Value: "2"}))
+		require.NoError(t, jar.SetCookies(s.url,
+			&http.Cookie{Name: "json", MaxAge: -1}, &http.Cookie{Name: "script", Value: "2"}))
 		assert.Equal(t, "script=2|first", read(ctx, ""))
 	})
 	browse(t, config, func(ctx context.Context, _ getter) { assert.Equal(t, "|undefined", read(ctx, "")) })

@@ -26,17 +26,21 @@ func TestPageIsTakenWhenItIsDone(t *testing.T) {
 		want         string
 	}{
 		{name: "fetch", markup: `<script>get("/data").then(show)</script>`, want: "data"},
-		{name: "chain", markup: `<script>get("/data").then(() => setTimeout(() => get("/moved").then(show), 200))</script>`,
-			want: "data"},
-		{name: "post", markup: `<script>get("/echo", {method: "POST", body: "é=1"}).then(show)</script>`, want: "é=1"},
-		{name: "form-data", want: "true", markup: `<script>const body = new FormData(); body.set("a", new Blob(["inner"]));
+		{name: "chain", want: "data",
+			markup: `<script>get("/data").then(() => setTimeout(() => get("/moved").then(show), 200))</script>`},
+		{name: "post", want: "é=1",
+			markup: `<script>get("/echo", {method: "POST", body: "é=1"}).then(show)</script>`},
+		{name: "form-data", want: "true", markup: `<script>const body = new FormData();
+			body.set("a", new Blob(["inner"]));
 			get("/echo", {method: "POST", body}).then(text => show(text.includes("inner")))</script>`},
 		{name: "status", markup: `<script>fetch("/missing").then(r => show(r.status))</script>`, want: "404"},
-		{name: "written", markup: `<script>setTimeout(() => document.write("<p id=out>anew"), 50)</script>`, want: "anew"},
+		{name: "written", want: "anew",
+			markup: `<script>setTimeout(() => document.write("<p id=out>anew"), 50)</script>`},
 		{name: "dialogs", markup: `<script>alert(1); show(confirm(2))</script>`, want: "false"},
-		{name: "fragment", markup: `<script>show(location.hash)</script>`, how: spider.Render{Fragment: "/a"}, want: "#/a"},
-		{name: "reload", markup: `<script>sessionStorage.n++ ? show("again") : (sessionStorage.n = 1, location.reload())</script>`,
-			want: "again"},
+		{name: "fragment", markup: `<script>show(location.hash)</script>`,
+			how: spider.Render{Fragment: "/a"}, want: "#/a"},
+		{name: "reload", want: "again",
+			markup: `<script>sessionStorage.n++ ? show("again") : (sessionStorage.n = 1, location.reload())</script>`},
 		{name: "selector", how: spider.Render{WaitFor: "p.done"}, want: "data",
 			markup: `<script>get("/hang"); get("/data").then(text => out.className = (show(text), "done"))</script>`},
 		{name: "click", how: spider.Render{Steps: []spider.Step{{Click: "button", Times: 9}}}, want: "3",
@@ -82,7 +86,8 @@ func TestResponseIsAnOrdinaryOne(t *testing.T) {
 		"/picture": page + `<body style="background: #00f; height: 2000px"><img src=/a.png><video src=/a.mp4 autoplay>`,
 	})
 	browse(t, engine.Config{}, func(ctx context.Context, get getter) {
-		res, err := spider.Fetch(ctx, spider.Request{URL: s.url + "/latin", Render: &spider.Render{}, AcceptStatus: []int{410}})
+		gone := spider.Request{URL: s.url + "/latin", Render: &spider.Render{}, AcceptStatus: []int{http.StatusGone}}
+		res, err := spider.Fetch(ctx, gone)
 		require.NoError(t, err)
 		assert.Equal(t, http.StatusGone, res.Status)
 		assert.Equal(t, "text/html; charset=utf-8", res.Header.Get("Content-Type"))

@@ -28,7 +28,9 @@ type pool struct {
 }
 
 func newPool(program string, size int) *pool {
-	return &pool{program: program, size: size, loans: semaphore.NewWeighted(int64(size)), lock: semaphore.NewWeighted(1)}
+	return &pool{
+		program: program, size: size, loans: semaphore.NewWeighted(int64(size)), lock: semaphore.NewWeighted(1),
+	}
 }
 
 // acquire waits for a tab of the session that jar belongs to.

@@ -29,7 +29,8 @@ type watched struct{ program string }
 
 func watchChromium(t *testing.T) watched {
 	program := filepath.Join(t.TempDir(), "chromium")
-	script := fmt.Sprintf("#!/bin/sh\necho $$ \"$TMPDIR\" > \"$0.run\"\nexec %s \"$@\"\n", testenv.Program(t, "chromium", "chromium"))
+	script := fmt.Sprintf("#!/bin/sh\necho $$ \"$TMPDIR\" > \"$0.run\"\nexec %s \"$@\"\n",
+		testenv.Program(t, "chromium", "chromium"))
 	syscall.ForkLock.RLock() // a child that held the file open would keep it from being run
 	defer syscall.ForkLock.RUnlock()
 	require.NoError(t, os.WriteFile(program, []byte(script), 0o700))

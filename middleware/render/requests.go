@@ -28,22 +28,25 @@ func (v *visit) answer(e *fetch.EventRequestPaused) {
 	case v.wants(e):
 		res = v.resource(e)
 	}
-	if res == nil {
+	if res == nil || do(v.ctx, v.tab.session, fetch.FulfillRequest, reply(e, res)) != nil {
 		v.tab.refuse(e, reason)
-		return
 	}
-	reply := fetch.FulfillRequestParams{
-		RequestID: e.RequestID, ResponseCode: int64(res.Status), ResponsePhrase: cmp.Or(http.StatusText(res.Status), "-"),
-		Body: res.Body, ResponseHeaders: []*fetch.HeaderEntry{{Name: "Content-Length", Value: strconv.Itoa(len(res.Body))}},
+}
+
+// reply leaves out what would change the browser's cookies: the jar has seen to that.
+func reply(e *fetch.EventRequestPaused, res *spider.Response) fetch.FulfillRequestParams {
+	header := without(res.Header, "Set-Cookie", "Clear-Site-Data", "Content-Encoding")
+	header.Set("Content-Length", strconv.Itoa(len(res.Body)))
+	params := fetch.FulfillRequestParams{
+		RequestID: e.RequestID, Body: res.Body,
+		ResponseCode: int64(res.Status), ResponsePhrase: cmp.Or(http.StatusText(res.Status), "Unknown"),
 	}
-	for name, values := range without(res.Header, "Set-Cookie", "Content-Length", "Content-Encoding", "Clear-Site-Data") {
+	for name, values := range header {
 		for _, value := range values {
-			reply.ResponseHeaders = append(reply.ResponseHeaders, &fetch.HeaderEntry{Name: name, Value: value})
+			params.ResponseHeaders = append(params.ResponseHeaders, &fetch.HeaderEntry{Name: name, Value: value})
 		}
 	}
-	if do(v.ctx, v.tab.session, fetch.FulfillRequest, reply) != nil {
-		v.tab.refuse(e, reason)
-	}
+	return params
 }
 
 func (v *visit) wants(e *fetch.EventRequestPaused) bool {
@@ -144,7 +147,9 @@ func (v *visit) download(ctx context.Context, e *fetch.EventRequestPaused) (*spi
 	if err := v.tab.reconcile(ctx, url); err != nil {
 		return nil, fmt.Errorf("cookies: %w", err)
 	}
-	req := spider.Request{URL: url, Method: e.Request.Method, Header: v.header(e), AcceptStatus: []int{301, 302, 303, 307, 308}}
+	req := spider.Request{
+		URL: url, Method: e.Request.Method, Header: v.header(e), AcceptStatus: []int{301, 302, 303, 307, 308},
+	}
 	for _, part := range e.Request.PostDataEntries {
 		req.Body = append(req.Body, part.Bytes...)
 	}

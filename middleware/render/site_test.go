@@ -142,9 +142,13 @@ func browse(t *testing.T, config engine.Config, f func(ctx context.Context, get 
 }
 
 // crawl renders a whole site, and returns each page's URL and the text of its #out.
-func crawl(t *testing.T, config engine.Config, url string) (items []string) {
+func crawl(t *testing.T, config engine.Config, url string) []string {
+	return crawlWith(t, config, spider.New("site", visited{}), url)
+}
+
+func crawlWith(t *testing.T, config engine.Config, s *spider.Spider[string], url string) (items []string) {
 	config.Render.All = &spider.Render{}
-	eng, err := engine.New(spider.New("site", visited{}).StartAt(url).Within(), withBrowser(t, config))
+	eng, err := engine.New(s.StartAt(url).Within(), withBrowser(t, config))
 	require.NoError(t, err)
 	for item, err := range eng.Items(t.Context()) {
 		require.NoError(t, err)

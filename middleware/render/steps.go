@@ -42,7 +42,8 @@ func (v *visit) await(selector string, clickable bool) error {
 			return err
 		}
 		if late {
-			return failure(causeTimeout, "nothing matched %q within %v; correct it, or %s", selector, v.how.Timeout, moreTime)
+			return failure(causeTimeout, "nothing matched %q within %v; correct it, or %s",
+				selector, v.how.Timeout, moreTime)
 		}
 	}
 }
@@ -57,7 +58,8 @@ func (v *visit) perform(step spider.Step) error {
 		if more, err := v.performOnce(step); err != nil {
 			return err
 		} else if v.inTime.Err() != nil {
-			return failure(causeTimeout, "the steps were not done within %v; give them a WaitFor, or %s", v.how.Timeout, moreTime)
+			return failure(causeTimeout, "the steps were not done within %v; give them a WaitFor, or %s",
+				v.how.Timeout, moreTime)
 		} else if !more {
 			break
 		}

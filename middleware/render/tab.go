@@ -76,7 +76,8 @@ func (t *tab) hear(event any) {
 		leave := page.HandleJavaScriptDialogParams{Accept: e.Type == page.DialogTypeBeforeunload}
 		t.chores.Go(func() { _ = do(t.ctx, t.session, page.HandleJavaScriptDialog, leave) })
 	case *target.EventTargetCreated:
-		if popUp := (target.CloseTargetParams{TargetID: e.TargetInfo.TargetID}); e.TargetInfo.OpenerID == target.ID(t.frame) {
+		if e.TargetInfo.OpenerID == target.ID(t.frame) {
+			popUp := target.CloseTargetParams{TargetID: e.TargetInfo.TargetID}
 			t.chores.Go(func() { _ = do(t.ctx, t.profile.chromium.session(), target.CloseTarget, popUp) })
 		}
 	case *fetch.EventRequestPaused:

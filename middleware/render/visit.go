@@ -185,8 +185,9 @@ func (v *visit) screenshot() ([]byte, error) {
 	shot, err := cdp.Call(v.ctx, v.tab.session, page.CaptureScreenshot, page.CaptureScreenshotParams{
 		CaptureBeyondViewport: new(true),
 		Clip: &page.Viewport{
-			Width: float64(layout.CSSLayoutViewport.ClientWidth), Height: min(layout.CSSContentSize.Height, longestSide),
-			Scale: 1,
+			Width:  float64(layout.CSSLayoutViewport.ClientWidth),
+			Height: min(layout.CSSContentSize.Height, longestSide),
+			Scale:  1,
 		},
 	})
 	return shot.Data, err
