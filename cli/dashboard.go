@@ -106,7 +106,8 @@ func (a *app) listen(defaultPort string) (*webServer, error) {
 func (s *webServer) start(a *app, handler http.Handler) {
 	s.server = &http.Server{
 		Handler: handler, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
+		WriteTimeout: time.Minute, IdleTimeout: time.Minute,
 	}
 	s.ended = make(chan struct{})
 	go func() {

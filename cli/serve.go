@@ -15,8 +15,8 @@ func (a *app) serviceCommands() []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run spiders as jobs behind an HTTP API, with a dashboard",
-		Long: "Take jobs over HTTP and run them. With --state DIR they are kept, and go on after a restart. Every call\n" +
-			"needs the bearer token: " + tokenVar + ", or else one that is made and printed. The settings hold for all jobs.",
+		Long: "Take jobs over HTTP and run them. With --state DIR they are kept, and go on after a restart.\n" +
+			"Every call needs the bearer token: " + tokenVar + ", or else one that is made and printed.",
 		Example: "  " + a.name + ` serve --state jobs
   curl -H "Authorization: Bearer $CRAWL_TOKEN" 127.0.0.1:6800/api/jobs \
     -d '{"spider": "site", "args": {"url": "https://example.com/"}}'`,
@@ -90,16 +90,19 @@ func (a *app) serviceConfig(p *plan) (service.Config, error) {
 	return config, err
 }
 
-// refuseCrawlFlags refuses the flags that only a single crawl has a use for. crawl.toml may have them for other commands.
+// refuseCrawlFlags refuses the flags that only a single crawl has a use for. crawl.toml may have them, for the
+// other commands.
 func (a *app) refuseCrawlFlags() error {
 	var blank app
 	flags := pflag.NewFlagSet("crawl", pflag.ContinueOnError)
-	for _, t := range []topic{&blank.arguments, &blank.output, &blank.database, &blank.archive, &blank.workers, &blank.state} {
+	for _, t := range []topic{
+		&blank.arguments, &blank.output, &blank.database, &blank.archive, &blank.workers, &blank.state,
+	} {
 		t.define(&blank, flags)
 	}
 	for name, source := range a.sources {
 		if source == fromFlag && name != "state" && (name == "stats" || flags.Lookup(name) != nil) {
-			return fmt.Errorf("--%s is for a single crawl; serve takes a job's arguments and gives its items over HTTP", name)
+			return fmt.Errorf("--%s is for a single crawl; a job's arguments and items go over HTTP", name)
 		}
 	}
 	return nil

@@ -95,30 +95,32 @@ func (s *Service) listSpiders(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *Service) listJobs(w http.ResponseWriter, r *http.Request) error {
-	offset, limit, err := rangeOf(r)
-	if err != nil {
-		return err
-	}
-	state := State(r.URL.Query().Get("state"))
-	if state != "" && !slices.Contains(states(), state) {
-		return refuse(http.StatusBadRequest, "state must be one of %v", states())
-	}
-	list := []Summary{}
-	err = s.locked(func() error {
+	var all []Summary
+	err := s.locked(func() error {
 		for _, j := range slices.Backward(s.jobs) {
-			if state != "" && j.state() != state {
-				continue
-			}
-			if offset--; offset < 0 && int64(len(list)) < limit {
-				list = append(list, j.summary())
-			}
+			all = append(all, j.summary())
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, list)
+	return replyList(w, r, all)
+}
+
+// replyList answers with those of the jobs that a request asks for.
+func replyList(w http.ResponseWriter, r *http.Request, jobs []Summary) error {
+	offset, limit, err := rangeOf(r)
+	if err != nil {
+		return err
+	}
+	if state := State(r.URL.Query().Get("state")); slices.Contains(states(), state) {
+		jobs = slices.DeleteFunc(jobs, func(job Summary) bool { return job.State != state })
+	} else if state != "" {
+		return refuse(http.StatusBadRequest, "state must be one of %v", states())
+	}
+	n := int64(len(jobs))
+	return reply(w, http.StatusOK, append([]Summary{}, jobs[min(offset, n):min(offset+limit, n)]...))
 }
 
 // rangeOf returns which part of a list a request asks for.

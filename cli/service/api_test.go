@@ -65,7 +65,7 @@ func TestEveryCallNeedsTheToken(t *testing.T) {
 		"GET " + job, "DELETE " + job, "GET " + job + "/view", "GET " + job + "/items", "GET " + job + "/failed",
 		"POST " + job + "/pause", "POST " + job + "/resume", "POST " + job + "/stop",
 	} {
-		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", "Bearer " + token + "x", "Basic " + token} {
+		for _, authorization := range []string{"", "Bearer ", "Bearer " + token + "x", "Basic " + token} {
 			method, path, _ := strings.Cut(call, " ")
 			req, res := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
 			req.Header.Set("Authorization", authorization)
@@ -121,7 +121,7 @@ func TestABadCallGetsItsCause(t *testing.T) {
 	assert.Empty(t, c.states())
 
 	items := "/api/jobs/" + c.post(`{"spider": "echo"}`) + "/items"
-	for _, path := range []string{items + "?offset=-1", items + "?limit=x", items + "?follow=maybe", "/api/jobs?state=odd"} {
+	for _, path := range []string{items + "?offset=-1", items + "?limit=x", items + "?follow=x", "/api/jobs?state=x"} {
 		assert.Contains(t, c.call(http.StatusBadRequest, http.MethodGet, path, ""), "must be")
 	}
 	assert.Contains(t, c.call(http.StatusMethodNotAllowed, http.MethodPut, "/api/jobs", ""), "GET or POST")

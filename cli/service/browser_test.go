@@ -73,7 +73,9 @@ func (b tab) sees(selector, text string) {
 	b.t.Helper()
 	read := fmt.Sprintf("(e => e?.checkVisibility() ? e.innerText : '')(document.querySelector(%q))", selector)
 	for deadline := time.Now().Add(patience); !strings.Contains(b.eval(read), text); time.Sleep(20 * time.Millisecond) {
-		require.True(b.t, time.Now().Before(deadline), "no %q in %s of\n%s", text, selector, b.eval("document.body.innerText"))
+		if time.Now().After(deadline) {
+			b.t.Fatalf("no %q in %s of\n%s", text, selector, b.eval("document.body.innerText"))
+		}
 	}
 }
 

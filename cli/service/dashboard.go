@@ -53,7 +53,9 @@ func NewDashboard(crawl Crawl, token string) (*Dashboard, error) {
 		})
 	}
 	answer("GET /api/server", func() any { return about{Version: version.Number, Single: true, MaxRunning: 1} })
-	answer("GET /api/jobs", func() any { return []Summary{d.job().Summary} })
+	d.router.handle("GET /api/jobs", func(w http.ResponseWriter, r *http.Request) error {
+		return replyList(w, r, []Summary{d.job().Summary})
+	})
 	answer("GET"+path, func() any { return d.job() })
 	answer("GET"+path+"/view", func() any { return view{d.job(), d.monitor.report()} })
 	answer("POST"+path+"/pause", func() any { crawl.Engine.Pause(); return d.job() })

@@ -51,7 +51,8 @@ func serveChain(t *testing.T, pages, heldAt int) chain {
 				return
 			}
 		}
-		fmt.Fprintf(w, `<html><title>%d %s</title><a href="/missing"></a><a href="/%d"></a>`, n, markup, min(n+1, pages-1))
+		next := min(n+1, pages-1)
+		fmt.Fprintf(w, `<html><title>%d %s</title><a href="/missing"></a><a href="/%d"></a>`, n, markup, next)
 	}))
 	t.Cleanup(server.Close)
 	return chain{server.URL + "/0", sync.OnceFunc(func() { close(gate) })}

@@ -41,7 +41,9 @@ func countsOf(stats engine.Stats) Counts {
 }
 
 func (c Counts) plus(d Counts) Counts {
-	return Counts{c.Pages + d.Pages, c.Items + d.Items, c.Failures + d.Failures, c.Pending + d.Pending, c.Bytes + d.Bytes}
+	return Counts{
+		c.Pages + d.Pages, c.Items + d.Items, c.Failures + d.Failures, c.Pending + d.Pending, c.Bytes + d.Bytes,
+	}
 }
 
 // A Summary is a job as the list has it.
@@ -141,15 +143,22 @@ func (j Job) shown() Job {
 	args := spider.Args{}
 	for name, values := range j.Args {
 		for _, value := range values {
-			// Without a scheme or a password, it is more likely a mail address.
-			if url, err := weburl.Typed(value); err == nil {
-				if user := weburl.Split(url).UserInfo; user != "" && strings.Contains(value, "://") || strings.Contains(user, ":") {
-					value = weburl.Redact(url)
-				}
-			}
-			args[name] = append(args[name], value)
+			args[name] = append(args[name], withoutPassword(value))
 		}
 	}
 	j.Args, j.Resumable = args, j.Resumable || j.State == Paused
 	return j
+}
+
+// withoutPassword leaves alone an argument that is no URL, such as a selector or a mail address.
+func withoutPassword(value string) string {
+	url, err := weburl.Typed(value)
+	if err != nil {
+		return value
+	}
+	user := weburl.Split(url).UserInfo
+	if user != "" && strings.Contains(value, "://") || strings.Contains(user, ":") {
+		return weburl.Redact(url)
+	}
+	return value
 }

@@ -59,7 +59,7 @@ func (l *lines) copy(w io.Writer, from, to int64) error {
 	if err != nil {
 		return err
 	}
-	defer files.close() //nolint:errcheck // they were only read
+	defer files.close()
 	start, startErr := files.sizeOf(from)
 	end, endErr := files.sizeOf(to)
 	if err := cmp.Or(startErr, endErr); err != nil {

@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -34,6 +36,9 @@ func TestAPausedJobGivesUpItsTurnAndKeepsItsPlace(t *testing.T) {
 	a, b, last := c.crawl(first.url), c.crawl(second.url), c.crawl(third.url)
 	assert.Equal(t, []service.State{running, queued, queued}, c.states())
 	c.call(http.StatusConflict, http.MethodDelete, "/api/jobs/"+a, "")
+	page := decode[[]service.Summary](t, c.get("/api/jobs?state=queued&offset=1&limit=1"))
+	require.Len(t, page, 1)
+	assert.Equal(t, b, page[0].ID)
 
 	c.awaitItems(a, 2)
 	assert.Equal(t, paused, c.steer(a, "pause").State)
@@ -69,6 +74,21 @@ func TestJobsShareAHostsLimit(t *testing.T) {
 		assert.EqualValues(t, 20, c.await(id).Items)
 	}
 	assert.Zero(t, overlaps.Load())
+}
+
+func TestAPausedJobHoldsNoSlotOfAHost(t *testing.T) {
+	t.Parallel()
+	config := configIn("")
+	config.Engine.PerHost = 1
+	c, site := serve(t, config), serveChain(t, 5, 2)
+	first := c.crawl(site.url)
+	c.awaitItems(first, 2)
+	c.steer(first, "pause")
+	site.release()
+	assert.EqualValues(t, 5, c.await(c.crawl(site.url)).Items)
+	job := c.job(first)
+	assert.Equal(t, paused, job.State)
+	assert.LessOrEqual(t, job.Items, int64(3))
 }
 
 func TestJobsOutliveTheirServer(t *testing.T) {
@@ -146,6 +166,34 @@ func TestAJobThatCouldNotGoOnCanBeResumed(t *testing.T) {
 	c.steer(id, "resume")
 	assert.Equal(t, []int{0, 1, 2}, c.pages(id, "?follow"))
 	assert.Empty(t, c.job(id).Error)
+}
+
+// BenchmarkFinishedJob reports the memory that stays in use for each job that has ended.
+func BenchmarkFinishedJob(b *testing.B) {
+	s, err := service.New(configIn(""))
+	require.NoError(b, err)
+	defer s.Close()
+	call := func(method, path, body string) *httptest.ResponseRecorder {
+		req, res := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
+		req.Header.Set("Authorization", "Bearer "+token)
+		s.ServeHTTP(res, req)
+		require.Less(b, res.Code, 300)
+		return res
+	}
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // empties the pools
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	order := `{"spider": "echo", "args": {"word": "` + strings.Repeat("a", 10_000) + `"}}`
+	before := heap()
+	for b.Loop() {
+		made := call(http.MethodPost, "/api/jobs", order)
+		call(http.MethodGet, "/api/"+made.Header().Get("Location")+"/items?follow", "")
+	}
+	b.ReportMetric((heap()-before)/float64(b.N), "kept-B/job")
 }
 
 func TestNewRefusesWhatCannotWork(t *testing.T) {

@@ -60,7 +60,9 @@ func newRouter(token string) *router {
 func (rt *router) serveFile(name string) {
 	content, _ := web.ReadFile("web/" + name)
 	// The system's own table is not asked, since some have a type for scripts that browsers refuse.
-	kind := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	kind := map[string]string{
+		".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml",
+	}
 	pattern := "GET /" + strings.Replace(name, "index.html", "{$}", 1)
 	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", kind[path.Ext(name)]+"; charset=utf-8")
@@ -89,7 +91,8 @@ func (rt *router) handle(pattern string, answer call) {
 		}
 		if err != nil {
 			refused, _ := errors.AsType[refusal](err)
-			_ = reply(w, cmp.Or(refused.status, http.StatusInternalServerError), map[string]string{"error": err.Error()})
+			status := cmp.Or(refused.status, http.StatusInternalServerError)
+			_ = reply(w, status, map[string]string{"error": err.Error()})
 		}
 	})
 }

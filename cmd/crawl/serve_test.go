@@ -71,7 +71,8 @@ func TestServeGivesEachItemOnceThroughKills(t *testing.T) {
 	// The reader goes on where it was, so an item that is taken back or repeated shows.
 	read := ""
 	more := func(query string) {
-		read += server.call(http.MethodGet, fmt.Sprintf("%s/items?follow&offset=%d%s", job, strings.Count(read, "\n"), query), "")
+		path := fmt.Sprintf("%s/items?follow&offset=%d%s", job, strings.Count(read, "\n"), query)
+		read += server.call(http.MethodGet, path, "")
 	}
 	for i, items := range []int{1, 30, *hugePage / 3} {
 		more(fmt.Sprint("&limit=", items))

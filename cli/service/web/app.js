@@ -26,7 +26,9 @@ const viewOf = (id) => id && get(`jobs/${encodeURIComponent(id)}/view`).catch((e
 
 async function load() {
   server ??= await get("server");
-  const jobs = await get(`jobs?limit=${listed}`);
+  // Behind a long queue, the jobs that run are not among the newest.
+  const lists = await Promise.all([get(`jobs?limit=${listed}`), get("jobs?state=running")]);
+  const jobs = [...new Map(lists.flat().map((job) => [job.id, job])).values()];
   return { jobs, view: (await viewOf(fragment().get("job"))) || (await viewOf(jobs[0]?.id)) };
 }
 
@@ -104,10 +106,14 @@ const buttons = {
   download,
   pause: ({ id }) => send("POST", `jobs/${id}/pause`),
   resume: ({ id }) => send("POST", `jobs/${id}/resume`),
-  stop: async ({ id }) => (await confirmed("Stop", "Stop this crawl?", "Its items are kept. To go on later, pause it instead.")) &&
-    send("POST", `jobs/${id}/stop`),
-  delete: async (job) => (await confirmed("Delete", "Delete this job?", `${describe(job)}, will be gone for good.`)) &&
-    send("DELETE", `jobs/${job.id}`),
+  async stop({ id }) {
+    const sure = await confirmed("Stop", "Stop this crawl?", "Its items are kept. To go on later, pause it instead.");
+    if (sure) await send("POST", `jobs/${id}/stop`);
+  },
+  async delete(job) {
+    const sure = await confirmed("Delete", "Delete this job?", `${describe(job)}, will be gone for good.`);
+    if (sure) await send("DELETE", `jobs/${job.id}`);
+  },
 };
 for (const [id, act] of Object.entries(buttons)) {
   $(id).onclick = async () => {

@@ -8,12 +8,12 @@ const nameOf = (job) => job.url?.replace(/^https?:\/\/|\/$/g, "") ?? job.spider;
 const none = (text) => el("p", { className: "none" }, text);
 
 export function showJobs(jobs, chosen) {
-  show($("jobs"), ...jobs.map((job) => el("a", { href: `#job=${job.id}`, ariaCurrent: job.id === chosen ? "page" : null },
+  const brief = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+  const links = jobs.map((job) => el("a", { href: `#job=${job.id}`, ariaCurrent: job.id === chosen ? "page" : null },
     el("b", {}, nameOf(job)),
-    el("span", { className: `state ${job.state}` }, job.state),
-    el("small", { className: "quiet" }, [
-      job.spider, new Date(job.created).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" }),
-    ].join(" · ")))));
+    el("small", { className: "quiet" }, new Date(job.created).toLocaleString([], brief)),
+    el("span", { className: `state ${job.state}` }, job.state)));
+  show($("jobs"), ...links);
 }
 
 export function showJob({ job, history, hosts, fill, latest }, server) {
@@ -51,7 +51,8 @@ function showPlots(job, history) {
   for (const name of ["pages", "items"]) {
     const points = rates(history, name);
     const mean = job[name] / (job.stats.elapsed_ns / 1e9 || 1);
-    const remark = job.state === "running" ? `${number(points.at(-1)?.[1] ?? mean)}/s now` : `${number(mean)}/s overall`;
+    const latest = points.at(-1)?.[1] ?? mean;
+    const remark = job.state === "running" ? `${number(latest)}/s now` : `${number(mean)}/s overall`;
     plots[name](job[name], job.started ? remark : "", points);
   }
   const remark = job.state === "running" ? `${number(job.stats.downloading)} in flight` : "";
@@ -74,7 +75,8 @@ function showHosts(hosts) {
     cell(host.name), paceOf(host), cell(host.latency ? time(host.latency) : "–"), cell(number(host.requests)),
     cell(number(host.errors), host.errors ? "bad" : "quiet"),
   ]);
-  show($("hosts"), rows.length ? table(["Host", "Pace", "Latency", "Requests", "Errors"], rows) : none("No host has been asked."));
+  const names = ["Host", "Pace", "Latency", "Requests", "Errors"];
+  show($("hosts"), rows.length ? table(names, rows) : none("No host has been asked."));
 }
 
 function bar(label, share, figure, { detail, className = "" }) {
@@ -90,7 +92,8 @@ function showFailures(stats) {
     ...Object.entries(stats.failed).map(([cause, n]) => ({ label: cause, cause, n })),
     ...Object.entries(stats.lost_items).map(([cause, n]) => ({ label: `item: ${cause}`, cause, n })),
   ].sort((a, b) => b.n - a.n);
-  const bars = causes.map(({ label, cause, n }) => bar(label, n / causes[0].n, number(n), { detail: stats.examples?.[cause] }));
+  const bars = causes.map(({ label, cause, n }) =>
+    bar(label, n / causes[0].n, number(n), { detail: stats.examples?.[cause] }));
   show($("failures"), ...(bars.length ? bars : [none("Nothing has failed.")]));
 }
 
@@ -98,7 +101,8 @@ function showFill(fields) {
   const mixed = fields.some(({ type }) => type !== fields[0].type);
   const bars = fields.map(({ type, field, filled, items }) => {
     const percent = Math.floor((1000 * filled) / items) / 10; // rounded down, so that only a full field shows 100%
-    return bar(mixed ? `${type}.${field}` : field, filled / items, `${percent}%`, { className: percent < 90 ? "low" : "" });
+    const label = mixed ? `${type}.${field}` : field;
+    return bar(label, filled / items, `${percent}%`, { className: percent < 90 ? "low" : "" });
   });
   show($("fill"), ...(bars.length ? bars : [none("No items to count.")]));
 }

@@ -6,8 +6,9 @@ function fieldFor(arg) {
   const help = arg.help && el("span", { className: "quiet" }, ` ${arg.help}`);
   const label = el("span", {}, el("b", {}, arg.name), help);
   if (arg.type === "bool") {
-    const checked = /^(1|t|true|yes)$/i.test(arg.default ?? "");
-    return el("label", { className: "check" }, el("input", { name: arg.name, type: "checkbox", defaultChecked: checked }), label);
+    const defaultChecked = /^(1|t|true|yes)$/i.test(arg.default ?? "");
+    const box = el("input", { name: arg.name, type: "checkbox", defaultChecked });
+    return el("label", { className: "check" }, box, label);
   }
   const common = { name: arg.name, required: arg.required && !arg.default, spellcheck: false };
   return el("label", {}, label, arg.type.startsWith("[]")
@@ -24,7 +25,8 @@ function valueOf(input) {
   return input.type === "number" ? Number(text) : text;
 }
 
-const valuesIn = (id) => Object.fromEntries([...$(id).querySelectorAll("[name]")].map((input) => [input.name, valueOf(input)]));
+const valuesIn = (id) =>
+  Object.fromEntries([...$(id).querySelectorAll("[name]")].map((input) => [input.name, valueOf(input)]));
 
 // openOrder shows the form, with what was last entered, and calls started with the new job.
 export async function openOrder(started) {
@@ -40,8 +42,8 @@ export async function openOrder(started) {
     event.preventDefault();
     $("submit").disabled = true;
     try {
-      const order = { spider: $("spider").value, args: valuesIn("args"), render: $("render").checked, ...valuesIn("limits") };
-      const job = await (await send("POST", "jobs", order)).json();
+      const order = { spider: $("spider").value, args: valuesIn("args"), render: $("render").checked };
+      const job = await (await send("POST", "jobs", { ...order, ...valuesIn("limits") })).json();
       $("order").close();
       started(job);
     } catch (error) {

@@ -40,7 +40,8 @@ export function plot(card, unit) {
     const most = ceiling(Math.max(0, ...points.map(([, value]) => value)));
     const x = (seconds) => (100 * (seconds - first)) / (last - first || 1);
     const line = points.map(([seconds, value]) => `${x(seconds)} ${100 - (100 * value) / most}`).join("L");
-    const picked = pointer !== null && points.toSorted((a, b) => Math.abs(x(a[0]) - pointer) - Math.abs(x(b[0]) - pointer))[0];
+    const distance = ([seconds]) => Math.abs(x(seconds) - pointer);
+    const picked = pointer !== null && points.toSorted((a, b) => distance(a) - distance(b))[0];
 
     curve.setAttribute("d", line && `M${line}`);
     area.setAttribute("d", line && `M0 100L${line}V100Z`);
