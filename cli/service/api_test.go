@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,11 +35,13 @@ func TestAJobFromPostToDelete(t *testing.T) {
 			assert.Empty(t, job.Error)
 			assert.Equal(t, service.Counts{Pages: 5, Items: 5, Failures: 1, Bytes: job.Stats.Bytes}, job.Counts)
 
-			for query, want := range map[string][]int{
-				"": {0, 1, 2, 3, 4}, "?offset=3": {3, 4}, "?offset=1&limit=2": {1, 2}, "?offset=5": nil,
-				"?offset=99&follow=1": nil, "?limit=0": nil,
+			require.Equal(t, []int{0, 1, 2, 3, 4}, c.pages(id, ""))
+			all := slices.Collect(strings.Lines(c.get("/api/jobs/" + id + "/items")))
+			for query, want := range map[string][]string{
+				"offset=3": all[3:], "offset=1&limit=2": all[1:3],
+				"offset=5": nil, "offset=99&follow=1": nil, "limit=0": nil,
 			} {
-				assert.Equal(t, want, c.pages(id, query), query)
+				assert.Equal(t, strings.Join(want, ""), c.get("/api/jobs/"+id+"/items?"+query), query)
 			}
 			failure := decode[service.Failure](t, c.get("/api/jobs/"+id+"/failed"))
 			assert.Equal(t, "status 404", failure.Cause)
@@ -224,7 +227,7 @@ func TestFollowingOutlastsTheWriteTimeoutAndIsCutOffByClose(t *testing.T) {
 	body := bufio.NewReader(res.Body)
 	line, err := body.ReadString('\n')
 	require.NoError(t, err)
-	assert.Contains(t, line, `/1"`)
+	assert.Equal(t, c.get("/api/jobs/"+id+"/items?offset=1"), line)
 
 	c.steer(id, "pause")
 	site.release()

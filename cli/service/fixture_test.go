@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -182,6 +183,7 @@ func (c *client) pages(id, query string) (numbers []int) {
 		require.NoError(c.t, err)
 		numbers = append(numbers, n)
 	}
+	slices.Sort(numbers) // a page's item can come after that of the page that it links to
 	return numbers
 }
 

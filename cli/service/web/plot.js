@@ -16,8 +16,10 @@ function ceiling(n) {
 // rates returns the growth per second of a count, at each sample.
 export function rates(history, name) {
   const points = history.slice(1).flatMap((now, i) => {
-    const seconds = now.seconds - history[i].seconds;
-    return seconds > 0 ? [[now.seconds, Math.max(0, now[name] - history[i][name]) / seconds]] : [];
+    // A job's last sample may come just after another, which would make a spike of a few items.
+    const before = history[now.seconds - history[i].seconds < 0.5 ? Math.max(i - 1, 0) : i];
+    const seconds = now.seconds - before.seconds;
+    return seconds > 0 ? [[now.seconds, Math.max(0, now[name] - before[name]) / seconds]] : [];
   });
   return points.length ? [[history[0].seconds, points[0][1]], ...points] : [];
 }
