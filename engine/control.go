@@ -28,8 +28,9 @@ const (
 
 // control is how other goroutines steer the dispatcher.
 type control struct {
-	changed  chan struct{} // tells the dispatcher to look again
-	stopping chan struct{} // closed by the first stop
+	changed     chan struct{}   // tells the dispatcher to look again
+	stopped     context.Context // ends with the first stop
+	markStopped context.CancelFunc
 
 	mu      sync.Mutex
 	reason  Reason
@@ -38,7 +39,9 @@ type control struct {
 }
 
 func newControl() *control {
-	return &control{changed: make(chan struct{}, 1), stopping: make(chan struct{})}
+	c := &control{changed: make(chan struct{}, 1)}
+	c.stopped, c.markStopped = context.WithCancel(context.Background())
+	return c
 }
 
 // notify leaves a mark in a channel that has room for one.
@@ -55,18 +58,11 @@ func (c *control) stop(reason Reason, grace time.Duration) {
 	defer c.mu.Unlock()
 	if !c.isStopping() {
 		c.reason, c.grace = reason, grace
-		close(c.stopping)
+		c.markStopped()
 	}
 }
 
-func (c *control) isStopping() bool {
-	select {
-	case <-c.stopping:
-		return true
-	default:
-		return false
-	}
-}
+func (c *control) isStopping() bool { return c.stopped.Err() != nil }
 
 // conclude corrects the reason when the end turns out otherwise than the stop intended.
 func (c *control) conclude(reason Reason) {
@@ -103,7 +99,7 @@ func (c *control) awaitResume(ctx context.Context) error {
 	if resumed != nil {
 		select {
 		case <-resumed:
-		case <-c.stopping:
+		case <-c.stopped.Done():
 		case <-ctx.Done():
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/scraper"
@@ -133,6 +134,9 @@ func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err err
 		return nil
 	}
 
+	if c.config.MaxTime > 0 {
+		defer time.AfterFunc(c.config.MaxTime, func() { c.control.stop(TimeLimit, limitTime) }).Stop()
+	}
 	hooks := &runtime{crawl: c}
 	defer func() {
 		closing := scraper.Try(func() error { return c.program.Close(c.program.Context(lasting, hooks)) })
@@ -140,8 +144,8 @@ func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err err
 			err = errors.Join(err, fmt.Errorf("close spider %s: %w", c.program.Name, closing))
 		}
 	}()
-	if err := scraper.Try(func() error { return c.program.Open(c.program.Context(ctx, hooks)) }); err != nil {
-		return fmt.Errorf("open spider %s: %w", c.program.Name, err)
+	if err := c.openSpider(c.program.Context(ctx, hooks)); err != nil {
+		return err
 	}
 
 	var dispatcher sync.WaitGroup
@@ -158,6 +162,19 @@ func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err err
 		return context.Cause(ctx)
 	}
 	return c.takeStock(ctx)
+}
+
+// openSpider runs the open steps. A stop interrupts them, and that is no failure. Otherwise their context lasts as
+// long as the crawl.
+func (c *crawl) openSpider(ctx context.Context) error {
+	ctx, interrupt := context.WithCancelCause(ctx)
+	keep := context.AfterFunc(c.control.stopped, func() { interrupt(errDraining) })
+	defer keep()
+	err := scraper.Try(func() error { return c.program.Open(ctx) })
+	if err == nil || errors.Is(context.Cause(ctx), errDraining) {
+		return nil
+	}
+	return fmt.Errorf("open spider %s: %w", c.program.Name, err)
 }
 
 func (c *crawl) isShared() bool {

@@ -10,9 +10,6 @@ import (
 
 // dispatch leases requests and visits each on a goroutine, until the crawl stops and the last visit has returned.
 func (c *crawl) dispatch(ctx context.Context) {
-	if c.config.MaxTime > 0 {
-		defer time.AfterFunc(c.config.MaxTime, func() { c.control.stop(TimeLimit, limitTime) }).Stop()
-	}
 	visiting, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	starting, interruptStart := context.WithCancel(visiting)
@@ -66,7 +63,7 @@ func (c *crawl) leaseUntilStopped(ctx context.Context, visit func(frontier.Lease
 		case <-c.frontier.Wake():
 		case <-c.control.changed:
 		case <-timer.C:
-		case <-c.control.stopping:
+		case <-c.control.stopped.Done():
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
