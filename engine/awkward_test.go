@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -34,4 +35,20 @@ func TestAStopEndsAnOpenStep(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStuckSinkDoesNotHoldACancelledCrawl(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		eng := newEngine(t, scripted(walk, "http://a.test/1"), new(fakeWeb).config(engine.Config{}))
+		err := eng.Run(ctx, scraper.SinkFunc(func(ctx context.Context, _ []scraper.Item) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}))
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Equal(t, engine.Cancelled, eng.Stats().Reason)
+		assert.Equal(t, 6*time.Second, eng.Stats().Elapsed)
+		assert.Zero(t, eng.Stats().Parsed, "its item was not written")
+	})
 }

@@ -155,13 +155,33 @@ func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err err
 		defer c.commits.close()
 		c.dispatch(ctx)
 	})
-	if err := out.loop(lasting); err != nil {
+	committing, release := outlast(ctx, drainTime)
+	defer release()
+	if err := out.loop(committing); err != nil && committing.Err() == nil {
 		return err
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return c.takeStock(ctx)
+}
+
+// outlast returns a context that ends a while after ctx, so that a sink that is stuck cannot hold a cancelled crawl.
+func outlast(ctx context.Context, by time.Duration) (_ context.Context, release func()) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		defer cancel()
+		select {
+		case <-ctx.Done():
+			_ = sleepUntil(later, time.Now().Add(by)) // released early, or not
+		case <-later.Done():
+		}
+	})
+	return later, func() {
+		cancel()
+		watcher.Wait()
+	}
 }
 
 // openSpider runs the open steps. A stop interrupts them, and that is no failure. Otherwise their context lasts as

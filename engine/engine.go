@@ -41,7 +41,8 @@ func build[T any](recipe spider.Recipe, args spider.Args, config Config) (*Engin
 }
 
 // Run crawls until no work is left, a limit is reached or Stop is called, and writes the items to the sinks. The end
-// of ctx stops it at once. Every goroutine of the crawl has ended when it returns.
+// of ctx stops it at once, and the sinks' context ends five seconds later. Every goroutine of the crawl has ended when
+// it returns.
 //
 // A page that fails costs that page only, but Run does not keep quiet about it: the error is a [*LostError] if more
 // was lost than [Config.Tolerate] allows, and [ErrNoPages] if nothing succeeded.
