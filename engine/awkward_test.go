@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -51,4 +52,22 @@ func TestAStuckSinkDoesNotHoldACancelledCrawl(t *testing.T) {
 		assert.Equal(t, 6*time.Second, eng.Stats().Elapsed)
 		assert.Zero(t, eng.Stats().Parsed, "its item was not written")
 	})
+}
+
+func TestGoexitIsAFailure(t *testing.T) {
+	s := scripted(func(_ context.Context, _ *response, out *out) error {
+		out.Item("exits")
+		out.Item("stands")
+		runtime.Goexit()
+		return nil
+	}, "http://a.test/1").Pipe(func(_ context.Context, item string) (string, error) {
+		if item == "exits" {
+			runtime.Goexit()
+		}
+		return item, nil
+	})
+	got := crawl(t, s, new(fakeWeb).config(engine.Config{}))
+	assert.Equal(t, []string{"stands"}, got.items)
+	assert.Equal(t, engine.Causes{"callback": 1}, got.Failed)
+	assert.Equal(t, engine.Causes{"pipeline": 1}, got.LostItems)
 }

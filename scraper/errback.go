@@ -5,6 +5,7 @@
 package scraper
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"runtime/debug"
@@ -36,14 +37,17 @@ func IterErrback[V any](seq iter.Seq2[V, error], errback func(error) iter.Seq[V]
 // it notes whose turn it is.
 func recovering[V any](seq iter.Seq2[V, error]) iter.Seq2[V, error] {
 	return func(yield func(V, error) bool) {
-		inBody, listening := false, true
+		inBody, listening, err := false, true, errGoexit
 		defer func() {
 			if inBody {
 				return
 			}
-			if p := recover(); p != nil && listening {
+			if p := recover(); p != nil {
+				err = newPanicError(p)
+			}
+			if err != nil && listening {
 				var none V
-				yield(none, newPanicError(p))
+				yield(none, err)
 			}
 		}()
 		seq(func(value V, err error) bool {
@@ -52,8 +56,12 @@ func recovering[V any](seq iter.Seq2[V, error]) iter.Seq2[V, error] {
 			inBody = false
 			return listening
 		})
+		err = nil
 	}
 }
+
+// errGoexit is the error of code that neither returned nor panicked, as when a test calls t.Fatal in a callback.
+var errGoexit = errors.New("runtime.Goexit was called")
 
 // A PanicError is a recovered panic.
 type PanicError struct {

@@ -130,6 +130,7 @@ func (f *fan[J, R]) run(ctx context.Context, t *task[J, R]) {
 		}
 		f.limit.release()
 	}()
+	t.err = errGoexit // unless Try returns
 	t.err = Try(func() (err error) {
 		t.result, err = f.fn(ctx, t.job)
 		return err
