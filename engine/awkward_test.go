@@ -71,3 +71,16 @@ func TestGoexitIsAFailure(t *testing.T) {
 	assert.Equal(t, engine.Causes{"callback": 1}, got.Failed)
 	assert.Equal(t, engine.Causes{"pipeline": 1}, got.LostItems)
 }
+
+func TestAHookThatPanicsEndsTheCrawlAndNotTheProcess(t *testing.T) {
+	for name, hooks := range map[string]engine.Hooks{
+		"response": {OnResponse: func(*response) { panic("oops") }},
+		"skipped":  {OnSkipped: func(*spider.Request, string) { panic("oops") }},
+		"item":     {OnItem: func(scraper.Item) { panic("oops") }},
+	} {
+		web := &fakeWeb{handler: tree(7)}
+		got := crawl(t, scripted(walk, "http://a.test/1"), web.config(engine.Config{Hooks: hooks}))
+		require.EqualError(t, got.err, "hook: panic: oops", name)
+		assert.Equal(t, engine.Broken, got.Reason, name)
+	}
+}

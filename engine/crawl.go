@@ -70,6 +70,7 @@ func (c *crawl) run(caller context.Context, sinks []scraper.Sink) (err error) {
 	var ctx context.Context
 	ctx, c.abort = context.WithCancelCause(caller)
 	defer c.abort(nil)
+	c.config.Hooks = c.config.Hooks.guarded(c.abort)
 	defer c.chains.close()
 	c.ledger.begin()
 	defer func() {
