@@ -84,3 +84,31 @@ func TestAHookThatPanicsEndsTheCrawlAndNotTheProcess(t *testing.T) {
 		assert.Equal(t, engine.Broken, got.Reason, name)
 	}
 }
+
+type anything struct{}
+
+func (anything) Parse(_ context.Context, _ *response, out *spider.Out[any]) error {
+	out.Item("made nil")
+	out.Item((*int)(nil))
+	out.Item("kept")
+	return nil
+}
+
+func TestANilItemIsLostAndReachesNoSink(t *testing.T) {
+	s := spider.New[any]("test", anything{}).StartAt("http://a.test/1")
+	s.Pipe(func(_ context.Context, item any) (kept any, _ error) {
+		if item != "made nil" {
+			kept = item
+		}
+		return kept, nil
+	})
+	eng, err := engine.New(s, new(fakeWeb).config(engine.Config{Tolerate: 1}))
+	require.NoError(t, err)
+	var items []any
+	for item, err := range eng.Items(t.Context()) {
+		require.NoError(t, err)
+		items = append(items, item)
+	}
+	assert.Equal(t, []any{"kept"}, items)
+	assert.Equal(t, engine.Causes{"not encodable": 2}, eng.Stats().LostItems)
+}

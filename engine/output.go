@@ -87,6 +87,9 @@ func (v *visit) Process(ctx context.Context, out spider.Output) (scraper.Process
 		return scraper.Processed{Item: scraper.Item{Value: out.Item}}, err
 	}
 	item, err := scraper.NewItem(value)
+	if err == nil && string(item.JSON) == "null" {
+		err = errors.New("the item is nil; to discard one, a stage returns spider.Drop")
+	}
 	if err != nil {
 		return scraper.Processed{Item: scraper.Item{Value: value}}, encodeError{err}
 	}
