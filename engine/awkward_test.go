@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -111,4 +112,21 @@ func TestANilItemIsLostAndReachesNoSink(t *testing.T) {
 	}
 	assert.Equal(t, []any{"kept"}, items)
 	assert.Equal(t, engine.Causes{"not encodable": 2}, eng.Stats().LostItems)
+}
+
+func TestWhatACallbackEmitsBeforeItsStopStands(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := scripted(func(_ context.Context, _ *response, out *out) error {
+			for range 20 {
+				out.Item(strings.Repeat("large ", 10_000))
+			}
+			return spider.Stop("enough")
+		}, "http://a.test/1").Pipe(func(_ context.Context, item string) (string, error) {
+			time.Sleep(time.Second)
+			return item, nil
+		})
+		got := crawl(t, s, new(fakeWeb).config(engine.Config{}))
+		assert.EqualValues(t, 20, got.Items)
+		assert.EqualValues(t, 1, got.Parsed)
+	})
 }

@@ -77,6 +77,7 @@ type outbox struct {
 	held    int64            // the response's charge on the budget
 	charged int64            // the part of batch.bytes that is on the budget
 	holdFor time.Duration    // zero: to the end
+	finite  bool             // the callback has returned, so a stop need not cut its output short
 	timer   *time.Timer
 	queued  bool          // it waits for the committer
 	taken   chan struct{} // closed when the committer has been here; nil if nobody waits for that
@@ -122,6 +123,13 @@ func (o *outbox) keepTogether() {
 	}
 }
 
+// seeOut lets the output that is still in the pipeline through, although the crawl is stopping.
+func (o *outbox) seeOut() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.finite = true
+}
+
 // put adds one output. When the batch is full it waits for the committer, which keeps an endless callback in
 // constant memory, and that is also where a stopping crawl unwinds one.
 func (o *outbox) put(ctx context.Context, add func(*batch)) error {
@@ -135,11 +143,12 @@ func (o *outbox) put(ctx context.Context, add func(*batch)) error {
 	if o.timer == nil && !o.queued && o.holdFor > 0 {
 		o.timer = time.AfterFunc(o.holdFor, o.timeUp)
 	}
+	finite := o.finite
 	o.mu.Unlock()
 	if !full {
 		return ctx.Err()
 	}
-	if o.crawl.control.isStopping() {
+	if !finite && o.crawl.control.isStopping() {
 		return errDraining
 	}
 	return o.flush(ctx)

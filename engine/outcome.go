@@ -34,6 +34,7 @@ func (v *visit) Errback(err error) iter.Seq[spider.Output] {
 	if v.ctx.Err() != nil || errors.Is(err, errLimit) {
 		o.putBack = true
 	} else if stop, ok := errors.AsType[*spider.StopError](err); ok {
+		v.outbox.seeOut()
 		v.crawl.control.stop(Reason(stop.Reason), drainTime)
 		o.putBack = o.inDownload
 	} else if skip, ok := steering[*spider.SkipError](err); ok {
