@@ -40,6 +40,10 @@ func Throttle(hosts *throttle.Hosts) Download {
 				return res, final(verdict.GivenUp)
 			case verdict.Excused && (result.Signal == throttle.Refused || repeatable(req, err)):
 				return res, &Requeue{Request: excused(req), Reason: Refused, Err: result.Err}
+			case verdict.Respite > 0 && repeatable(req, err):
+				again := req.Clone()
+				again.NotBefore = time.Now().Add(verdict.Respite + backOff(0))
+				return res, &Requeue{Request: again, Reason: Retried, Err: result.Err}
 			}
 			return res, err
 		}

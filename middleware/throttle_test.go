@@ -67,7 +67,9 @@ func TestOtherLimitsLoseNothing(t *testing.T) {
 		"403 with a wait":   {quota(50, 5*time.Second, reply{status: 403, retryAfter: "5"}), 30 * time.Second},
 		"two at once":       {when(func(v visit) bool { return v.inFlight > 2 }, reply{status: 503}), 10 * time.Second},
 		"restart":           {when(outage, noConnection()), 25 * time.Second},
-		"bad gateway":       {when(outage, reply{status: 502}), 25 * time.Second},
+		"database down": {when(func(v visit) bool { return v.at > 100*ms && v.at < 15*time.Second }, reply{status: 500}),
+			22 * time.Second},
+		"bad gateway": {when(outage, reply{status: 502}), 25 * time.Second},
 	}
 	for name, tt := range tests {
 		simulate(t, name, func(t *testing.T) {
@@ -142,6 +144,7 @@ func TestBrokenPagesCondemnNoHost(t *testing.T) {
 		"a URL that always says 429":  {1, comeBack("1"), "status 429"},
 		"several":                     {4, comeBack(""), "status 429"},
 		"a part of the site says 503": {60, reply{status: 503}, "status 503"},
+		"the rest of it says 500":     {130, reply{status: 500}, "status 500"},
 		"a row of pages hangs":        {11, reply{latency: time.Hour}, "timeout"},
 	}
 	for name, tt := range tests {

@@ -45,6 +45,9 @@ type Result struct {
 type Verdict struct {
 	Excused bool  // the host and not the request, which may go again without spending a try
 	GivenUp error // why the host is given up, if it now is
+
+	// Respite, if set, says that it is too early to tell. The request may go again that much later, at no cost.
+	Respite time.Duration
 }
 
 // Begin announces a download. It fails with [ErrResting], or with the reason why the host is given up.
@@ -59,7 +62,11 @@ func (hs *Hosts) Begin(name string) (d Download, err error) {
 // End adapts the host's pace to the result.
 func (d Download) End(result Result) (verdict Verdict) {
 	d.hosts.update(d.host, func(h *host, now time.Time) {
-		verdict.Excused = h.observe(ending{Result: result, began: d.began, now: now, stale: d.epoch != h.epoch})
+		e := ending{Result: result, began: d.began, now: now, stale: d.epoch != h.epoch}
+		verdict.Excused = h.observe(e)
+		if result.Signal == Answered {
+			verdict.Respite = h.streak.observe(e)
+		}
 		if result.Signal > Answered && h.givenUp(now) {
 			verdict.GivenUp = h.trouble.cause
 		}

@@ -24,6 +24,7 @@ type host struct {
 	load    load
 	run     run
 	strain  strain
+	streak  streak
 	epoch   uint32   // counts the times it was slowed
 	trouble *trouble // nil for most hosts
 
