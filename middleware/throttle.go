@@ -39,7 +39,7 @@ func Throttle(hosts *throttle.Hosts) Download {
 			case verdict.GivenUp != nil:
 				return res, final(verdict.GivenUp)
 			case verdict.Excused && (result.Signal == throttle.Refused || repeatable(req, err)):
-				return res, &Requeue{Request: excused(req), Reason: Refused, Err: result.Err}
+				return res, &Requeue{Request: excused(req, verdict), Reason: Refused, Err: result.Err}
 			case verdict.Respite > 0 && repeatable(req, err):
 				again := req.Clone()
 				again.NotBefore = time.Now().Add(verdict.Respite + backOff(0))
@@ -50,10 +50,9 @@ func Throttle(hosts *throttle.Hosts) Download {
 	}
 }
 
-// excused returns the next try of a request whose host is to blame. From its second refusal it goes behind the
-// others, because the trouble may be this URL's after all, and only another can show that the host is well.
-func excused(req *spider.Request) *spider.Request {
-	if req.Trail.Refusals > 0 {
+// excused returns the next try of a request whose host is to blame.
+func excused(req *spider.Request, verdict throttle.Verdict) *spider.Request {
+	if verdict.Demoted {
 		req = demoted(req)
 	}
 	again := req.Clone()

@@ -80,6 +80,19 @@ func TestOtherLimitsLoseNothing(t *testing.T) {
 	}
 }
 
+func TestHostThatTurnsDownEveryPageAtFirst(t *testing.T) {
+	for _, refusal := range []reply{{status: 503}, comeBack("")} {
+		for tries := 1; tries <= 2; tries++ {
+			simulate(t, fmt.Sprint(refusal.status, " ", tries), func(t *testing.T) {
+				s := newSite(when(func(v visit) bool { return !v.isRobots() && v.before < tries }, refusal))
+				stats := s.crawl(t, engine.Config{}, pages("a.test", 200)...)
+				assert.EqualValues(t, 200, stats.Parsed)
+				assert.Less(t, stats.Elapsed, 150*time.Second)
+			})
+		}
+	}
+}
+
 func TestRetryAfterRestsTheHostAndSpendsNoTry(t *testing.T) {
 	for name, refusal := range map[string]reply{
 		"seconds": comeBack("2"),

@@ -44,6 +44,7 @@ type Result struct {
 // A Verdict says who is to blame for a download that went wrong.
 type Verdict struct {
 	Excused bool  // the host and not the request, which may go again without spending a try
+	Demoted bool  // but only after its equals
 	GivenUp error // why the host is given up, if it now is
 
 	// Respite, if set, says that it is too early to tell. The request may go again that much later, at no cost.
@@ -64,6 +65,7 @@ func (d Download) End(result Result) (verdict Verdict) {
 	d.hosts.update(d.host, func(h *host, now time.Time) {
 		e := ending{Result: result, began: d.began, now: now, stale: d.epoch != h.epoch}
 		verdict.Excused = h.observe(e)
+		verdict.Demoted = verdict.Excused && !h.keepsPlace(e)
 		if result.Signal == Answered {
 			verdict.Respite = h.streak.observe(e)
 		}
@@ -80,3 +82,6 @@ type ending struct {
 	began, now time.Time
 	stale      bool // it began before the host was last slowed, so it says nothing about the new pace
 }
+
+// earlier returns how often the request was sent before.
+func (e ending) earlier() int { return e.Tries + e.Refusals }

@@ -25,6 +25,7 @@ type host struct {
 	run     run
 	strain  strain
 	streak  streak
+	habit   habit
 	epoch   uint32   // counts the times it was slowed
 	trouble *trouble // nil for most hosts
 
@@ -77,6 +78,9 @@ func (h *host) observe(e ending) bool {
 	case e.Signal == Answered:
 		h.answer(e)
 	case e.Signal == Silent || h.givenUp(e.now):
+	case (e.Signal == Refused || e.Signal == Faulted) && e.Wait <= MaxWait && h.habit.explains(e):
+		h.troubled().rest(e.now.Add(e.Wait))
+		return true
 	case e.Signal == Refused:
 		return h.refusal(e)
 	case e.Signal == Unreachable:
@@ -93,6 +97,9 @@ func (h *host) answer(e ending) {
 	h.answered, h.secure, h.address = true, e.Secure, cmp.Or(e.Address, h.address)
 	h.strain.ease()
 	h.run.add(e)
+	if e.Err == nil && h.habit.answer(e) && h.slowed() {
+		h.trouble.rate = rate{limit: max(h.trouble.rate.limit, lowestGuess), guessed: true} // from which it climbs fast
+	}
 	if e.stale {
 		return
 	}
@@ -109,9 +116,9 @@ func (h *host) answer(e ending) {
 // the trouble may be with this URL alone: that is no step towards giving the host up, and soon no excuse.
 func (h *host) refusal(e ending) bool {
 	t := h.troubled()
-	suspect := e.Refusals+e.Tries > 0 && !h.failing() && (!t.strict || e.Refusals >= strictRefusals)
+	suspect := e.earlier() > 0 && !h.failing() && (!t.strict || e.Refusals >= strictRefusals)
 	switch {
-	case suspect && e.Refusals+e.Tries >= ownRefusals:
+	case suspect && e.earlier() >= ownRefusals:
 		return false
 	case e.Wait > MaxWait:
 		t.giveUp(e.now.Add(e.Wait), fmt.Errorf("it asks for a wait of %v: %w", e.Wait.Round(time.Second), e.Err))
@@ -166,6 +173,20 @@ func (h *host) fault(e ending) bool {
 	}
 	strained := h.slowed() || h.load.slots < h.limit.PerHost
 	return e.Signal == Faulted && strained && e.Refusals < excuses
+}
+
+// keepsPlace reports whether an excused request is to stay ahead of the host's others. From its second refusal it
+// goes behind them, because the trouble may be this URL's after all, and only another can show that the host is well.
+// But one request goes on to its third try, since the host may want that many for every page.
+func (h *host) keepsPlace(e ending) bool {
+	if e.Refusals == 0 || h.habit.shown() {
+		return true
+	}
+	if e.Refusals > 1 || !h.failing() || h.trouble.persisted {
+		return false
+	}
+	h.trouble.persisted = true
+	return true
 }
 
 // setBack rests the host and, if it was answering until now, slows it.

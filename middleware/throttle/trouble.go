@@ -32,6 +32,8 @@ type trouble struct {
 	rounds int       // failures in a row, each after a rest
 	since  time.Time // the first of them
 
+	persisted bool // a request has kept its place after a second refusal in these rounds
+
 	// strict is set once repeated refusals have proved to be the host's way, and no fault of a URL.
 	strict bool
 
@@ -68,7 +70,7 @@ func (t *trouble) recover(e ending) {
 	if t.rounds > 2 {
 		t.rate.closed = min(e.now.Sub(t.since), banish)
 	}
-	t.rounds, t.strict = 0, t.strict || e.Refusals > 1
+	t.rounds, t.persisted, t.strict = 0, false, t.strict || e.Refusals > 1
 }
 
 func (t *trouble) giveUp(until time.Time, cause error) {
