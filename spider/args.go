@@ -104,7 +104,7 @@ func fillArg(field reflect.Value, param Param, texts []string) error {
 	if len(texts) == 0 && param.Default != "" {
 		texts = []string{param.Default}
 	}
-	_, parsesItself := field.Addr().Interface().(encoding.TextUnmarshaler)
+	_, parsesItself := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr())
 	repeatable := field.Kind() == reflect.Slice && !parsesItself
 	switch missing := strings.Join(texts, "") == ""; {
 	case missing && param.Required && param.Env != "":

@@ -41,7 +41,7 @@ func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 		if err := checkStorable(t, k.name, map[reflect.Type]bool{}); err != nil {
 			return nil, fmt.Errorf("callback %s cannot be stored: %w", k.name, err)
 		}
-		if _, ok := k.blank.Addr().Interface().(Errback[T]); !ok && k.blank.Addr().MethodByName("Fail").IsValid() {
+		if _, ok := reflect.TypeAssert[Errback[T]](k.blank.Addr()); !ok && k.blank.Addr().MethodByName("Fail").IsValid() {
 			return nil, fmt.Errorf("callback %s has a Fail method that is no errback; give it the signature of spider.Errback", k.name)
 		}
 		k.blank.Set(listed)

@@ -20,7 +20,7 @@ func (silent) Parse(context.Context, *spider.Response, *spider.Out[string]) erro
 type (
 	withUnexported struct {
 		silent
-		Pages []struct{ number int } //nolint:unused // never usable, which is the point
+		Pages []struct{ number int }
 	}
 	withInterface struct {
 		silent
