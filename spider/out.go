@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -69,11 +70,40 @@ func (o *Out[T]) Save(key string, value any) {
 	o.emit(Output{Saved: &Entry{Key: key, JSON: data}})
 }
 
+// For lets a start function emit as the callback of a page that it got by [Fetch]. The requests that produce emits are
+// then that page's links, and so subject to the scope and the depth limit, which start requests are not.
+func (o *Out[T]) For(ctx context.Context, page *Response, produce func(*Out[T])) {
+	r, err := runtimeOf(ctx)
+	if err != nil {
+		raise(err)
+	}
+	produced := outputs(o.kinds, page, func(out *Out[T]) error {
+		produce(out)
+		return nil
+	})
+	var output Output
+	for output, err = range r.Filter(ctx, page, produced) {
+		if err != nil || !o.send(output) {
+			break // to unwind from inside the loop would end only produce
+		}
+	}
+	if err != nil || o.yield == nil {
+		raise(err)
+	}
+}
+
 func (o *Out[T]) emit(output Output) {
-	if o.yield == nil || !o.yield(output, nil) {
-		o.yield = nil
+	if !o.send(output) {
 		panic(unwind{})
 	}
+}
+
+// send reports whether the crawl is still listening.
+func (o *Out[T]) send(output Output) bool {
+	if o.yield != nil && !o.yield(output, nil) {
+		o.yield = nil
+	}
+	return o.yield != nil
 }
 
 // prepare makes r independent of its author's variables, resolves its URL and lets it inherit from the page that

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +17,9 @@ type Runtime interface {
 	Page() *Response
 	Fetch(ctx context.Context, req *Request) (*Response, error)
 	Admit(ctx context.Context, key string) error
+	PageRoom() (int, error)
+	// Filter holds what is emitted for an awaited page to the crawl's scope and depth, and gives it a Referer.
+	Filter(ctx context.Context, page *Response, outputs iter.Seq2[Output, error]) iter.Seq2[Output, error]
 	Saved(ctx context.Context, key string) ([]byte, error)
 	Jar(session string) Jar
 }
@@ -98,6 +102,15 @@ func Admit(ctx context.Context, key string) error {
 		return err
 	}
 	return r.Admit(ctx, key)
+}
+
+// PageRoom returns how many more pages [Admit] would take just now, or its error if that is none.
+func PageRoom(ctx context.Context) (int, error) {
+	r, err := runtimeOf(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return r.PageRoom()
 }
 
 // Saved returns the last committed value that [Out.Save] kept under key, or else the zero value.

@@ -101,17 +101,13 @@ func (p *Page[T]) Item(item T) {
 	p.outputs = append(p.outputs, func(out *spider.Out[T]) { out.Item(item) })
 }
 
-// Follow asks for a link, which may be relative to the page. It counts as a start request, so the spider's scope does
-// not apply to it.
+// Follow asks for a link, which may be relative to the page.
 func (p *Page[T]) Follow(link string, callback spider.Callback[T]) {
 	p.Request(spider.Request{URL: link}, callback)
 }
 
 // Request is [Page.Follow] with a method, body, headers or other options.
 func (p *Page[T]) Request(req spider.Request, callback spider.Callback[T]) {
-	if url, err := p.res.Resolve(req.URL); err == nil {
-		req.URL = url
-	}
 	p.outputs = append(p.outputs, func(out *spider.Out[T]) { out.Request(req, callback) })
 }
 

@@ -214,3 +214,37 @@ func TestMistakes(t *testing.T) {
 		require.ErrorContains(t, spidertest.Run(t, listing(change), api(3, nil), spidertest.MayFail()).Err, want)
 	}
 }
+
+func TestLinksKeepToTheScopeAndDepth(t *testing.T) {
+	parse := func(_ context.Context, res *spider.Response, page *paged.Page[string]) error {
+		for link := range res.Links("") {
+			page.Follow(link, Detail{})
+		}
+		page.Last()
+		return nil
+	}
+	site := spidertest.Pages(map[string]string{
+		"/?p=1":               "<a href=/own></a><a href=//ads.test/ad></a><a href=//cdn.friend.test/friend></a>",
+		"https://a.test/own":  "<h1>A",
+		"https://b.test/own":  "<h1>B",
+		"https://ads.test/ad": "<h1>Ad", "/friend": "<h1>Friend",
+	})
+	for name, tt := range map[string]struct {
+		within []string
+		depth  int
+		want   []string
+	}{
+		"no scope": {want: []string{"A", "B", "Ad", "Friend"}},
+		"a scope":  {within: []string{"friend.test"}, want: []string{"A", "B", "Friend"}},
+		"depth 0":  {depth: engine.None},
+	} {
+		s := paged.New("shops", []paged.Listing[string]{
+			{URL: "a.test/?p={page}", Parse: parse}, {URL: "b.test/?p={page}", Parse: parse},
+		}, Detail{})
+		if tt.within != nil {
+			s.Within(tt.within...)
+		}
+		got := spidertest.Run(t, s, site, spidertest.Config(engine.Config{MaxDepth: tt.depth}))
+		assert.ElementsMatch(t, tt.want, got.Items, name)
+	}
+}

@@ -58,7 +58,7 @@ func (w *walk[T]) run(ctx context.Context) error {
 	}
 	for page, err := range pool.Results(ctx) {
 		if err = cmp.Or(err, context.Cause(ctx)); err == nil {
-			err = w.deliver(page)
+			err = w.deliver(ctx, page)
 		}
 		if err != nil || page.last {
 			return err
@@ -95,7 +95,7 @@ func (w *walk[T]) fetch(ctx context.Context, number int, closeJobs func()) (*Pag
 	return page, nil
 }
 
-func (w *walk[T]) deliver(page *Page[T]) error {
+func (w *walk[T]) deliver(ctx context.Context, page *Page[T]) error {
 	if w.repeats++; len(w.previous) == 0 || !bytes.Equal(page.res.Body, w.previous) {
 		w.repeats = 1
 	}
@@ -104,7 +104,7 @@ func (w *walk[T]) deliver(page *Page[T]) error {
 		return fmt.Errorf("pages %d to %d are all the same; call Last on the listing's last page",
 			page.Number-maxRun+1, page.Number)
 	}
-	page.emit(w.out)
+	w.out.For(ctx, page.res, page.emit)
 	w.out.Save(w.key(), position{Page: page.Number, Done: page.last})
 	return page.stop
 }
