@@ -248,3 +248,15 @@ func TestLinksKeepToTheScopeAndDepth(t *testing.T) {
 		assert.ElementsMatch(t, tt.want, got.Items, name)
 	}
 }
+
+func TestThePageLimitCountsNoPagePastTheLast(t *testing.T) {
+	l := paged.Listing[string]{URL: "https://api.test/list/{page}", Parse: read}
+	s := paged.New("lists", []paged.Listing[string]{l, l, l})
+	got := spidertest.Run(t, s, api(2, nil), spidertest.Config(engine.Config{MaxPages: 5}))
+	assert.Equal(t, slices.Concat(itemsOf(1, 2), itemsOf(1, 2), itemsOf(1, 1)), got.Items)
+}
+
+func TestNoPagePastThePageLimitIsFetched(t *testing.T) {
+	got := spidertest.Run(t, listing(nil), api(12, nil), spidertest.Config(engine.Config{MaxPages: 3}))
+	assert.EqualValues(t, 3, got.Stats.Awaited)
+}

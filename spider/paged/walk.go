@@ -30,6 +30,7 @@ type walk[T any] struct {
 	index int
 	out   *spider.Out[T]
 
+	drawn             int    // the number of the last page handed to a pool
 	failures, repeats int    // in a row
 	previous          []byte // the last page's body
 }
@@ -41,13 +42,26 @@ func (w *walk[T]) run(ctx context.Context) error {
 	if err != nil || at.Done {
 		return err
 	}
+	// A page counts against the page limit only once it is known not to lie past the last. So that none is fetched
+	// in vain, each stretch is no longer than the limit has room for.
+	for w.drawn = at.Page; ; {
+		room, err := spider.PageRoom(ctx)
+		if err != nil {
+			return err
+		}
+		if ended, err := w.stretch(ctx, room); ended || err != nil {
+			return err
+		}
+	}
+}
+
+// stretch reads the next n pages, and reports whether the last was among them.
+func (w *walk[T]) stretch(ctx context.Context, n int) (ended bool, err error) {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 
-	var refused error // by the page limit; read only when the pool has ended
 	pool := scraper.Pool[int, *Page[T]]{
-		Workers: cmp.Or(w.InFlight, defaultInFlight), InOrder: true,
-		Jobs: w.numbers(ctx, at.Page+1, &refused), Work: w.fetch,
+		Workers: cmp.Or(w.InFlight, defaultInFlight), InOrder: true, Jobs: w.numbers(n), Work: w.fetch,
 	}
 	if w.GoOn {
 		pool.OnJobError = func(number int, err error) {
@@ -61,16 +75,16 @@ func (w *walk[T]) run(ctx context.Context) error {
 			err = w.deliver(ctx, page)
 		}
 		if err != nil || page.last {
-			return err
+			return true, err
 		}
 	}
-	return refused
+	return false, context.Cause(ctx)
 }
 
-func (w *walk[T]) numbers(ctx context.Context, first int, refused *error) iter.Seq[int] {
+func (w *walk[T]) numbers(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for number := first; ; number++ {
-			if *refused = spider.Admit(ctx, fmt.Sprint(w.key(), " page ", number)); *refused != nil || !yield(number) {
+		for range n {
+			if w.drawn++; !yield(w.drawn) {
 				return
 			}
 		}
@@ -103,6 +117,9 @@ func (w *walk[T]) deliver(ctx context.Context, page *Page[T]) error {
 	if w.repeats == maxRun && !page.last {
 		return fmt.Errorf("pages %d to %d are all the same; call Last on the listing's last page",
 			page.Number-maxRun+1, page.Number)
+	}
+	if err := spider.Admit(ctx, fmt.Sprint(w.key(), " page ", page.Number)); err != nil {
+		return err
 	}
 	w.out.For(ctx, page.res, page.emit)
 	w.out.Save(w.key(), position{Page: page.Number, Done: page.last})
