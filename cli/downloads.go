@@ -69,7 +69,7 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 			return fmt.Errorf("--download %s: the name %[1]s%s is taken; rename that field", field, filesSuffix)
 		}
 		names = append(names, field+filesSuffix)
-		s.Pipe(d.stage(field, files))
+		s.Pipe(d.stage(field, files)).HasFields(field + filesSuffix)
 	}
 	// Found out now, a folder that cannot be made costs no item.
 	s.OnOpen(func(context.Context) error { return os.MkdirAll(cmp.Or(d.dir, "."), 0o777) })

@@ -14,7 +14,10 @@ import (
 type fillSettings struct {
 	require  []string
 	minItems int64
-	meter    *fill.Meter // set by apply
+
+	// Set by apply.
+	options fill.Options
+	meter   *fill.Meter
 }
 
 func (s *fillSettings) define(flags *pflag.FlagSet) {
@@ -25,21 +28,29 @@ func (s *fillSettings) define(flags *pflag.FlagSet) {
 
 func (s *fillSettings) apply(a *app, p *plan) error {
 	// A site may have nothing new, and the other workers may have taken every page.
-	options := fill.Options{MinItems: s.minItems, MayBeEmpty: a.state.runs.Incremental || isRedis(a.state.place)}
+	s.options = fill.Options{MinItems: s.minItems, MayBeEmpty: a.state.runs.Incremental || isRedis(a.state.place)}
 	for _, text := range s.require {
 		requirement, err := fill.ParseRequirement(text)
 		if err != nil {
 			return usage(fmt.Errorf("--require: %w", err))
 		}
-		options.Require = append(options.Require, requirement)
+		s.options.Require = append(s.options.Require, requirement)
 	}
-	s.meter = fill.New(options)
+	if err := a.checkFieldNames(p); err != nil {
+		return err
+	}
+	columns := a.output.options.Fields
+	for _, name := range columns { // A required field is counted, however many others there are.
+		s.options.Require = append(s.options.Require, fill.Requirement{Field: name, Share: 0})
+	}
+	s.meter = fill.New(s.options)
 	p.sinks = append(p.sinks, s.meter)
 	p.summary = append(p.summary, func(stats engine.Stats) []string {
 		if stats.NothingToDo {
 			return nil
 		}
-		return fillLines(s.meter.Rates())
+		rates := s.meter.Rates()
+		return append(fillLines(rates), blankColumnLines(columns, rates)...)
 	})
 	return nil
 }

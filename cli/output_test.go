@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/spider"
 )
 
 // priceList returns the arguments for a crawl that gives three items, of which one has no price.
@@ -75,10 +78,29 @@ func TestABadOutputIsRefusedBeforeAnyRequest(t *testing.T) {
 		"is a folder":               {"-o", dir},
 		"cannot be split":           {"--batch-size", "1MB"},
 		"price=90%":                 {"--require", "price=90"},
+
+		`--columns: the items have no field "titel"; they have url, status, title`: {"--columns", "url,titel"},
+		`--require: the items have no field "Name"; they have url, name`:           {"--field=name=b", "--require=Name"},
 	} {
 		r := runCLI(t, nil, append([]string{"site", url}, args...)...)
 		assert.Equal(t, exitUsage, r.code, want)
 		assert.Regexp(t, `^crawl: .*`+want+`.*\n$`, r.stderr)
 	}
 	assert.Zero(t, requests.Load())
+}
+
+// looseItem is the callback of a spider whose item type does not tell its fields.
+type looseItem struct{}
+
+func (looseItem) Parse(_ context.Context, _ *spider.Response, out *spider.Out[map[string]int]) error {
+	out.Item(map[string]int{"price": 2})
+	return nil
+}
+
+func TestAColumnThatNoItemHadIsNamed(t *testing.T) {
+	url, _ := servePages(t, map[string]string{"/": "<p>"})
+	r := runCLI(t, Spiders(spider.New("loose", looseItem{}).StartAt(url)), "--columns", "price,prise")
+	assert.Equal(t, exitOK, r.code)
+	assert.Contains(t, r.stderr, `no item had the field "prise" of --columns`)
+	assert.NotContains(t, r.stderr, `"price"`)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/trawl/trawl/internal/weburl"
@@ -36,6 +37,7 @@ type Program struct {
 	Name      string
 	StartURLs []string // those given to StartAt, as absolute URLs
 	Kinds     []string // the callbacks' names, in the order listed
+	Fields    []string // the names that the items' fields can have; nil if they are not known
 	Scope     Scope
 	Login     *Login
 
@@ -63,6 +65,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 		return nil, fmt.Errorf("spider %s: %w", s.name, err)
 	}
 	p := &Program{Name: s.name, Kinds: ks.names, Scope: s.scope, Login: s.login, tools: newToolkit()}
+	p.Fields = slices.Concat(fieldNames(reflect.TypeFor[T]()), s.fields)
 	for _, typed := range s.startURLs {
 		url, err := weburl.Typed(typed)
 		if err != nil {

@@ -35,6 +35,7 @@ type Spider[T any] struct {
 	opens     []func(context.Context) error
 	closes    []func(context.Context) error
 	login     *Login
+	fields    []string
 	mistake   error
 }
 

@@ -61,6 +61,23 @@ func parseField(spec string) (f field, err error) {
 	return f, spider.CheckSelector(f.selector)
 }
 
+// names returns those of the items' fields.
+func (e *extractor) names() []string {
+	names := []string{"url"}
+	if len(e.fields) == 0 {
+		names = append(names, "status", "title")
+	}
+	for _, f := range e.fields {
+		if f.name != "url" {
+			names = append(names, f.name)
+		}
+	}
+	if e.markdown != nil {
+		names = append(names, markdownField)
+	}
+	return names
+}
+
 // A scope is where fields are looked up: a page, or one match on it.
 type scope interface {
 	Text(selector string) string

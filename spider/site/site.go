@@ -69,7 +69,7 @@ func New(options Options) (*spider.Spider[Item], error) {
 	if err != nil {
 		return nil, err
 	}
-	s := spider.New("site", page{Plan: p}, reader).StartAt(options.URLs...).Within()
+	s := spider.New("site", page{Plan: p}, reader).StartAt(options.URLs...).Within().HasFields(extract.names()...)
 	s.StartBy(func(url string, out *spider.Out[Item]) { p.start(url, out, map[string]bool{}) })
 	if options.List != nil {
 		s.StartWith(func(_ context.Context, out *spider.Out[Item]) error {

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/scraper/fill"
+)
+
+// checkFieldNames refuses a name in the settings that no item of the spider can have. A crawl would find that out
+// only at its end, and for --columns by a file of blanks.
+func (a *app) checkFieldNames(p *plan) error {
+	type use struct{ flag, name string }
+	var uses []use
+	for _, name := range a.output.options.Fields {
+		uses = append(uses, use{"--columns", name})
+	}
+	for _, name := range a.database.options.Key {
+		uses = append(uses, use{"--key", name})
+	}
+	for _, requirement := range a.output.fill.options.Require {
+		uses = append(uses, use{"--require", requirement.Field})
+	}
+	if len(uses) == 0 {
+		return nil
+	}
+	program, err := p.recipe.Build(p.args)
+	if err != nil || program.Fields == nil {
+		return usage(err)
+	}
+	for _, u := range uses {
+		_, untyped, typed := strings.Cut(u.name, ".")
+		if slices.Contains(program.Fields, u.name) ||
+			typed && u.flag == "--require" && slices.Contains(program.Fields, untyped) {
+			continue
+		}
+		return usage(fmt.Errorf("%s: the items have no field %q; they have %s",
+			u.flag, u.name, strings.Join(program.Fields, ", ")))
+	}
+	return nil
+}
+
+// blankColumnLines warns of the columns that no item had, for a spider whose fields are not known beforehand.
+func blankColumnLines(columns []string, rates []fill.Rate) (lines []string) {
+	for _, name := range columns {
+		if len(rates) > 0 && !slices.ContainsFunc(rates, func(r fill.Rate) bool { return r.Field == name }) {
+			lines = append(lines, summaryLine("warning", fmt.Sprintf("no item had the field %q of --columns", name)))
+		}
+	}
+	return lines
+}
