@@ -86,6 +86,10 @@ func (t *outputTopic) apply(a *app, p *plan) error {
 	if len(files) == 0 && (len(t.options.Fields) > 0 || t.options.BatchItems > 0 || t.options.BatchSize > 0) {
 		return usage(errors.New("--columns, --batch-items and --batch-size are for files, and the output is a database"))
 	}
+	written := slices.Concat(files, a.database.addresses)
+	if stats, err := filepath.Abs(a.report.statsFile); err == nil && slices.Contains(written, stats) {
+		return usage(fmt.Errorf("--stats %s would overwrite the items; name another file", a.report.statsFile))
+	}
 	return t.fill.apply(a, p)
 }
 
