@@ -44,7 +44,7 @@ func (s *fillSettings) apply(a *app, p *plan) error {
 		s.options.Require = append(s.options.Require, fill.Requirement{Field: name, Share: 0})
 	}
 	s.meter = fill.New(s.options)
-	p.sinks = append(p.sinks, s.meter)
+	p.sinks = append(p.sinks, explainedMeter{s.meter, len(a.output.replace) > 0})
 	p.summary = append(p.summary, func(stats engine.Stats) []string {
 		if stats.NothingToDo {
 			return nil
@@ -53,6 +53,23 @@ func (s *fillSettings) apply(a *app, p *plan) error {
 		return append(fillLines(rates), blankColumnLines(columns, rates)...)
 	})
 	return nil
+}
+
+// An explainedMeter also says what a failed check means for the output.
+type explainedMeter struct {
+	*fill.Meter
+	replaces bool
+}
+
+func (m explainedMeter) Check() error {
+	err := m.Meter.Check()
+	switch {
+	case err == nil:
+		return nil
+	case m.replaces:
+		return fmt.Errorf("the check failed, so -O has replaced no earlier output: %w", err)
+	}
+	return fmt.Errorf("the items are written, but the check failed: %w", err)
 }
 
 // fillLines names the fields as --require takes them, with their type if there are several.

@@ -62,6 +62,7 @@ func TestAFailedCheckKeepsTheOldFile(t *testing.T) {
 		}
 		assert.Equal(t, exitLost, r.code)
 		assert.Contains(t, r.stderr, want)
+		assert.Contains(t, r.stderr, "-O has replaced no earlier output")
 		assertFile(t, "old\n", path)
 	}
 }
