@@ -41,6 +41,14 @@ func (d *downloadFlags) defineOn(flags *pflag.FlagSet) {
 	flags.IntSliceVar(&d.thumbnails, "thumbnail", nil, "also keep downloaded images shrunk to `PIXELS` a side")
 }
 
+// names returns the fields to download, as the items name them.
+func (d *downloadFlags) names() (names []string) {
+	for _, field := range d.fields {
+		names = append(names, strings.TrimSuffix(strings.TrimSpace(field), "[]"))
+	}
+	return names
+}
+
 func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options) error {
 	if len(d.fields) == 0 {
 		if len(d.thumbnails) > 0 {
@@ -60,8 +68,7 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 		name, _, _ := strings.Cut(spec, "=")
 		names = append(names, strings.TrimSuffix(strings.TrimSpace(name), "[]"))
 	}
-	for _, field := range d.fields {
-		field = strings.TrimSuffix(strings.TrimSpace(field), "[]")
+	for _, field := range options.Files {
 		if !slices.Contains(names, field) {
 			return fmt.Errorf("--download %s: no such field; add one like --field '%[1]s=img::attr(src)'", field)
 		}
@@ -77,13 +84,7 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 }
 
 func (d *downloadFlags) stage(field string, options media.Options) stage.Func[site.Item] {
-	urls := func(item site.Item) []string {
-		if one, ok := item.Get(field).(string); ok {
-			return []string{one}
-		}
-		all, _ := item.Get(field).([]string)
-		return all
-	}
+	urls := func(item site.Item) []string { return item.Texts(field) }
 	return media.Download(options, urls, func(item site.Item, files []media.File) site.Item {
 		d.count(files)
 		return item.With(field+filesSuffix, files)

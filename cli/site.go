@@ -55,7 +55,7 @@ func (a *app) siteCommand() *cobra.Command {
 	a.downloads.defineOn(flags)
 
 	return a.withSettings(cmd, func(_ *cobra.Command, urls []string) error {
-		options.URLs = urls
+		options.URLs, options.Files = urls, a.downloads.names()
 		if markdown {
 			if options.Markdown = recipe.Markdown; recipe.Markdown == nil {
 				return usage(site.ErrNoMarkdown)

@@ -178,3 +178,14 @@ func TestAnotherListIsAnotherJob(t *testing.T) {
 	assert.Empty(t, itemPaths(t, run("url\r\n"+url+"/tea\r\n"), url))
 	assert.Contains(t, run(url+"/about").stderr, "other start URLs")
 }
+
+func TestADownloadedFileIsNotAlsoTriedAsAPage(t *testing.T) {
+	url, requests := servePages(t, map[string]string{
+		"/": `<a href="a.pdf#page=2"></a><a href="next"></a>`, "/a.pdf": "%PDF", "/next": "<p>",
+	})
+	got := runCLI(t, nil, "site", url, "--ignore-robots", "--field", "file=a::attr(href)",
+		"--download", "file", "--download-dir", t.TempDir())
+	require.Equal(t, exitOK, got.code, got.stderr)
+	assert.ElementsMatch(t, []string{"/", "/next"}, itemPaths(t, got, url))
+	assert.EqualValues(t, 3, requests.Load())
+}

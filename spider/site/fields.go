@@ -84,7 +84,7 @@ type scope interface {
 	Texts(selector string) []string
 }
 
-func (e *extractor) emit(res *spider.Response, out *spider.Out[Item]) error {
+func (e *extractor) emit(res *spider.Response, give func(Item)) error {
 	url := res.Request.String() // without credentials
 	var item Item
 	switch {
@@ -94,7 +94,7 @@ func (e *extractor) emit(res *spider.Response, out *spider.Out[Item]) error {
 		item = e.item(url, res)
 	default:
 		for match := range res.CSS(e.each) {
-			out.Item(e.item(url, match))
+			give(e.item(url, match))
 		}
 		return nil
 	}
@@ -105,7 +105,7 @@ func (e *extractor) emit(res *spider.Response, out *spider.Out[Item]) error {
 		}
 		item = item.With(markdownField, text)
 	}
-	out.Item(item)
+	give(item)
 	return nil
 }
 

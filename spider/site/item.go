@@ -23,6 +23,15 @@ func (it Item) Get(name string) any {
 	return nil
 }
 
+// Texts returns the text or the list of texts in a field, and nil for any other value.
+func (it Item) Texts(name string) []string {
+	if one, ok := it.Get(name).(string); ok {
+		return []string{one}
+	}
+	all, _ := it.Get(name).([]string)
+	return all
+}
+
 // With sets a field, at the end if it is new. Use the result, as with append.
 func (it Item) With(name string, value any) Item {
 	if i := it.index(name); i >= 0 {

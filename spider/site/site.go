@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/rules"
 	"github.com/trawl/trawl/spider/sitemap"
 )
 
@@ -30,6 +31,9 @@ type Options struct {
 	Fields []string
 	// Each, if set, gives an item for each match, with the fields looked up inside it.
 	Each string
+	// Files names the fields whose URLs a pipeline stage downloads. A link among them that has the extension of a file,
+	// such as .pdf, is not also tried as a page.
+	Files []string
 	// Markdown, if set, gives each item's markdown field.
 	Markdown MarkdownFunc
 
@@ -59,7 +63,11 @@ func New(options Options) (*spider.Spider[Item], error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{extract: extract, allow: allow, deny: deny, sitemap: options.Sitemap}
+	pages, err := rules.Links{}.Compile()
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{extract: extract, allow: allow, deny: deny, sitemap: options.Sitemap, files: options.Files, pages: pages}
 	// The reader is listed even when unused, so that a job's stored requests always have their callback.
 	reader, err := sitemap.Callback(sitemap.Options[Item]{
 		Rules:    []sitemap.Rule[Item]{{Callback: page{}}},
@@ -90,6 +98,8 @@ type plan struct {
 	extract     *extractor
 	allow, deny []*regexp.Regexp
 	sitemap     bool
+	files       []string
+	pages       *rules.Extractor // tells a page's URL from a file's
 }
 
 // start emits the requests for a start URL. Mapped has the origins whose sitemaps have been asked for.
@@ -136,10 +146,20 @@ func (p page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Ite
 	if !res.IsHTML() {
 		return spider.Skip("not HTML")
 	}
-	err := p.Plan.extract.emit(res, out)
+	downloaded := map[string]bool{}
+	err := p.Plan.extract.emit(res, func(item Item) {
+		for _, name := range p.Plan.files {
+			for _, link := range item.Texts(name) {
+				if url, err := res.Resolve(link); err == nil && !p.Plan.pages.Matches(url) {
+					downloaded[url] = true
+				}
+			}
+		}
+		out.Item(item)
+	})
 	for link := range res.Links("") {
 		// Asked for as a page, a sitemap would be skipped as not HTML, and then as a duplicate.
-		if p.Plan.follows(link) && (!p.Plan.sitemap || !mayBeSitemap(link)) {
+		if p.Plan.follows(link) && !downloaded[link] && (!p.Plan.sitemap || !mayBeSitemap(link)) {
 			out.Request(spider.Request{URL: link, HTMLOnly: true}, page{})
 		}
 	}
