@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -84,7 +85,14 @@ func fillArgs(args reflect.Value, given Args) error {
 	fields := argFields(args.Type())
 	var names []string
 	for _, field := range fields {
-		names = append(names, paramOf(field).Name)
+		name := paramOf(field).Name
+		if _, option, _ := strings.Cut(field.Tag.Get("arg"), ","); option != "" && option != "required" {
+			return fmt.Errorf("argument %s: its tag has the option %q; the only one is \"required\"", name, option)
+		}
+		if slices.Contains(names, name) {
+			return fmt.Errorf("two of its arguments are named %s; rename one", name)
+		}
+		names = append(names, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(names, name) {
@@ -173,6 +181,9 @@ func parseBasic(value reflect.Value, text string) (want string, err error) {
 		return "a whole number of 0 or more", err
 	case value.CanFloat():
 		f, err := strconv.ParseFloat(word, value.Type().Bits())
+		if math.IsNaN(f) { // every comparison with it is false
+			err = strconv.ErrSyntax
+		}
 		value.SetFloat(f)
 		return "a number such as 12.5", err
 	default:

@@ -50,10 +50,28 @@ func TestBadArgsAreNamed(t *testing.T) {
 		`it has no argument "shelf"; it takes category, pages, cheap`: {"shelf": {"a"}},
 		`argument pages: "300" is not valid: give a whole number`:     {"category": {"a"}, "pages": {"300"}},
 		`argument since: "01/02/2020" is not valid: give a date`:      {"category": {"a"}, "since": {"01/02/2020"}},
+		`argument below: "nan" is not valid: give a number`:           {"category": {"a"}, "below": {"nan"}},
 		"argument pin: the value of SHOP_PIN is not a valid int":      {"category": {"a"}, "pin": {"hunter2"}},
 	} {
 		_, err := buildShop(given)
 		require.ErrorContains(t, err, "spider shop: "+want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func buildWith[A any]() error {
+	_, err := spider.WithArgs("shop", func(A) (*spider.Spider[string], error) {
+		return spider.New("shop", silent{}), nil
+	}).Build(nil)
+	return err
+}
+
+func TestMistakesInTheTagsOfArgsAreNamed(t *testing.T) {
+	require.ErrorContains(t, buildWith[struct {
+		Shelf string `arg:"shelf,require"`
+	}](), `argument shelf: its tag has the option "require"`)
+	require.ErrorContains(t, buildWith[struct {
+		Shelf    string
+		Category string `arg:"shelf"`
+	}](), "two of its arguments are named shelf")
 }
