@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/spider"
@@ -69,7 +71,7 @@ func (a *app) describeSpiders() string {
 		}
 		fmt.Fprintf(table, "The spider %s takes:\n", recipe.Name())
 		for _, param := range recipe.Params() {
-			how, note := fmt.Sprintf("-a %s=%s", param.Name, param.Type), ""
+			how, note := fmt.Sprintf("-a %s=%s", param.Name, placeholder(param.Type)), ""
 			if param.Env != "" {
 				how = "$" + param.Env
 			}
@@ -83,4 +85,30 @@ func (a *app) describeSpiders() string {
 	}
 	table.Flush()
 	return help.String()
+}
+
+// placeholder says what to type for an argument of a Go type.
+func placeholder(goType string) string {
+	element, repeatable := strings.CutPrefix(goType, "[]")
+	word := cmp.Or(map[string]string{
+		"string": "TEXT", "bool": "true|false", "int": "N", "uint": "N", "float": "NUMBER",
+		"time.Time": "DATE", "time.Duration": "TIME",
+	}[strings.TrimRight(element, "0123456789")], "VALUE")
+	if repeatable {
+		return word + " ..."
+	}
+	return word
+}
+
+// completeArgument offers the names of the spiders' arguments after -a.
+func (a *app) completeArgument(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []cobra.Completion
+	for _, recipe := range a.spiders {
+		for _, param := range recipe.Params() {
+			if param.Env == "" {
+				names = append(names, cobra.CompletionWithDesc(param.Name+"=", param.Help))
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
 }

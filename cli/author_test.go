@@ -65,7 +65,8 @@ func TestASpiderBinaryTakesItsArgumentsFromEverySource(t *testing.T) {
 	assert.Equal(t, exitUsage, got.code)
 	assert.Equal(t, "crawl: argument key is a secret; set it in the environment variable CRAWL_SHOP_KEY\n", got.stderr)
 
-	assert.Regexp(t, `-a region=string +where to buy \(default north\)`, runCLI(t, binary, "--help").stdout)
+	assert.Regexp(t, `-a region=TEXT +where to buy \(default north\)`, runCLI(t, binary, "--help").stdout)
+	assert.Contains(t, runCLI(t, binary, "__complete", "-a", "").stdout, "region=\twhere to buy\n")
 	assert.Equal(t, "teas\n", runCLI(t, binary, "list").stdout)
 	assert.Equal(t, exitUsage, runCLI(t, binary, "coffees").code)
 }

@@ -26,6 +26,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	} else {
 		root = a.spiderCommand()
+		_ = root.RegisterFlagCompletionFunc("arg", a.completeArgument) // fails only for a flag that is not defined
 	}
 	root.AddCommand(a.authorCommands()...)
 	root.AddCommand(a.stateCommands()...)
