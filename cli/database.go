@@ -90,6 +90,7 @@ func (t *databaseTopic) choose(output string) (newSink NewDatabase, address stri
 
 // leftOut is the error for a part that was asked for, but that the program was built without.
 func leftOut(part, pkg, option string) error {
-	return fmt.Errorf("built without %s; import github.com/trawl/trawl/%s and pass %s to cli.Main",
+	return fmt.Errorf("built without %s; import github.com/trawl/trawl/%s and pass %s to cli.Main, "+
+		"or pass extras.All()",
 		part, pkg, option)
 }

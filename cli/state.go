@@ -78,7 +78,7 @@ func (t *stateTopic) inFolder(runs frontier.Runs) (frontier.Stored, error) {
 	case strings.Contains(t.place, "://"): // not quoted, for it may hold a password
 		return nil, usage(errors.New("--state takes a folder or a redis:// URL, and this URL is of another kind"))
 	case t.newJob == nil:
-		return nil, usage(leftOut("Keeping a job in a folder", "engine/frontier/disk", "cli.Disk(disk.New)"))
+		return nil, usage(leftOut("jobs on disk", "engine/frontier/disk", "cli.Disk(disk.New)"))
 	}
 	return t.newJob(t.place, runs), nil
 }
