@@ -80,6 +80,15 @@ func TestOtherLimitsLoseNothing(t *testing.T) {
 	}
 }
 
+func TestShortOutageLosesNothingOfAShortQueue(t *testing.T) {
+	for _, status := range []int{500, 502, 503} {
+		simulate(t, fmt.Sprint(status), func(t *testing.T) {
+			s := newSite(when(func(v visit) bool { return v.at > 15*ms && v.at < 14*time.Second }, reply{status: status}))
+			assert.EqualValues(t, 20, s.crawl(t, engine.Config{}, pages("a.test", 20)...).Parsed)
+		})
+	}
+}
+
 func TestHostThatTurnsDownEveryPageAtFirst(t *testing.T) {
 	for _, refusal := range []reply{{status: 503}, comeBack("")} {
 		for tries := 1; tries <= 2; tries++ {

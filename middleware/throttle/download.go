@@ -66,7 +66,7 @@ func (d Download) End(result Result) (verdict Verdict) {
 		e := ending{Result: result, began: d.began, now: now, stale: d.epoch != h.epoch}
 		verdict.Excused = h.observe(e)
 		verdict.Demoted = verdict.Excused && !h.keepsPlace(e)
-		if result.Signal == Answered {
+		if result.Signal == Answered || result.Signal == Faulted {
 			verdict.Respite = h.streak.observe(e)
 		}
 		if result.Signal > Answered && h.givenUp(now) {
