@@ -98,7 +98,8 @@ func (ch *chains) sessions(c *crawl, scope *middleware.Scope) (around []middlewa
 	}
 	headers, err := middleware.Headers(middleware.HeaderConfig{
 		UserAgent: config.UserAgent, Header: config.Header, Credentials: credentials,
-		Home: func(req *spider.Request) bool { return scope.IsHome(req) || isUpgrade(req) },
+		Home:       func(req *spider.Request) bool { return scope.IsHome(req) || isUpgrade(req) },
+		OnWithheld: c.warnOfWithheldHeaders(),
 	})
 	if err == nil && config.CookieFile != "" {
 		err = ch.jars.Load("", config.CookieFile)

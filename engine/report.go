@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 
+	"github.com/trawl/trawl/internal/robots"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -39,4 +42,20 @@ func (c *crawl) report(message, cause string, failure *spider.Failure) {
 		attrs = append(attrs, slog.String("note", "more with this cause are counted, and logged at the debug level"))
 	}
 	c.log.LogAttrs(context.Background(), level, message, attrs...)
+}
+
+// warnOfWithheldHeaders returns a function that warns, once, when a start request is redirected out of the reach of
+// the crawl's headers. The whole crawl may then go on without them.
+func (c *crawl) warnOfWithheldHeaders() func(*spider.Request) {
+	var once sync.Once
+	return func(req *spider.Request) {
+		if req.Trail.Depth > 0 || len(req.Trail.Redirects) == 0 || req.AllowOffsite ||
+			weburl.Split(req.Trail.Redirects[0]).Target == robots.Path {
+			return
+		}
+		once.Do(func() {
+			c.log.Warn("a start URL redirects to another origin, which does not get your headers; to send them, start there",
+				"from", weburl.Origin(req.Trail.Redirects[0]), "to", weburl.Origin(req.URL))
+		})
+	}
 }

@@ -22,6 +22,8 @@ type HeaderConfig struct {
 	// and the like.
 	Header http.Header
 	Home   func(*spider.Request) bool
+	// OnWithheld, if set, hears of each request that goes without some of Header.
+	OnWithheld func(*spider.Request)
 
 	Credentials []Credential
 }
@@ -53,6 +55,8 @@ func Headers(config HeaderConfig) (Download, error) {
 			header := abroad
 			if hasSecrets && config.Home(req) {
 				header = home
+			} else if hasSecrets && config.OnWithheld != nil {
+				config.OnWithheld(req)
 			}
 			if authorization := credentials.authorization(req); authorization != "" || len(req.Header) > 0 {
 				header = maps.Clone(header)
