@@ -58,7 +58,7 @@ func (a *app) showProgress(stats func() engine.Stats) (stop func()) {
 	}
 }
 
-func pagesOf(s engine.Stats) int64 { return s.Parsed + s.Awaited }
+func pagesOf(s engine.Stats) int64 { return s.Pages() }
 
 func progressLine(s engine.Stats, rate float64) string {
 	return fmt.Sprintf("%s  %s pages (%.0f/s)  %s items  %s queued  %s failed", s.Elapsed.Truncate(time.Second),

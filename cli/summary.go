@@ -55,6 +55,9 @@ func countLines(s engine.Stats) (lines []string) {
 	if s.Pending > 0 {
 		add("queued", quantity(s.Pending, "request"))
 	}
+	if s.ForPages > 0 {
+		add("also", quantity(s.ForPages, "download")+" for those pages, by callbacks, pipelines or the browser")
+	}
 	addCauses("skipped", s.Skipped, nil)
 	again := maps.Clone(s.Requeued)
 	delete(again, "held") // waiting for robots.txt is no news

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/spider"
 )
 
 func TestAStartThatRedirectsAwayFromItsHeadersIsWarnedOf(t *testing.T) {
@@ -25,4 +27,15 @@ func TestAStartThatRedirectsAwayFromItsHeadersIsWarnedOf(t *testing.T) {
 		assert.Equal(t, warnings, strings.Count(log.String(), "from=http://shop.test to=http://www.shop.test"), header)
 		assert.NotContains(t, log.String(), "secret")
 	}
+}
+
+func TestWhatAPageFetchesIsNotAPage(t *testing.T) {
+	fetch := func(ctx context.Context) error {
+		_, err := spider.Fetch(ctx, spider.Request{URL: "http://a.test/more"})
+		return err
+	}
+	s := scripted(func(ctx context.Context, _ *response, _ *out) error { return fetch(ctx) }, urls("http://a.test", 3)...)
+	got := crawl(t, s.OnOpen(fetch), new(fakeWeb).config(engine.Config{}))
+	assert.EqualValues(t, 4, got.Pages())
+	assert.EqualValues(t, 3, got.ForPages)
 }

@@ -104,7 +104,7 @@ func (r *runtime) Fetch(ctx context.Context, req *spider.Request) (*spider.Respo
 			err = &spider.StatusError{Status: res.Status}
 		}
 		if err == nil {
-			r.crawl.ledger.add(frontier.Tally{{Name: countAwaited}: 1, {Name: countBytes}: bytes})
+			r.countFetch(bytes)
 		}
 		r.mu.Lock()
 		if r.firstHome == "" && res != nil {
@@ -116,6 +116,14 @@ func (r *runtime) Fetch(ctx context.Context, req *spider.Request) (*spider.Respo
 		}
 		return res, nil
 	}
+}
+
+func (r *runtime) countFetch(bytes int64) {
+	tally := frontier.Tally{{Name: countAwaited}: 1, {Name: countBytes}: bytes}
+	if r.from != nil {
+		tally[frontier.Counter{Name: countForPages}] = 1
+	}
+	r.crawl.ledger.add(tally)
 }
 
 // An awaitedError is the error of an awaited fetch. A callback that returns it has failed, even if that fetch was

@@ -12,6 +12,7 @@ import (
 const (
 	countPages     = "pages" // against the page limit
 	countAwaited   = "awaited"
+	countForPages  = "for pages"
 	countRequeued  = "requeued"
 	countBytes     = "bytes"
 	countItems     = "items"
@@ -39,9 +40,10 @@ type Stats struct {
 	Dropped   Causes `json:"dropped"`
 	LostItems Causes `json:"lost_items"`
 
-	Requeued Causes `json:"requeued"` // retries, refusals and redirects on the way to an outcome
-	Awaited  int64  `json:"awaited"`  // pages fetched by spider.Fetch
-	Bytes    int64  `json:"bytes"`    // of bodies, decompressed
+	Requeued Causes `json:"requeued"`  // retries, refusals and redirects on the way to an outcome
+	Awaited  int64  `json:"awaited"`   // pages fetched by spider.Fetch
+	ForPages int64  `json:"for_pages"` // those of them that another page needed: its callback, items or browser
+	Bytes    int64  `json:"bytes"`     // of bodies, decompressed
 
 	// Examples has the first error of this process for each cause in Failed and LostItems.
 	Examples map[string]string `json:"examples,omitempty"`
@@ -73,6 +75,7 @@ func StatsOf(status frontier.Status) Stats {
 	s.Failed, s.Skipped, s.Dropped, s.LostItems, s.Requeued = Causes{}, Causes{}, Causes{}, Causes{}, Causes{}
 	sums := map[string]*int64{
 		frontier.CountParsed: &s.Parsed, countItems: &s.Items, countAwaited: &s.Awaited, countBytes: &s.Bytes,
+		countForPages: &s.ForPages,
 	}
 	byCause := map[string]Causes{
 		frontier.CountFailed: s.Failed, frontier.CountSkipped: s.Skipped,
@@ -87,6 +90,9 @@ func StatsOf(status frontier.Status) Stats {
 	}
 	return s
 }
+
+// Pages returns the pages that the spider has read: those parsed, and those that it fetched outside any callback.
+func (s Stats) Pages() int64 { return s.Parsed + s.Awaited - s.ForPages }
 
 // Requests returns how many requests the spider has emitted.
 func (s Stats) Requests() int64 { return s.Parsed + s.Failed.Total() + s.Skipped.Total() + s.Pending }
