@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/scraper/fill"
 )
 
 // reportTopic is what a crawl tells of itself.
@@ -65,7 +66,14 @@ func (a *app) conclude(p *plan, stats engine.Stats) error {
 	if a.report.statsFile == "" || !began {
 		return nil
 	}
-	data, err := json.MarshalIndent(stats, "", "  ")
+	report := struct {
+		engine.Stats
+		Filled []fill.Rate `json:"filled,omitempty"`
+	}{Stats: stats}
+	if meter := a.output.fill.meter; meter != nil {
+		report.Filled = meter.Rates()
+	}
+	data, err := json.MarshalIndent(report, "", "  ")
 	if err != nil {
 		return err
 	}
