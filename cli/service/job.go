@@ -37,7 +37,7 @@ type Counts struct {
 }
 
 func countsOf(stats engine.Stats) Counts {
-	return Counts{stats.Parsed + stats.Awaited, stats.Items, stats.Failed.Total(), stats.Pending, stats.Bytes}
+	return Counts{stats.Pages(), stats.Items, stats.Failed.Total(), stats.Pending, stats.Bytes}
 }
 
 func (c Counts) plus(d Counts) Counts {
