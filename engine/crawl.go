@@ -142,7 +142,7 @@ func (c *crawl) runSpider(ctx, lasting context.Context, out *committer) (err err
 	defer func() {
 		closing := scraper.Try(func() error { return c.program.Close(c.program.Context(lasting, hooks)) })
 		if closing != nil {
-			err = errors.Join(err, fmt.Errorf("close spider %s: %w", c.program.Name, closing))
+			err = errors.Join(err, fmt.Errorf("close spider %s: %w", c.program.Name, discreet(closing)))
 		}
 	}()
 	if err := c.openSpider(c.program.Context(ctx, hooks)); err != nil {
@@ -195,7 +195,7 @@ func (c *crawl) openSpider(ctx context.Context) error {
 	if err == nil || errors.Is(context.Cause(ctx), errDraining) {
 		return nil
 	}
-	return fmt.Errorf("open spider %s: %w", c.program.Name, err)
+	return fmt.Errorf("open spider %s: %w", c.program.Name, discreet(err))
 }
 
 func (c *crawl) isShared() bool {

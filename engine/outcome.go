@@ -27,7 +27,7 @@ type outcome struct {
 func (v *visit) Errback(err error) iter.Seq[spider.Output] {
 	o := &v.outcome
 	if o.decided {
-		v.crawl.log.Warn("further error", "request", v.lease.Request.String(), "error", err)
+		v.crawl.log.Warn("further error", "request", loggedRequest{v.lease.Request}, "error", discreet(err))
 		return nil
 	}
 	o.decided = true
@@ -91,7 +91,8 @@ func (v *visit) settle() {
 	switch {
 	case unfinished:
 	case o.requeue != nil:
-		v.crawl.log.Debug("requeued", "request", req.String(), "reason", o.requeue.Reason, "error", o.requeue.Err)
+		v.crawl.log.Debug("requeued", "request", loggedRequest{req}, "reason", o.requeue.Reason,
+			"error", discreet(o.requeue.Err))
 	case o.skip != "":
 		v.crawl.config.Hooks.skipped(req, o.skip)
 	case o.failure != nil:
@@ -118,7 +119,7 @@ func (v *visit) settle() {
 			b.Step = frontier.Skipped
 			b.count(frontier.CountSkipped, o.skip)
 		case o.failure != nil:
-			b.Step, b.Cause, b.Detail = frontier.Failed, cause, o.failure.Err.Error()
+			b.Step, b.Cause, b.Detail = frontier.Failed, cause, discreet(o.failure.Err).Error()
 			b.count(frontier.CountFailed, cause)
 			if o.errback != nil && isMissing(cause) {
 				b.count(countLostItems, "errback")

@@ -30,11 +30,11 @@ func (c *crawl) loseItem(from *spider.Request, value any, cause string, err erro
 }
 
 func (c *crawl) report(message, cause string, failure *spider.Failure) {
-	level, times := slog.LevelWarn, c.ledger.note(cause, failure)
+	level, times := slog.LevelWarn, c.ledger.note(cause, discreet(failure))
 	if isMissing(cause) || times > maxWarnings {
 		level = slog.LevelDebug
 	}
-	attrs := []slog.Attr{slog.String("request", failure.Request.String()), slog.Any("error", failure.Err)}
+	attrs := []slog.Attr{slog.Any("request", loggedRequest{failure.Request}), slog.Any("error", discreet(failure.Err))}
 	if panicked, ok := errors.AsType[*scraper.PanicError](failure.Err); ok {
 		attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
 	}
@@ -43,6 +43,26 @@ func (c *crawl) report(message, cause string, failure *spider.Failure) {
 	}
 	c.log.LogAttrs(context.Background(), level, message, attrs...)
 }
+
+// A loggedRequest is a request without the secrets in its URL. It costs nothing at a level that is not logged.
+type loggedRequest struct{ req *spider.Request }
+
+func (r loggedRequest) LogValue() slog.Value {
+	return slog.StringValue(weburl.HideSecrets(r.req.String()))
+}
+
+// discreet returns err, unless nil, with a text that is fit for logs and stats.
+func discreet(err error) error {
+	if err == nil {
+		return nil
+	}
+	return discreetError{err}
+}
+
+type discreetError struct{ error }
+
+func (e discreetError) Error() string { return weburl.HideSecrets(e.error.Error()) }
+func (e discreetError) Unwrap() error { return e.error }
 
 // warnOfWithheldHeaders returns a function that warns, once, when a start request is redirected out of the reach of
 // the crawl's headers. The whole crawl may then go on without them.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/spider"
@@ -38,4 +39,19 @@ func TestWhatAPageFetchesIsNotAPage(t *testing.T) {
 	got := crawl(t, s.OnOpen(fetch), new(fakeWeb).config(engine.Config{}))
 	assert.EqualValues(t, 4, got.Pages())
 	assert.EqualValues(t, 3, got.ForPages)
+}
+
+func TestSecretsInAQueryStayOutOfLogsStatsAndErrors(t *testing.T) {
+	for _, name := range []string{"api_key", "apiKey", "key", "access_token", "token", "password", "X-Amz-Signature"} {
+		var log strings.Builder
+		logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		web := &fakeWeb{handler: http.NotFound}
+		s := scripted(walk, "http://a.test/1?page_token=2&"+name+"=hush:hush")
+		got := crawl(t, s, web.config(engine.Config{Logger: logger}))
+		require.ErrorAs(t, got.err, new(*spider.StatusError))
+		want := "http://a.test/1?page_token=2&" + name + "=(hidden): status 404 Not Found"
+		assert.Equal(t, want, got.Examples["status 404"])
+		assert.Contains(t, log.String(), "(hidden)")
+		assert.NotContains(t, log.String()+got.err.Error(), "hush")
+	}
 }

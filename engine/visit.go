@@ -8,6 +8,7 @@ import (
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/internal/stack"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -123,7 +124,7 @@ func (v *visit) claimRedirect() error {
 		return err
 	}
 	if !first {
-		v.crawl.ledger.collapsed(req.String())
+		v.crawl.ledger.collapsed(weburl.HideSecrets(req.String()))
 		return spider.Skip(skipDuplicate)
 	}
 	return nil
