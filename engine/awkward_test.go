@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -129,4 +131,17 @@ func TestWhatACallbackEmitsBeforeItsStopStands(t *testing.T) {
 		assert.EqualValues(t, 20, got.Items)
 		assert.EqualValues(t, 1, got.Parsed)
 	})
+}
+
+func TestGoexitInDownloadMiddlewareEndsTheCrawl(t *testing.T) {
+	exits := func(middleware.Fetch) middleware.Fetch {
+		return func(context.Context, *spider.Request) (*response, error) {
+			runtime.Goexit()
+			return nil, errors.New("not reached")
+		}
+	}
+	config := new(fakeWeb).config(engine.Config{Download: []middleware.Download{exits}})
+	got := crawl(t, scripted(walk, "http://a.test/1"), config)
+	require.ErrorContains(t, got.err, "runtime.Goexit")
+	assert.Zero(t, got.Parsed)
 }

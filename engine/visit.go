@@ -39,7 +39,18 @@ func newVisit(ctx context.Context, c *crawl, lease frontier.Lease) *visit {
 // request visits a request that has a URL.
 func (v *visit) request() {
 	stack.Reserve()
-	defer v.settle()
+	returned := false
+	defer func() {
+		if !returned { // as after a test's t.Fatal; it may have kept its slot
+			v.crawl.abort(errors.New("download middleware or a hook called runtime.Goexit"))
+		}
+	}()
+	v.downloadAndParse()
+	v.settle()
+	returned = true
+}
+
+func (v *visit) downloadAndParse() {
 	res, err := v.obtain()
 	if res != nil && res.Stream != nil {
 		defer res.Stream.Close()
