@@ -10,7 +10,7 @@ import (
 )
 
 func TestTutorial(t *testing.T) {
-	s, err := newSpider(Args{URL: "https://shop.test/", Below: 15})
+	s, err := newSpider(spidertest.Args[Args](t, "url=https://shop.test/", "below=15"))
 	require.NoError(t, err)
 	got := spidertest.Run(t, s, spidertest.Pages(map[string]string{
 		"/":        `<div class=book><h2><a href=/dear>.</a></h2></div><a class=next href=?page=2>.</a>`,

@@ -181,3 +181,12 @@ func TestGolden(t *testing.T) {
 	require.NoError(t, flag.Set("update", "false"))
 	assert.Empty(t, check(black))
 }
+
+func TestArgs(t *testing.T) {
+	type Args struct {
+		URL   string  `arg:"url,required"`
+		Below float64 `default:"100"`
+	}
+	assert.Equal(t, Args{URL: shop, Below: 100}, spidertest.Args[Args](t, "url="+shop))
+	assert.Contains(t, failureOf(t, func(t testing.TB) { spidertest.Args[Args](t) }), "url: it is required")
+}
