@@ -23,7 +23,7 @@ import (
 const shownDifferences = 10
 
 // Golden fails the test unless items are those in a JSON Lines file. The order of items and of their fields does not
-// matter.
+// matter. It also fails if there are no items, for an empty file would pass a spider that finds nothing.
 //
 // If there is no such file it is written, and the test fails once so that you look at it. To accept a change, delete
 // the file, or run "go test -update" in a package that defines that flag:
@@ -31,6 +31,9 @@ const shownDifferences = 10
 //	var _ = flag.Bool("update", false, "rewrite the golden files")
 func Golden[T any](t testing.TB, file string, items []T) {
 	t.Helper()
+	if len(items) == 0 {
+		t.Fatalf("there are no items for %s; if that is right, assert it without a golden file", file)
+	}
 	lines := make([]string, len(items))
 	for i, value := range items {
 		item, err := scraper.NewItem(value)

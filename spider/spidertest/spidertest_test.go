@@ -178,6 +178,7 @@ func TestGolden(t *testing.T) {
 
 	require.NoError(t, flag.Set("update", "true"))
 	assert.Empty(t, check(black))
+	assert.Contains(t, check(), "no items")
 	require.NoError(t, flag.Set("update", "false"))
 	assert.Empty(t, check(black))
 }
