@@ -53,12 +53,14 @@ func (a *app) newCommand() *cobra.Command {
 			if files["go.mod"], files["go.sum"], err = moduleOn(source, name); err != nil {
 				return usage(err)
 			}
+		} else {
+			files["go.mod"] = []byte("module " + modulePath(name) + "\n")
 		}
 		if err := writeFiles(dir, files); err != nil {
 			return err
 		}
 		if source == "" {
-			if err := a.requireRelease(dir, name, release); err != nil {
+			if err := a.requireRelease(dir, release); err != nil {
 				return fmt.Errorf("%s is made, but getting Trawl %s failed (%w); run \"go mod tidy\" in it, or start again "+
 					"with --framework DIR", dir, release, err)
 			}
@@ -122,8 +124,8 @@ func moduleOn(checkout, name string) (mod, sum []byte, err error) {
 // modulePath is more than the name, which might be that of a standard package, such as "image".
 func modulePath(name string) string { return "example.com/" + name }
 
-func (a *app) requireRelease(dir, name, release string) error {
-	for _, args := range [][]string{{"mod", "init", modulePath(name)}, {"get", frameworkModule + "@" + release}, {"mod", "tidy"}} {
+func (a *app) requireRelease(dir, release string) error {
+	for _, args := range [][]string{{"get", frameworkModule + "@" + release}, {"mod", "tidy"}} {
 		if err := a.goCommand(dir, args...); err != nil {
 			return err
 		}
