@@ -78,12 +78,16 @@ func TestParallelGivesSlotsInTurn(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var endless sync.WaitGroup
 		endless.Go(func() {
-			for range scraper.Parallel(ctx, count(-1, new(atomic.Int64)), limit, slow) {
+			for _, err := range scraper.Parallel(ctx, count(-1, new(atomic.Int64)), limit, slow) {
+				if err != nil {
+					assert.ErrorIs(t, err, context.Canceled)
+				}
 			}
 		})
 		synctest.Wait()
 		start := time.Now()
-		for range scraper.Parallel(ctx, count(5, new(atomic.Int64)), limit, slow) {
+		for _, err := range scraper.Parallel(ctx, count(5, new(atomic.Int64)), limit, slow) {
+			require.NoError(t, err)
 		}
 		assert.Equal(t, 11*time.Second, time.Since(start), "the one under way, then five turns each")
 		cancel()
@@ -94,8 +98,9 @@ func TestParallelGivesSlotsInTurn(t *testing.T) {
 func TestParallelHoldsAnEndlessProducerForASlowLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var drawn atomic.Int64
-		for i := range scraper.Parallel(t.Context(), count(-1, &drawn), scraper.NewLimit(4),
+		for i, err := range scraper.Parallel(t.Context(), count(-1, &drawn), scraper.NewLimit(4),
 			func(_ context.Context, i int) (int, error) { return i, nil }) {
+			require.NoError(t, err)
 			synctest.Wait()
 			require.LessOrEqual(t, drawn.Load(), int64(i+1+4+1))
 			if i == 50 {
@@ -130,6 +135,9 @@ func TestParallelReportsPanicsAndCancellation(t *testing.T) {
 
 func BenchmarkParallel(b *testing.B) {
 	same := func(_ context.Context, i int) (int, error) { return i, nil }
-	for range scraper.Parallel(b.Context(), count(b.N, new(atomic.Int64)), scraper.NewLimit(100), same) {
+	for _, err := range scraper.Parallel(b.Context(), count(b.N, new(atomic.Int64)), scraper.NewLimit(100), same) {
+		if err != nil {
+			b.Fatal(err)
+		}
 	}
 }

@@ -142,7 +142,8 @@ func TestPoolIsSlowedByItsConsumer(t *testing.T) {
 			Work:    func(_ context.Context, i int, _ func()) (int, error) { return i, nil },
 		}
 		seen := 0
-		for range pool.Results(t.Context()) {
+		for _, err := range pool.Results(t.Context()) {
+			require.NoError(t, err)
 			seen++
 			synctest.Wait()
 			require.EqualValues(t, seen+3+3, drawn.Load(), "three wait in the buffer and three with the workers")
