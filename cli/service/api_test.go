@@ -59,6 +59,22 @@ func TestAJobFromPostToDelete(t *testing.T) {
 	}
 }
 
+func TestAJobThatLostPagesIsFinishedAndSaysSo(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/locked" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, `<html><a href="/locked"></a>`)
+	}))
+	defer site.Close()
+	c := serve(t, configIn(t.TempDir()))
+	job := c.await(c.crawl(site.URL))
+	assert.Equal(t, service.Finished, job.State)
+	assert.Equal(t, "the crawl lost 1 of its requests", job.Error)
+	assert.False(t, job.Resumable)
+}
+
 func TestEveryCallNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	c := serve(t, configIn(""))

@@ -137,12 +137,11 @@ func (s *Service) conclude(j *job, err error) {
 	j.record.Report, j.run = r.monitor.report(), nil
 	job.Stats.Paused = false
 
-	_, lossy := err.(*engine.LostError) //nolint:errorlint // joined with another error, it is a failure
 	switch reason := r.engine.Stats().Reason; {
 	case errors.Is(err, errTimeUp):
 		job.Stats.Reason = engine.TimeLimit
 		s.end(j, Finished, nil)
-	case err != nil && !lossy:
+	case err != nil && !isOnlyLoss(err):
 		job.Stats.Reason = reason
 		s.end(j, Failed, err)
 	case reason == engine.Stopped && j.record.Stopping:
@@ -155,6 +154,14 @@ func (s *Service) conclude(j *job, err error) {
 		s.end(j, Finished, err)
 	}
 	s.schedule()
+}
+
+// isOnlyLoss reports whether a crawl's error says no more than what it lost. Joined with another, it is a failure.
+func isOnlyLoss(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return len(joined.Unwrap()) == 1 && isOnlyLoss(joined.Unwrap()[0])
+	}
+	return errors.As(err, new(*engine.LostError))
 }
 
 // end gives a job that has no engine its last state. It needs the service's lock.
