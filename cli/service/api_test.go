@@ -173,11 +173,10 @@ func TestAJobLowersItsLimits(t *testing.T) {
 		assert.Equal(t, want.reason, job.Stats.Reason, limit)
 		assert.Len(t, c.pages(job.ID, ""), want.items, limit)
 	}
-	for _, limit := range []string{`"max_time": 0.05`, `"max_time": "1ns"`} {
-		job := c.await(c.crawl(site.url, limit))
-		assert.Equal(t, service.Finished, job.State)
-		assert.Equal(t, engine.TimeLimit, job.Stats.Reason)
-	}
+	job := c.await(c.crawl(serveChain(t, 1, 0).url, `"max_time": 0.05`))
+	assert.Equal(t, engine.TimeLimit, job.Stats.Reason)
+	assert.Equal(t, service.Failed, job.State, "its only page never answers")
+	assert.Contains(t, job.Error, "no page succeeded")
 }
 
 func TestAPrivateStartURLFailsWithTheGuardsMessage(t *testing.T) {

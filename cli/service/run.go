@@ -17,8 +17,6 @@ import (
 // saveEvery is how often a running job's record is stored. A crash loses so much of its plots and of its clock.
 const saveEvery = 5 * time.Second
 
-var errTimeUp = errors.New("the job's time is up")
-
 // A run is a job in the hands of an engine. It lasts through pauses, so that the spider keeps what it has in memory.
 type run struct {
 	engine   *engine.Engine[any]
@@ -111,17 +109,11 @@ func (s *Service) launch(j *job) error {
 	if r.engine, err = engine.FromRecipe(recipe, job.Args, config); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(context.Background())
-	r.monitor.engine, r.clock.timeUp = r.engine, func() { cancel(errTimeUp) }
+	r.monitor.engine, r.clock.timeUp = r.engine, r.engine.Expire
 	j.run = r
 	s.runs.Go(func() {
 		defer close(r.done)
-		defer cancel(nil)
-		err := r.engine.Run(ctx, r.recorder, meter, r.monitor)
-		if errors.Is(err, context.Canceled) { // the time may be up before the frontier is open
-			err = cmp.Or(context.Cause(ctx), err)
-		}
-		s.conclude(j, err)
+		s.conclude(j, r.engine.Run(context.Background(), r.recorder, meter, r.monitor))
 	})
 	return nil
 }
@@ -138,9 +130,6 @@ func (s *Service) conclude(j *job, err error) {
 	job.Stats.Paused = false
 
 	switch reason := r.engine.Stats().Reason; {
-	case errors.Is(err, errTimeUp):
-		job.Stats.Reason = engine.TimeLimit
-		s.end(j, Finished, nil)
 	case err != nil && !isOnlyLoss(err):
 		job.Stats.Reason = reason
 		s.end(j, Failed, err)

@@ -1,0 +1,68 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/site"
+)
+
+// stallingSite answers in place of the network. Its home page links to one that is broken and one that never comes.
+func stallingSite(middleware.Fetch) middleware.Fetch {
+	return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+		switch {
+		case strings.HasSuffix(req.URL, "/broken"):
+			return nil, errors.New("out of order")
+		case strings.HasSuffix(req.URL, "/slow"):
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		return &spider.Response{
+			Request: req, URL: req.URL, Status: http.StatusOK, Header: http.Header{"Content-Type": {"text/html"}},
+			Body: []byte(`<html><a href="/broken"></a><a href="/slow"></a>`),
+		}, nil
+	}
+}
+
+func newOffline(t *testing.T) *Service {
+	s, err := New(Config{
+		Spiders: []spider.Recipe{site.Recipe{}}, Token: "test-token",
+		Engine: engine.Config{Download: []middleware.Download{stallingSite}},
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.Close()) })
+	return s
+}
+
+func ask(s *Service, method, path, body string) *httptest.ResponseRecorder {
+	req, res := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
+	req.Header.Set("Authorization", "Bearer test-token")
+	s.ServeHTTP(res, req)
+	return res
+}
+
+func TestAJobWhoseTimeIsUpSaysWhatItLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newOffline(t)
+		made := ask(s, http.MethodPost, "/api/jobs", `{"args": {"url": "http://shop.test/"}, "max_time": "1m"}`)
+		path := "/api/" + made.Header().Get("Location")
+		ask(s, http.MethodGet, path+"/items?follow", "")
+		var job Job
+		require.NoError(t, json.NewDecoder(ask(s, http.MethodGet, path, "").Body).Decode(&job))
+		assert.Equal(t, Finished, job.State)
+		assert.Equal(t, engine.TimeLimit, job.Stats.Reason)
+		assert.Equal(t, "the crawl lost 1 of its requests", job.Error)
+	})
+}
