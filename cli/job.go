@@ -13,9 +13,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/frontier"
-	"github.com/trawl/trawl/internal/weburl"
 )
 
 func (a *app) stateCommands() []*cobra.Command {
@@ -105,18 +105,10 @@ func (a *app) listFailed(ctx context.Context, job frontier.Stored, asJSON bool) 
 }
 
 func writeFailure(w io.Writer, f frontier.Failure, asJSON bool) error {
-	req := f.Request
 	if asJSON {
-		return jsonLines(w).Encode(struct {
-			URL      string `json:"url"`
-			Method   string `json:"method,omitempty"`
-			Callback string `json:"callback"`
-			Referer  string `json:"referer,omitempty"`
-			Cause    string `json:"cause"`
-			Error    string `json:"error"`
-		}{weburl.Redact(req.URL), req.Method, req.Trail.Kind, req.Trail.Referer, f.Cause, f.Detail})
+		return jsonLines(w).Encode(service.FailureOf(f))
 	}
-	name := cmp.Or(req.String(), "(start)")
+	name := cmp.Or(f.Request.String(), "(start)")
 	_, err := fmt.Fprintf(w, "%s\t%s\t%s\n", oneLine(name), oneLine(f.Cause), oneLine(f.Detail))
 	return err
 }

@@ -23,6 +23,12 @@ type Failure struct {
 	Error    string `json:"error"`
 }
 
+// FailureOf describes a failed request, without the password in its URL.
+func FailureOf(f frontier.Failure) Failure {
+	req := f.Request
+	return Failure{weburl.Redact(req.URL), req.Method, req.Trail.Kind, req.Trail.Referer, f.Cause, f.Detail}
+}
+
 // A recorder is a job's frontier and its sink in one, and so keeps its items and failures in step with its commits.
 // They are synced before a commit and shown after it, and the committed tally says how many of each to keep after a
 // crash. So what a caller has once read is never taken back or repeated.
@@ -60,10 +66,9 @@ func (r *recorder) Write(_ context.Context, items []scraper.Item) error {
 
 func (r *recorder) Commit(ctx context.Context, checkpoint frontier.Checkpoint) error {
 	for _, result := range checkpoint.Results {
-		if req := result.Lease.Request; result.Step == frontier.Failed {
-			line, err := json.Marshal(Failure{
-				weburl.Redact(req.URL), req.Method, req.Trail.Kind, req.Trail.Referer, result.Cause, result.Detail,
-			})
+		if result.Step == frontier.Failed {
+			failure := frontier.Failure{Request: result.Lease.Request, Cause: result.Cause, Detail: result.Detail}
+			line, err := json.Marshal(FailureOf(failure))
 			if err != nil {
 				return err
 			}
