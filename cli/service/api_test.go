@@ -179,6 +179,31 @@ func TestAJobLowersItsLimits(t *testing.T) {
 	assert.Contains(t, job.Error, "no page succeeded")
 }
 
+// A retitler is a browser whose scripts change each page's title.
+type retitler struct{}
+
+func (retitler) Tabs() int { return 1 }
+
+func (retitler) Render(_ context.Context, res *spider.Response, _ spider.Render) (*spider.Response, error) {
+	return &spider.Response{
+		Request: res.Request, URL: res.URL, Status: res.Status, Header: res.Header,
+		Body: []byte("<html><title>by a script</title>"),
+	}, nil
+}
+
+func TestOnlyAJobWithRenderUsesTheBrowser(t *testing.T) {
+	t.Parallel()
+	config := configIn(t.TempDir())
+	config.Engine.Render.Browser = retitler{}
+	c, site := serve(t, config), serveChain(t, 1, -1)
+	for _, render := range []bool{true, false} {
+		job := c.await(c.crawl(site.url, fmt.Sprintf(`"render": %t`, render)))
+		assert.Equal(t, render, job.Render)
+		item := decode[struct{ Title string }](t, c.get("/api/jobs/"+job.ID+"/items"))
+		assert.Equal(t, render, item.Title == "by a script", item.Title)
+	}
+}
+
 func TestAPrivateStartURLFailsWithTheGuardsMessage(t *testing.T) {
 	t.Parallel()
 	var dials atomic.Int64

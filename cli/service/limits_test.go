@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -64,5 +65,24 @@ func TestAJobWhoseTimeIsUpSaysWhatItLost(t *testing.T) {
 		assert.Equal(t, Finished, job.State)
 		assert.Equal(t, engine.TimeLimit, job.Stats.Reason)
 		assert.Equal(t, "the crawl lost 1 of its requests", job.Error)
+	})
+}
+
+func TestAFullQueueRefusesAJobUntilOneEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newOffline(t)
+		s.mu.Lock()
+		s.jobs = slices.Repeat([]*job{{outcome: Summary{State: Paused}}}, maxUnfinished-1)
+		s.mu.Unlock()
+		post := func() *httptest.ResponseRecorder {
+			return ask(s, http.MethodPost, "/api/jobs", `{"args": {"url": "http://shop.test/slow"}}`)
+		}
+		last, refused := post(), post()
+		require.Equal(t, http.StatusCreated, last.Code)
+		assert.Equal(t, http.StatusTooManyRequests, refused.Code)
+		assert.Contains(t, refused.Body.String(), "10000 jobs are unfinished")
+
+		ask(s, http.MethodPost, "/api/"+last.Header().Get("Location")+"/stop", "")
+		assert.Equal(t, http.StatusCreated, post().Code)
 	})
 }
