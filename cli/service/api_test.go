@@ -22,6 +22,7 @@ import (
 	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/spider"
 )
 
 func TestAJobFromPostToDelete(t *testing.T) {
