@@ -42,6 +42,9 @@ linters:
     presets:
       - std-error-handling # Close, Flush, Remove and the Print family
     rules:
+      # An errback's signature is fixed by an interface that the program never names.
+      - linters: [unparam]
+        text: '\.Fail - result 0'
       # A test's helper keeps a parameter for the reader's sake, and its servers write without checking.
       - path: _test\.go
         linters: [unparam]
