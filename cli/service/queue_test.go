@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -144,6 +145,29 @@ func TestJobsOutliveTheirServer(t *testing.T) {
 		assert.Zero(t, info.Mode().Perm()&0o077, path)
 		return nil
 	}))
+}
+
+func TestAShutdownDoesNotEndAJobThatHasLostPages(t *testing.T) {
+	t.Parallel()
+	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/locked" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		n, _ := strconv.Atoi(r.URL.Path[1:])
+		fmt.Fprintf(w, `<html><a href="/locked?%d"></a><a href="/%d"></a>`, n, n+1)
+	}))
+	t.Cleanup(endless.Close)
+	config := configIn(t.TempDir())
+	c := serve(t, config)
+	id := c.crawl(endless.URL)
+	c.get("/api/jobs/" + id + "/failed?follow&limit=3")
+	c.steer(id, "pause")
+	require.NoError(t, c.service.Close())
+
+	job := serve(t, config).job(id)
+	assert.Positive(t, job.Stats.LostRequests())
+	assert.Equal(t, paused, job.State)
+	assert.Empty(t, job.Error)
 }
 
 func TestAJobThatCouldNotGoOnCanBeResumed(t *testing.T) {
