@@ -27,6 +27,10 @@ func (c *committer) openSinks(ctx context.Context) error {
 			names[resumable.Name()] = true
 		}
 	}
+	finished, err := c.isFinishedJob(ctx)
+	if err != nil {
+		return err
+	}
 	for _, sink := range c.sinks {
 		managed, ok := sink.(scraper.ManagedSink)
 		if !ok {
@@ -42,6 +46,9 @@ func (c *committer) openSinks(ctx context.Context) error {
 		var err error
 		if resumable, ok := sink.(scraper.ResumableSink); ok && job.Checkpoints {
 			job.Position, err = c.frontier.Load(ctx, sinkKey(resumable))
+			if err == nil && finished && job.Position == nil {
+				continue // it would get no item, and opening it could empty a file
+			}
 		}
 		if err == nil {
 			err = managed.Open(ctx, job)
@@ -51,9 +58,19 @@ func (c *committer) openSinks(ctx context.Context) error {
 		}
 		c.opened = append(c.opened, managed)
 	}
-	err := c.commitPositions(ctx)
+	err = c.commitPositions(ctx)
 	c.intact = err == nil
 	return err
+}
+
+// isFinishedJob reports whether an earlier process has left no work. The sinks that it had may still need closing.
+func (c *committer) isFinishedJob(ctx context.Context) (bool, error) {
+	if !c.checkpoints() || !c.job.Resumed {
+		return false, nil
+	}
+	err := c.countPending(ctx)
+	stats := c.stats()
+	return stats.Pending == 0 && stats.Requests()+stats.Items > 0, err
 }
 
 // writeSinks returns the items that any sink rejected, by index.
