@@ -1,9 +1,15 @@
 package cli
 
-import "runtime"
+import (
+	"runtime"
+	"runtime/debug"
+)
 
-// headroom is how much a small heap may grow between two collections.
-const headroom = 48 << 20
+// The heap may grow by half of what is live, and by half of the ballast, between two collections.
+const (
+	growthPercent = 50
+	ballast       = 96 << 20
+)
 
 // withRoomyHeap runs f with fewer collections, unless the user tunes the collector. A crawl keeps little and discards
 // a great deal, so at the default it would collect hundreds of times a second. A higher GOGC would cure that too, but
@@ -11,7 +17,8 @@ const headroom = 48 << 20
 // resident.
 func withRoomyHeap(getenv func(string) string, f func()) {
 	if getenv("GOGC") == "" && getenv("GOMEMLIMIT") == "" {
-		defer runtime.KeepAlive(make([]byte, headroom))
+		debug.SetGCPercent(growthPercent)
+		defer runtime.KeepAlive(make([]byte, ballast))
 	}
 	f()
 }

@@ -36,7 +36,10 @@ func (c *crawl) leaseUntilStopped(ctx context.Context, visit func(frontier.Lease
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for !c.control.isStopping() {
-		room := c.downloads.reserve(c.room())
+		room, saturated := 0, c.program.Saturated()
+		if !saturated {
+			room = c.downloads.reserve(c.room())
+		}
 		offer, err := c.frontier.Lease(ctx, room)
 		c.downloads.unreserve(room - len(offer.Leases))
 		if err != nil {
@@ -56,6 +59,9 @@ func (c *crawl) leaseUntilStopped(ctx context.Context, visit func(frontier.Lease
 			c.control.stop(PageLimit, drainTime)
 		}
 
+		if saturated { // nothing signals the end of a parse
+			offer.Wait = linger
+		}
 		if timer.Stop(); offer.Wait > 0 {
 			timer.Reset(offer.Wait)
 		}

@@ -87,9 +87,11 @@ func (p *page) tree() *html.Node {
 
 // parse builds a tree as soon as a core is free for it.
 func (p *page) parse(parser func([]byte) (*html.Node, error), source []byte) *html.Node {
-	parsers := p.toolkit().parsers
-	parsers <- struct{}{}
-	defer func() { <-parsers }()
+	tools := p.toolkit()
+	tools.waiting.Add(1)
+	tools.parsers <- struct{}{}
+	tools.waiting.Add(-1)
+	defer func() { <-tools.parsers }()
 	root, err := parser(source)
 	if err != nil {
 		raise(fmt.Errorf("parse the page: %w", err))

@@ -52,6 +52,9 @@ type Program struct {
 	tools *toolkit
 }
 
+// Saturated reports whether so many pages wait for a core to parse them that more downloads would only hold memory.
+func (p *Program) Saturated() bool { return p.tools.waiting.Load() >= 16*int64(cap(p.tools.parsers)) }
+
 // Params returns nothing: a plain spider takes no arguments.
 func (s *Spider[T]) Params() []Param { return nil }
 

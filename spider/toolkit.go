@@ -3,6 +3,7 @@ package spider
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // maxSelectors bounds the cache of a spider that makes up selectors as it goes.
@@ -15,6 +16,7 @@ type toolkit struct {
 
 	// parsers has a slot for each tree being built. More than the cores can run would only hold more memory.
 	parsers chan struct{}
+	waiting atomic.Int64 // for one of those slots
 
 	shared sync.Map // for [Shared]: a nil *V to the *V
 
