@@ -39,29 +39,34 @@ func (q *commitQueue) close() {
 	notify(q.urgent)
 }
 
-// A round costs system calls, and in a durable job a sync. So while the crawl has other requests to get on with, the
-// committer lingers for more to come.
+// A round costs system calls, and in a job on disk three syncs. So while the crawl has other requests to get on with,
+// the committer lingers for more to come.
 const (
 	linger       = 5 * time.Millisecond
+	syncedLinger = 8 * linger
 	enoughToGoOn = 32
 )
 
 // await returns the outboxes for the next round. pending counts the requests without an outcome, theirs included.
-func (q *commitQueue) await(pending func() int64) (outboxes []*outbox, last bool) {
+func (q *commitQueue) await(longest time.Duration, pending func() int64) (outboxes []*outbox, last bool) {
 	<-q.ready
-	q.mu.Lock()
-	others := pending() - int64(len(q.outboxes))
-	q.mu.Unlock()
-	if others >= enoughToGoOn {
+	for left := longest; left > 0 && pending()-q.length() >= enoughToGoOn; left -= linger {
 		select {
 		case <-time.After(linger):
 		case <-q.urgent:
+			left = 0
 		}
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	outboxes, q.outboxes = q.outboxes, nil
 	return outboxes, q.closed
+}
+
+func (q *commitQueue) length() int64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return int64(len(q.outboxes))
 }
 
 // The committer makes the visits' work last, in rounds: it stores the children, writes the items, and only then
@@ -80,8 +85,12 @@ type committer struct {
 }
 
 func (c *committer) loop(ctx context.Context) error {
+	longest := linger
+	if c.checkpoints() && c.config.order() != frontier.LevelByLevel { // there the next level waits for the commit
+		longest = syncedLinger
+	}
 	for {
-		outboxes, last := c.commits.await(c.backlog.pending)
+		outboxes, last := c.commits.await(longest, c.backlog.pending)
 		for _, o := range outboxes {
 			c.batches = append(c.batches, o.take())
 		}
