@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -122,6 +123,18 @@ func TestAnEndlessCallbackIsHeldStarvesNoOtherAndIsUnwound(t *testing.T) {
 		assert.True(t, unwound)
 		assert.Empty(t, eng.Stats().Failed)
 	})
+}
+
+func TestOutputFromSeveralGoroutinesIsAllKept(t *testing.T) {
+	s := scripted(func(_ context.Context, _ *response, out *out) error {
+		var emitters sync.WaitGroup
+		for _, path := range paths(200) {
+			emitters.Go(func() { out.Item(path) })
+		}
+		emitters.Wait()
+		return nil
+	}, "http://a.test/")
+	assert.ElementsMatch(t, paths(200), crawl(t, s, new(fakeWeb).config(engine.Config{})).items)
 }
 
 func TestASlowCallbacksOutputFlowsAtOnce(t *testing.T) {

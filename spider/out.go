@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -30,10 +31,13 @@ type Entry struct {
 }
 
 // Out takes a callback's output. Its methods wait while the crawl has no room, and when the crawl stops they unwind
-// the callback, running its defers. Call them only on the callback's own goroutine, before it returns.
+// the callback, running its defers. Call them on the callback's own goroutine, before it returns: the unwinding is a
+// panic, which nothing recovers on a goroutine that the callback has started.
 type Out[T any] struct {
 	kinds *kinds[T]
 	from  *Response // nil in a start function
+
+	mu    sync.Mutex // so that a callback that emits from several goroutines all the same loses nothing
 	yield func(Output, error) bool
 }
 
@@ -100,6 +104,8 @@ func (o *Out[T]) emit(output Output) {
 
 // send reports whether the crawl is still listening.
 func (o *Out[T]) send(output Output) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if o.yield != nil && !o.yield(output, nil) {
 		o.yield = nil
 	}
