@@ -143,16 +143,13 @@ func httpCache(c *crawl, buffer middleware.Download) ([]middleware.Download, err
 	return []middleware.Download{folder.Middleware}, nil
 }
 
-// filter holds an errback's output to the same depth, scope and referer as a callback's.
+// filter holds what an errback or a start function emits for a page to the same depth, scope and referer as a
+// callback's output.
 func (ch *chains) filter(
-	ctx context.Context, failure *spider.Failure, outputs iter.Seq2[spider.Output, error],
+	ctx context.Context, from *spider.Response, outputs iter.Seq2[spider.Output, error],
 ) iter.Seq2[spider.Output, error] {
-	from := failure.Response
-	if from == nil {
-		from = &spider.Response{Request: failure.Request, URL: failure.Request.URL}
-	}
-	errback := func(context.Context, *spider.Response) iter.Seq2[spider.Output, error] { return outputs }
-	return middleware.Chain(middleware.Parse(errback), ch.filters...)(ctx, from)
+	emit := func(context.Context, *spider.Response) iter.Seq2[spider.Output, error] { return outputs }
+	return middleware.Chain(middleware.Parse(emit), ch.filters...)(ctx, from)
 }
 
 func (ch *chains) close() { ch.downloader.Close() }

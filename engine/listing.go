@@ -21,7 +21,6 @@ func (r *runtime) Filter(
 ) iter.Seq2[spider.Output, error] {
 	req := page.Request.Clone()
 	req.AllowOffsite = false // Fetch has set it, but the site of such a page is one that the crawl starts on
-	return r.crawl.chains.filter(ctx, &spider.Failure{Response: &spider.Response{
-		Request: req, URL: page.URL, Status: page.Status, Header: page.Header, Body: page.Body,
-	}}, outputs)
+	from := &spider.Response{Request: req, URL: page.URL, Status: page.Status, Header: page.Header, Body: page.Body}
+	return r.crawl.chains.filter(ctx, from, outputs)
 }

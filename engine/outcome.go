@@ -71,7 +71,11 @@ func (v *visit) fail(failure *spider.Failure) iter.Seq[spider.Output] {
 	if v.from == nil {
 		return nil
 	}
-	outputs := v.crawl.chains.filter(v.ctx, failure, v.crawl.program.Fail(v.ctx, failure))
+	from := failure.Response
+	if from == nil { // the errback's links still need a page to come from
+		from = &spider.Response{Request: failure.Request, URL: failure.Request.URL}
+	}
+	outputs := v.crawl.chains.filter(v.ctx, from, v.crawl.program.Fail(v.ctx, failure, from))
 	return scraper.IterErrback(outputs, func(err error) iter.Seq[spider.Output] {
 		if stop, ok := errors.AsType[*spider.StopError](err); ok {
 			v.crawl.control.stop(Reason(stop.Reason), drainTime)

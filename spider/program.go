@@ -44,7 +44,7 @@ type Program struct {
 	Start   func(ctx context.Context) iter.Seq2[Output, error]
 	Check   func(req *Request) error // whether a stored request still fits one of the callbacks
 	Parse   func(ctx context.Context, res *Response) iter.Seq2[Output, error]
-	Fail    func(ctx context.Context, failure *Failure) iter.Seq2[Output, error]
+	Fail    func(ctx context.Context, failure *Failure, from *Response) iter.Seq2[Output, error]
 	Process func(ctx context.Context, item any) (any, error) // the pipeline
 	Open    func(ctx context.Context) error
 	Close   func(ctx context.Context) error
@@ -124,11 +124,8 @@ func (e erased[T]) parse(ctx context.Context, res *Response) iter.Seq2[Output, e
 	})
 }
 
-func (e erased[T]) fail(ctx context.Context, failure *Failure) iter.Seq2[Output, error] {
-	from := failure.Response
-	if from == nil {
-		from = &Response{Request: failure.Request, URL: failure.Request.URL}
-	}
+// fail resolves the errback's links against from: the failure's response, or a stand-in if none arrived.
+func (e erased[T]) fail(ctx context.Context, failure *Failure, from *Response) iter.Seq2[Output, error] {
 	from.tools = e.tools
 	return outputs(e.kinds, from, func(out *Out[T]) error {
 		callback, _ := e.kinds.decode(failure.Request.Trail) // with no callback, there is no errback either

@@ -175,7 +175,9 @@ func (o *onePage) Build(args spider.Args) (*spider.Program, error) {
 		return func(yield func(spider.Output, error) bool) { yield(spider.Output{Request: o.request}, nil) }
 	}
 	p.Parse = func(ctx context.Context, res *spider.Response) outputs { return o.divert(parse(ctx, res)) }
-	p.Fail = func(ctx context.Context, failure *spider.Failure) outputs { return o.divert(fail(ctx, failure)) }
+	p.Fail = func(ctx context.Context, failure *spider.Failure, from *spider.Response) outputs {
+		return o.divert(fail(ctx, failure, from))
+	}
 	p.Process = func(_ context.Context, item any) (any, error) { return item, nil }
 	p.Open = func(context.Context) error { return nil }
 	p.Close, p.Login = p.Open, nil
