@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/trawl/trawl/internal/wake"
 )
 
 // downloads caps the downloads in flight over all hosts. Awaited fetches wait for a place, and go before the
@@ -38,7 +40,7 @@ func (d *downloads) unreserve(n int) {
 
 func (d *downloads) acquire(ctx context.Context) error {
 	if err := d.places.Acquire(ctx, 1); err != nil {
-		notify(d.freed) // its waiting may have turned the dispatcher away
+		wake.Send(d.freed) // its waiting may have turned the dispatcher away
 		return err
 	}
 	d.free.Add(-1)
@@ -47,7 +49,7 @@ func (d *downloads) acquire(ctx context.Context) error {
 
 func (d *downloads) release() {
 	d.unreserve(1)
-	notify(d.freed)
+	wake.Send(d.freed)
 }
 
 // budget counts the bytes of responses, and of their output, that are not committed yet. Nothing ever waits for it:
@@ -67,6 +69,6 @@ func (b *budget) charge(n int64) { b.used.Add(n) }
 
 func (b *budget) refund(n int64) {
 	if used := b.used.Add(-n); used < b.size && used+n >= b.size {
-		notify(b.freed)
+		wake.Send(b.freed)
 	}
 }

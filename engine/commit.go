@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/wake"
 	"github.com/trawl/trawl/scraper"
 )
 
@@ -27,7 +28,7 @@ func (q *commitQueue) add(o *outbox) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.outboxes = append(q.outboxes, o)
-	notify(q.ready)
+	wake.Send(q.ready)
 }
 
 // close says that the last visit has returned.
@@ -35,8 +36,8 @@ func (q *commitQueue) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = true
-	notify(q.ready)
-	notify(q.urgent)
+	wake.Send(q.ready)
+	wake.Send(q.urgent)
 }
 
 // A round costs system calls, and in a job on disk three syncs. So while the crawl has other requests to get on with,
@@ -132,7 +133,7 @@ func (c *committer) round(ctx context.Context) error {
 		c.ledger.add(b.Tally)
 		c.budget.refund(b.refund)
 	}
-	notify(c.control.changed) // the crawl may be done
+	wake.Send(c.control.changed) // the crawl may be done
 	return nil
 }
 

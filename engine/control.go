@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/trawl/trawl/internal/wake"
 )
 
 // A Reason is why a crawl ended: one of these, or what a spider gave to [spider.Stop].
@@ -44,14 +46,6 @@ func newControl() *control {
 	return c
 }
 
-// notify leaves a mark in a channel that has room for one.
-func notify(signal chan struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
-
 // stop ends leasing. The first reason stands.
 func (c *control) stop(reason Reason, grace time.Duration) {
 	c.mu.Lock()
@@ -87,7 +81,7 @@ func (c *control) setPaused(paused bool) {
 	case !paused && c.resumed != nil:
 		close(c.resumed)
 		c.resumed = nil
-		notify(c.changed)
+		wake.Send(c.changed)
 	}
 }
 

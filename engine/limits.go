@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/wake"
 )
 
 // errLimit interrupts a visit that would pass the page or item limit.
@@ -116,7 +117,7 @@ func (l *limits) change(f func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	f()
-	notify(l.control.changed)
+	wake.Send(l.control.changed)
 }
 
 // admitItem counts an item, and stops the crawl with the last.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/wake"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -171,7 +172,7 @@ func (o *outbox) flush(ctx context.Context) error {
 	taken := o.taken
 	o.submit()
 	o.mu.Unlock()
-	notify(o.crawl.commits.urgent)
+	wake.Send(o.crawl.commits.urgent)
 	select {
 	case <-taken:
 		return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/wake"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -55,7 +56,7 @@ func (b *backlog) update(length int64, idle bool) {
 	b.length.Store(length)
 	b.idle.Store(idle)
 	if length < b.enough {
-		notify(b.short)
+		wake.Send(b.short)
 	}
 }
 
