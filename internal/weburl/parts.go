@@ -45,22 +45,3 @@ func Origin(url string) string {
 	}
 	return p.Scheme + "://" + p.Host
 }
-
-// Redact returns the URL without its user name and password, for logs, stats and archives. It also takes a URL as it
-// was typed, even one that is invalid.
-func Redact(url string) string {
-	if strings.IndexByte(url, '@') < 0 {
-		return url
-	}
-	start := 0
-	if before, _, found := strings.Cut(url, "//"); found && !strings.ContainsAny(before, "/?#@") {
-		start = len(before) + len("//")
-	}
-	authority, _ := cutBefore(url[start:], "/?#")
-	end := start + strings.LastIndexByte(authority, '@') + 1
-	if _, password, found := strings.Cut(authority, ":"); end == start && found && !strings.HasPrefix(authority, "[") &&
-		strings.Trim(password, "0123456789") != "" {
-		end = strings.LastIndexByte(url, '@') + 1 // not a port, so a password with a / ? or # in it
-	}
-	return url[:start] + url[max(start, end):]
-}

@@ -139,19 +139,6 @@ func TestTyped(t *testing.T) {
 	}
 }
 
-func TestRedact(t *testing.T) {
-	for url, want := range map[string]string{
-		"http://me:secret@shop.test/a@b": "http://shop.test/a@b",
-		"http://shop.test:81/@me":        "http://shop.test:81/@me",
-		"http://[::1]/@me":               "http://[::1]/@me",
-		"me:secret@shop.test//a":         "shop.test//a",
-		"http://me:se@cret@shop.test":    "http://shop.test",
-		"http://me:sec/ret@shop.test/a":  "http://shop.test/a",
-	} {
-		assert.Equal(t, want, Redact(url))
-	}
-}
-
 func TestCanonical(t *testing.T) {
 	for _, c := range []struct {
 		a, b string

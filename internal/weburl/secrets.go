@@ -1,14 +1,56 @@
 package weburl
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
-// A value ends where its URL does in a message: at white space, a quote, or the colon before a cause.
-var secretParameter = regexp.MustCompile(`(?i)([?&;](?:key|(?:api|access|app|secret)[-_]?key|` +
+// secretName matches the start of a query parameter that usually holds a secret.
+const secretName = `(?i)([?&;](?:key|(?:api|access|app|secret)[-_]?key|` +
 	`(?:(?:access|api|auth|id|private|refresh|x-amz-security)[-_]?)?token|(?:(?:api|app|client)[-_]?)?secret|` +
-	`passw(?:or)?d|pwd|sig|(?:x-amz-|x-goog-)?signature)=)[^&#\s"]*[^&#\s":]`)
+	`[\w.%\[-]*passw(?:or)?d(?:]|%5d)?|pwd|sig|(?:x-amz-|x-goog-)?signature)=)`
 
-// HideSecrets returns a message in whose URLs the query parameters that usually hold a secret, such as api_key, have
-// no value. Unlike those from [Redact], such URLs cannot be asked for again.
+var (
+	secretInURL = regexp.MustCompile(secretName + `[^&]+`)
+	// In a message a URL ends at white space, a quote, or the colon before a cause.
+	secretInMessage   = regexp.MustCompile(secretName + `[^&\s"]*[^&\s":]`)
+	userInfoInMessage = regexp.MustCompile(`://[^/?#\s"]*@`)
+)
+
+// Redact returns the URL without its user name and password. It also takes a URL as it was typed, even one that is
+// invalid.
+func Redact(url string) string {
+	if strings.IndexByte(url, '@') < 0 {
+		return url
+	}
+	start := 0
+	if before, _, found := strings.Cut(url, "//"); found && !strings.ContainsAny(before, "/?#@") {
+		start = len(before) + len("//")
+	}
+	authority, _ := cutBefore(url[start:], "/?#")
+	end := start + strings.LastIndexByte(authority, '@') + 1
+	if _, password, found := strings.Cut(authority, ":"); end == start && found && !strings.HasPrefix(authority, "[") &&
+		strings.Trim(password, "0123456789") != "" {
+		end = strings.LastIndexByte(url, '@') + 1 // not a port, so a password with a / ? or # in it
+	}
+	return url[:start] + url[max(start, end):]
+}
+
+// WithoutSecrets is [Redact] that also hides the values of the query parameters that usually hold a secret, such as
+// api_key. The result is for people and archives, and cannot be asked for again. The URL may have any scheme.
+func WithoutSecrets(url string) string { return hideValues(secretInURL, Redact(url)) }
+
+// HideSecrets is [WithoutSecrets] for every URL in a message.
 func HideSecrets(message string) string {
-	return secretParameter.ReplaceAllString(message, "${1}(hidden)")
+	if strings.Contains(message, "@") {
+		message = userInfoInMessage.ReplaceAllString(message, "://")
+	}
+	return hideValues(secretInMessage, message)
+}
+
+func hideValues(secret *regexp.Regexp, text string) string {
+	if !strings.Contains(text, "=") {
+		return text
+	}
+	return secret.ReplaceAllString(text, "${1}(hidden)")
 }
