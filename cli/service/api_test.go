@@ -23,6 +23,7 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/site"
 )
 
 func TestAJobFromPostToDelete(t *testing.T) {
@@ -236,7 +237,7 @@ func TestSecretsStayWhereTheyBelong(t *testing.T) {
 		return header.(http.Header)
 	}
 	config := configIn("")
-	config.Engine.Header = http.Header{"X-Api-Key": {"server's"}, "accept-language": {"de"}}
+	config.Engine.Header = http.Header{"X-Api-Key": {"server's"}, "accept-language": {"de"}, "DNT": {"1"}}
 	config.Engine.Credentials = []middleware.Credential{{Host: host, Token: "only for https"}}
 	c := serve(t, config)
 
@@ -244,6 +245,7 @@ func TestSecretsStayWhereTheyBelong(t *testing.T) {
 	assert.Empty(t, headerAt("/plain").Get("X-Api-Key"))
 	assert.Empty(t, headerAt("/plain").Get("Authorization"))
 	assert.Equal(t, "de", headerAt("/plain").Get("Accept-Language"))
+	assert.Equal(t, "1", headerAt("/plain").Get("DNT"))
 
 	c = serve(t, configIn(""))
 	answer := c.call(http.StatusCreated, http.MethodPost, "/api/jobs",
@@ -251,6 +253,29 @@ func TestSecretsStayWhereTheyBelong(t *testing.T) {
 	id := c.await(decode[service.Job](t, answer).ID).ID
 	assert.Equal(t, "Basic YW5uOmh1bnRlcjI=", headerAt("/own").Get("Authorization"))
 	assert.NotContains(t, answer+c.get("/api/jobs")+c.get("/api/jobs/"+id+"/view"), "hunter2")
+}
+
+func TestACallerNeverSeesTheKeyInASpidersURL(t *testing.T) {
+	t.Parallel()
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, `<html><a href="/gone">`)
+	}))
+	defer target.Close()
+	for _, start := range []string{"/", "/gone"} {
+		keyed, err := site.New(site.Options{URLs: []string{target.URL + start + "?api_key=hunter2"}})
+		require.NoError(t, err)
+		config := configIn("")
+		config.Spiders = []spider.Recipe{keyed}
+		c := serve(t, config)
+		job := "/api/jobs/" + c.await(c.post(`{}`)).ID
+		for _, path := range []string{"/api/jobs", job, job + "/failed"} {
+			assert.Contains(t, c.get(path), "api_key=(hidden)", path)
+			assert.NotContains(t, c.get(path), "hunter2", path)
+		}
+	}
 }
 
 func TestFollowingOutlastsTheWriteTimeoutAndIsCutOffByClose(t *testing.T) {

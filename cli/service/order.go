@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/header"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
@@ -114,7 +115,7 @@ func (c *Config) accept(o order) (Job, error) {
 	return job, scraper.Try(func() error {
 		program, err := recipe.Build(job.Args)
 		if err == nil && len(program.StartURLs) > 0 {
-			job.URL = clip(weburl.Redact(program.StartURLs[0]))
+			job.URL = clip(weburl.WithoutSecrets(program.StartURLs[0]))
 		}
 		return err
 	})
@@ -170,11 +171,10 @@ func (c *Config) settingsFor(job *Job) (engine.Config, error) {
 // withholdSecrets keeps a caller from having the server's headers sent to a host of the caller's choice, or the
 // credentials for a host sent there unencrypted.
 func withholdSecrets(config *engine.Config) {
-	header, credentials := config.Header, config.Credentials
+	all, credentials := config.Header, config.Credentials
 	config.Header, config.Credentials = http.Header{}, nil
-	for name, values := range header {
-		switch name = http.CanonicalHeaderKey(name); name {
-		case "Accept", "Accept-Language", "From", "User-Agent":
+	for name, values := range all {
+		if name = http.CanonicalHeaderKey(name); header.IsHarmless(name) {
 			config.Header[name] = values
 		}
 	}

@@ -23,10 +23,13 @@ type Failure struct {
 	Error    string `json:"error"`
 }
 
-// FailureOf describes a failed request, without the password in its URL.
+// FailureOf describes a failed request, without the secrets in its URLs.
 func FailureOf(f frontier.Failure) Failure {
 	req := f.Request
-	return Failure{weburl.Redact(req.URL), req.Method, req.Trail.Kind, req.Trail.Referer, f.Cause, f.Detail}
+	return Failure{
+		URL: weburl.WithoutSecrets(req.URL), Method: req.Method, Callback: req.Trail.Kind,
+		Referer: weburl.WithoutSecrets(req.Trail.Referer), Cause: f.Cause, Error: f.Detail,
+	}
 }
 
 // A recorder is a job's frontier and its sink in one, and so keeps its items and failures in step with its commits.

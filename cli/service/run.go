@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/fill"
 )
@@ -162,7 +163,8 @@ func (s *Service) end(j *job, state State, cause error) {
 	job.Failures, _, _ = j.failures.watch()
 	log := s.log.With("job", j.id, "pages", job.Pages, "items", job.Items)
 	if cause != nil {
-		job.Error, log = cause.Error(), log.With("error", cause)
+		job.Error = weburl.HideSecrets(cause.Error())
+		log = log.With("error", job.Error)
 	}
 	if state == Stopped {
 		job.Stats.Reason = engine.Stopped
