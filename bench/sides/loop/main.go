@@ -5,7 +5,6 @@ package main
 import (
 	"io"
 	"net/http"
-	"sync"
 
 	"github.com/PuerkitoBio/goquery"
 
@@ -15,30 +14,7 @@ import (
 func main() {
 	peer.Main(func(crawl *peer.Crawl) {
 		client := &http.Client{Transport: peer.Transport()}
-		todo, found := make(chan string), make(chan []string)
-		var workers sync.WaitGroup
-		for range peer.InFlight {
-			workers.Go(func() {
-				for link := range todo {
-					found <- visit(crawl, client, link)
-				}
-			})
-		}
-		for queue, busy := crawl.Starts, 0; len(queue) > 0 || busy > 0; {
-			var offer chan string
-			var next string
-			if len(queue) > 0 {
-				offer, next = todo, queue[0]
-			}
-			select {
-			case offer <- next:
-				queue, busy = queue[1:], busy+1
-			case links := <-found:
-				queue, busy = append(queue, links...), busy-1
-			}
-		}
-		close(todo)
-		workers.Wait()
+		peer.Walk(crawl.Starts, func(link string) []string { return visit(crawl, client, link) })
 	})
 }
 

@@ -64,6 +64,12 @@ func Main(run func(*Crawl)) {
 	Check(errors.Join(buffer.Flush(), file.Close()))
 }
 
+// Must returns value, or ends the program as [Check] does.
+func Must[T any](value T, err error) T {
+	Check(err)
+	return value
+}
+
 // Check ends the program on an error: a benchmark's run is whole or worthless.
 func Check(err error) {
 	if err != nil {
