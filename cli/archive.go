@@ -53,5 +53,5 @@ func (t *archiveTopic) apply(a *app, p *plan) error {
 		}
 		return err
 	})
-	return checkFilePath("warc", t.path)
+	return a.files.write("--warc", t.path)
 }

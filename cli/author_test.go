@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,6 +97,7 @@ func TestABadSettingIsRefusedFromEverySource(t *testing.T) {
 		"it takes one value":                      {"config", "--config", writeConfig(t, "delay = [1, 2]")},
 		"it is set twice":                         {"config", "--config", writeConfig(t, "per-host = 1\nper_host = 2")},
 		"crawl.toml line 2":                       {"config", "--config", writeConfig(t, "\ndelay = 2s")},
+		"cannot name another":                     {"config", "--config", writeConfig(t, "config = 'other.toml'")},
 		"no such file":                            {"config", "--config", "missing.toml"},
 	} {
 		got := runCLI(t, nil, args...)
@@ -107,6 +110,10 @@ func TestFetch(t *testing.T) {
 	url, _ := teaShop(t)
 	assert.Equal(t, result{stdout: `<h1>Green <b>tea</b></h1>`}, runCLI(t, nil, "fetch", url+"/green"))
 	assert.Contains(t, runCLI(t, nil, "fetch", url, "--headers").stdout, "Content-Type: text/html")
+	moved := httptest.NewServer(http.RedirectHandler("/new", http.StatusFound))
+	defer moved.Close()
+	assert.Regexp(t, `(?s)^302 .*Location: /new`,
+		runCLI(t, nil, "fetch", moved.URL, "--headers", "--no-redirect", "--ignore-robots").stdout)
 	got := runCLI(t, nil, "fetch", url+"/gone")
 	assert.Equal(t, exitFailed, got.code)
 	assert.Contains(t, got.stderr, "status 404")

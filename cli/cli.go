@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -79,12 +80,15 @@ type app struct {
 	spiders []spider.Recipe
 	demo    *demo
 
+	list      urlList
 	downloads downloadFlags
 
 	config     engine.Config
-	settings   *pflag.FlagSet // the one definition of each setting
+	settings   *pflag.FlagSet     // the one definition of each setting
+	names      map[topic][]string // of each topic's settings
+	sources    map[string]string  // for each setting that is not at its default, where it was set
 	configFile string
-	sources    map[string]string // for each setting that is not at its default, where it was set
+	files      namedFiles
 	console    *console
 	log        *slog.Logger
 }
@@ -116,11 +120,11 @@ func (p process) run(options ...Option) int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	err := root.ExecuteContext(p.interrupted)
 	if err != nil && !started {
-		err = usage(fmt.Errorf("%w (see %s --help)", err, p.name))
+		err = usage(fmt.Errorf("%s (see %s --help)", strings.Join(strings.Fields(err.Error()), " "), p.name))
 	}
 
 	if err != nil && (p.interrupted.Err() == nil || !errors.Is(err, context.Canceled)) {
-		fmt.Fprintf(a.console, "%s: %s\n", p.name, oneLine(err.Error()))
+		fmt.Fprintf(a.console, "%s: %s\n", p.name, oneLine(weburl.HideSecrets(err.Error())))
 	}
 	if p.interrupted.Err() != nil && exitCode(err) != exitUsage {
 		return exitInterrupted

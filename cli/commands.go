@@ -2,10 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/internal/version"
 	"github.com/trawl/trawl/spider"
@@ -15,12 +15,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: a.name, Short: "Crawl web sites, with no code or with a spider written in Go"}
 	if a.isTool {
 		// Flags may come before the command's name, which cobra finds only if it knows which of them take a value.
-		a.settings.VisitAll(func(flag *pflag.Flag) {
-			hidden := *flag
-			hidden.Hidden = true
-			root.Flags().AddFlag(&hidden)
-		})
-		root.AddCommand(a.siteCommand())
+		a.addSettings(root, nil)
+		root.AddCommand(a.siteCommand(), a.newCommand(), a.runCommand())
 		if a.demo != nil {
 			root.AddCommand(a.demoCommand())
 		}
@@ -28,10 +24,9 @@ func (a *app) rootCommand() *cobra.Command {
 		root = a.spiderCommand()
 		_ = root.RegisterFlagCompletionFunc("arg", a.completeArgument) // fails only for a flag that is not defined
 	}
-	root.AddCommand(a.authorCommands()...)
-	root.AddCommand(a.stateCommands()...)
-	root.AddCommand(a.workerCommands()...)
-	root.AddCommand(a.serviceCommands()...)
+	root.AddCommand(a.listCommand(), a.fetchCommand(), a.parseCommand(), a.shellCommand(), a.configCommand())
+	root.AddCommand(a.jobCommands()...)
+	root.AddCommand(a.pushCommand(), a.serveCommand(), a.versionCommand())
 	root.Version = version.Number
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
@@ -44,7 +39,7 @@ func (a *app) spiderCommand() *cobra.Command {
 		cmd.Use, cmd.Short = a.name+" SPIDER", "Run a spider"
 	}
 	cmd.Args = cobra.MaximumNArgs(1)
-	return a.withSettings(cmd, func(_ *cobra.Command, args []string) error {
+	return a.withSettings(cmd, a.settingsOf(a.all()), func(args []string) error {
 		recipe, err := a.findSpider(strings.Join(args, ""))
 		if err != nil {
 			return err
@@ -62,8 +57,30 @@ func (a *app) findSpider(name string) (spider.Recipe, error) {
 		}
 		names = append(names, recipe.Name())
 	}
+	known := strings.Join(names, ", ")
 	if name == "" {
-		return nil, usage(fmt.Errorf("name the spider to run: %s", strings.Join(names, ", ")))
+		return nil, usage(fmt.Errorf("name the spider to run: %s", known))
 	}
-	return nil, usage(fmt.Errorf("%q is no command and no spider (%s); see %s --help", name, strings.Join(names, ", "), a.name))
+	return nil, usage(fmt.Errorf("%q is no command and no spider (%s); see %s --help", name, known, a.name))
+}
+
+func (a *app) listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the spiders", Long: a.describeSpiders(), Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			for _, recipe := range a.spiders {
+				fmt.Fprintln(a.stdout, recipe.Name())
+			}
+		},
+	}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			fmt.Fprintf(a.stdout, "Trawl %s (%s, %s)\n", version.Number, runtime.Version(), platform)
+		},
+	}
 }

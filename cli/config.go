@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -19,11 +17,13 @@ func (a *app) configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",
 		Short: "Print the settings in force, and where each was set",
-		Long: "Print the settings in force, in the form of " + configName + ". Each comes from the first that has it: a flag,\n" +
-			"a variable such as CRAWL_PER_HOST, " + configName + ", the spider's code, the defaults. Secrets are hidden.",
-		Args: cobra.NoArgs,
+		Long: "Print the settings in force, in the form of crawl.toml. Each comes from the first that has it:\n" +
+			"a flag, a variable such as CRAWL_PER_HOST, crawl.toml, the spider's code, the defaults.\n" +
+			"Secrets are hidden.",
+		Args:       cobra.NoArgs,
+		SuggestFor: []string{"settings"},
 	}
-	return a.withSettings(cmd, func(*cobra.Command, []string) error {
+	return a.withSettings(cmd, a.settingsOf(a.all()), func([]string) error {
 		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 		a.settings.VisitAll(func(flag *pflag.Flag) {
 			if flag.Name == "config" {
@@ -45,9 +45,12 @@ func tomlValue(flag *pflag.Flag) string {
 	quote := func(text string) string {
 		if secret && text != "" {
 			text = "(hidden)"
+		} else if strings.Contains(text, "://") {
+			text = weburl.WithoutSecrets(text)
 		}
-		quoted, _ := json.Marshal(withoutPassword(text)) // a string always encodes, and is then valid TOML too
-		return string(quoted)
+		var quoted strings.Builder
+		_ = jsonLines(&quoted).Encode(text) // a string always encodes, and is then valid TOML too
+		return strings.TrimSpace(quoted.String())
 	}
 	if list, ok := flag.Value.(pflag.SliceValue); ok {
 		var texts []string
@@ -57,18 +60,9 @@ func tomlValue(flag *pflag.Flag) string {
 		return "[" + strings.Join(texts, ", ") + "]"
 	}
 	text := flag.Value.String()
-	if _, err := strconv.ParseFloat(text, 64); flag.Value.Type() == "bool" || err == nil && flag.Value.Type() != "string" {
+	_, err := strconv.ParseFloat(text, 64)
+	if kind := flag.Value.Type(); kind == "bool" || err == nil && kind != "string" {
 		return text
 	}
 	return quote(text)
-}
-
-var passwordParameter = regexp.MustCompile(`(?i)(password=)[^&]*`)
-
-// withoutPassword takes the credentials out of a URL, such as a database's.
-func withoutPassword(text string) string {
-	if !strings.Contains(text, "://") {
-		return text
-	}
-	return passwordParameter.ReplaceAllString(weburl.Redact(text), "${1}(hidden)")
 }

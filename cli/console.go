@@ -24,8 +24,8 @@ const eraseLine = "\r\x1b[K"
 func newConsole(w io.Writer) *console { return &console{w: w, terminal: terminalOf(w)} }
 
 // terminalOf returns a reader or writer as a file if it is a terminal, and otherwise nil.
-func terminalOf[Stream any](stream Stream) *os.File {
-	if file, ok := any(stream).(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+func terminalOf(stream any) *os.File {
+	if file, ok := stream.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		return file
 	}
 	return nil

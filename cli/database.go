@@ -42,27 +42,30 @@ func (t *databaseTopic) apply(*app, *plan) error {
 	return nil
 }
 
-// sinkFor returns the sink for an output, if that names a database.
-func (t *databaseTopic) sinkFor(output string, replace bool) (sink scraper.Sink, isDatabase bool, err error) {
-	newSink, address, err := t.choose(output)
+// sinkFor returns the sink for an output that names a database, and nil for any other.
+func (t *databaseTopic) sinkFor(a *app, output string, replace bool) (scraper.Sink, error) {
+	newSink, address, err := t.choose(a, output)
 	if err != nil || newSink == nil {
-		return nil, err != nil, err
+		return nil, err
 	}
 	options := t.options
 	options.Replace = replace
 	for i, field := range options.Key {
 		options.Key[i] = strings.TrimSpace(field)
 	}
-	database, err := newSink(address, options)
-	if err == nil && slices.Contains(t.addresses, address) {
-		err = fmt.Errorf("output %s is given twice", database.Name())
+	sink, err := newSink(address, options)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(t.addresses, address) {
+		return nil, fmt.Errorf("output %s is given twice", sink.Name())
 	}
 	t.addresses = append(t.addresses, address)
-	return database, true, err
+	return sink, nil
 }
 
 // choose returns no function for an output that is a feed.
-func (t *databaseTopic) choose(output string) (newSink NewDatabase, address string, err error) {
+func (t *databaseTopic) choose(a *app, output string) (newSink NewDatabase, address string, err error) {
 	if scheme, rest, isURL := strings.Cut(output, "://"); isURL {
 		switch scheme = strings.ToLower(scheme); {
 		case scheme != "postgres" && scheme != "postgresql": // the rest is not shown, for it may hold a password
@@ -85,12 +88,11 @@ func (t *databaseTopic) choose(output string) (newSink NewDatabase, address stri
 		return nil, "", errors.New("a database cannot go to standard output; name a file")
 	}
 	address, err = filepath.Abs(path)
-	return t.sqlite, address, errors.Join(err, checkFilePath("output", path))
+	return t.sqlite, address, errors.Join(err, a.files.write("output", path))
 }
 
 // leftOut is the error for a part that was asked for, but that the program was built without.
 func leftOut(part, pkg, option string) error {
-	return fmt.Errorf("built without %s; import github.com/trawl/trawl/%s and pass %s to cli.Main, "+
-		"or pass extras.All()",
-		part, pkg, option)
+	return fmt.Errorf("built without %s; import %s/%s and pass %s to cli.Main, or pass extras.All()",
+		part, frameworkModule, pkg, option)
 }

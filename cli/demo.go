@@ -31,12 +31,13 @@ func Demo[T any](site http.Handler, newSpider func(startURL string) *spider.Spid
 
 func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Run the example spider on a practice bookshop, served on this machine",
-		Args:  cobra.NoArgs,
+		Use:        "demo",
+		Short:      "Run the example spider on a practice bookshop, served on this machine",
+		Args:       cobra.NoArgs,
+		SuggestFor: []string{"bench"},
 	}
 	onlyServe := cmd.Flags().Bool("serve", false, "only serve the bookshop, for your own spiders, until interrupted")
-	return a.withSettings(cmd, func(*cobra.Command, []string) error {
+	return a.withSettings(cmd, a.settingsOf(a.all()), func([]string) error {
 		address, stop, err := a.demo.serve()
 		if err != nil {
 			return err

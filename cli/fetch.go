@@ -14,11 +14,19 @@ import (
 )
 
 func (a *app) fetchCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "fetch URL", Short: "Print one page as a spider would get it", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "fetch URL", Short: "Print one page as a spider would get it", SuggestFor: []string{"view"},
+		Args: cobra.ExactArgs(1), PreRunE: refuseUnused,
+	}
 	headers := cmd.Flags().Bool("headers", false, "print the final URL, the status and the headers, not the body")
-	return a.withSettings(cmd, func(_ *cobra.Command, args []string) error {
+	noRedirect := cmd.Flags().Bool("no-redirect", false, "print a redirect, not the page that it leads to")
+	return a.withSettings(cmd, a.settingsOf(a.downloading()), func(args []string) error {
+		var accept []int
+		if *noRedirect {
+			accept = []int{301, 302, 303, 307, 308}
+		}
 		return a.browse(func(get getter) error {
-			res, err := get(args[0])
+			res, err := get(args[0], accept...)
 			switch {
 			case res == nil:
 				return err
@@ -37,8 +45,17 @@ func printHeaders(w io.Writer, res *spider.Response) error {
 	return res.Header.Write(w)
 }
 
+// typedURL makes a URL of an argument.
+func typedURL(text string) (string, error) {
+	url, err := weburl.Typed(text)
+	if err != nil {
+		return "", usage(fmt.Errorf("URL %q: %w", weburl.Redact(text), err))
+	}
+	return url, nil
+}
+
 // A getter downloads a URL as it was typed. With an unwanted status it gives both the response and an error.
-type getter func(url string) (*spider.Response, error)
+type getter func(url string, acceptStatus ...int) (*spider.Response, error)
 
 // browse lets f download pages as a crawl would, with one set of cookies, but with no job and no output.
 func (a *app) browse(f func(get getter) error) error {
@@ -49,13 +66,13 @@ func (a *app) browse(f func(get getter) error) error {
 	}
 	var result error
 	browser := spider.New("browse", noCallback{}).OnOpen(func(ctx context.Context) error {
-		result = f(func(text string) (*spider.Response, error) {
-			url, err := weburl.Typed(text)
+		result = f(func(text string, acceptStatus ...int) (*spider.Response, error) {
+			url, err := typedURL(text)
 			if err != nil {
-				return nil, usage(fmt.Errorf("URL %q: %w", weburl.Redact(text), err))
+				return nil, err
 			}
 			typed.Store(weburl.Origin(url), true)
-			return spider.Fetch(ctx, spider.Request{URL: url})
+			return spider.Fetch(ctx, spider.Request{URL: url, AcceptStatus: acceptStatus})
 		})
 		return nil
 	})
@@ -68,7 +85,7 @@ func (noCallback) Parse(context.Context, *spider.Response, *spider.Out[struct{}]
 
 // tryOut runs a spider with the settings that decide what a download gives, and leaves jobs and feeds alone.
 func (a *app) tryOut(recipe spider.Recipe, adjust func(*plan), topics ...topic) (err error) {
-	p, err := a.newPlan(recipe, append(topics, &a.pace, &a.network, &a.browser, &a.report)...)
+	p, err := a.newPlan(recipe, append(topics, a.downloading()...)...)
 	defer func() { err = errors.Join(err, p.close()) }()
 	if err != nil {
 		return err

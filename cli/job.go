@@ -16,9 +16,10 @@ import (
 	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/weburl"
 )
 
-func (a *app) stateCommands() []*cobra.Command {
+func (a *app) jobCommands() []*cobra.Command {
 	var asJSON bool
 	status := a.jobCommand("status", "Show a job's counts, also while it runs",
 		func(ctx context.Context, job frontier.Stored) error { return a.showStatus(ctx, job, asJSON) })
@@ -32,7 +33,7 @@ func (a *app) stateCommands() []*cobra.Command {
 // jobCommand returns a command on the job that --state, or the only argument, names.
 func (a *app) jobCommand(name, short string, run func(context.Context, frontier.Stored) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " --state DIR", Short: short, Args: cobra.MaximumNArgs(1)}
-	return a.withSettings(cmd, func(cmd *cobra.Command, args []string) error {
+	return a.withSettings(cmd, a.settingsOf(nil, "state", "job"), func(args []string) error {
 		if len(args) > 0 {
 			if a.sources["state"] == fromFlag {
 				return usage(errors.New("name the job once, with --state or as the argument"))
@@ -81,7 +82,7 @@ func (a *app) showStatus(ctx context.Context, job frontier.Stored, asJSON bool) 
 	}
 	fmt.Fprintf(a.stdout, "Spider %s, begun %s, %s: %s, %s, %s.\n", oneLine(status.Spider),
 		status.Started.Local().Format(time.DateTime), state,
-		quantity(pagesOf(stats), "page"), quantity(stats.Items, "item"), humanize.IBytes(uint64(stats.Bytes)))
+		quantity(stats.Pages(), "page"), quantity(stats.Items, "item"), humanize.IBytes(uint64(stats.Bytes)))
 	for _, line := range countLines(stats) {
 		fmt.Fprintln(a.stdout, line)
 	}
@@ -108,7 +109,7 @@ func writeFailure(w io.Writer, f frontier.Failure, asJSON bool) error {
 	if asJSON {
 		return jsonLines(w).Encode(service.FailureOf(f))
 	}
-	name := cmp.Or(f.Request.String(), "(start)")
+	name := cmp.Or(weburl.HideSecrets(f.Request.String()), "(start)")
 	_, err := fmt.Fprintf(w, "%s\t%s\t%s\n", oneLine(name), oneLine(f.Cause), oneLine(f.Detail))
 	return err
 }

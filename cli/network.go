@@ -59,7 +59,11 @@ func (t *networkTopic) apply(a *app, p *plan) error {
 	if c.HTTP.Timeout == 0 || c.HTTP.IdleTimeout == 0 {
 		return usage(errors.New("--timeout and --idle-timeout cannot be 0; give a long time such as 24h"))
 	}
-	return usage(cmp.Or(t.addHeaders(c), t.addCredentials(c), t.chooseProxies(a, c), t.chooseCacheMode(c)))
+	return usage(cmp.Or(
+		a.files.read("--cookies", c.CookieFile), a.files.read("--ca", c.HTTP.CAFile),
+		a.files.read("--proxy-list", t.proxyList),
+		t.addHeaders(c), t.addCredentials(c), t.chooseProxies(a, c), t.chooseCacheMode(c),
+	))
 }
 
 func (t *networkTopic) addHeaders(c *engine.Config) error {
@@ -152,7 +156,7 @@ func (t *networkTopic) chooseCacheMode(c *engine.Config) error {
 	switch {
 	case (t.offline || t.revalidate) && c.Cache.Dir == "":
 		return errors.New("--offline and --revalidate need a cache; name its folder with --cache")
-	case t.offline: // also where crawl.toml says to revalidate
+	case t.offline:
 		c.Cache.Mode = cache.Offline
 	case t.revalidate:
 		c.Cache.Mode = cache.Revalidate

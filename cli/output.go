@@ -61,65 +61,86 @@ func splitFormat(output string) (path, format string) {
 	if parts := regexp.MustCompile(`^(.+):((?i)[a-z]+(\.gz|\.zst)?)$`).FindStringSubmatch(output); parts != nil {
 		path, format = parts[1], parts[2]
 	}
-	if path == "/dev/stdout" {
+	if isStdout(path) {
 		path = "-"
 	}
 	return path, format
 }
 
+func isStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
+
 func (t *outputTopic) apply(a *app, p *plan) error {
 	for i, name := range t.options.Fields {
 		t.options.Fields[i] = strings.TrimSpace(name)
 	}
-	var files []string
+	var feeds []string
 	for i, output := range t.outputs() {
 		replace := i >= len(t.add)
-		sink, isDatabase, err := a.database.sinkFor(output, replace)
-		if !isDatabase {
-			sink, err = t.newFeed(a, output, replace, &files)
+		sink, err := a.database.sinkFor(a, output, replace)
+		if sink == nil && err == nil {
+			path, format := splitFormat(output)
+			options := t.options
+			options.Replace, options.Format, options.Name = replace, format, feedName(path, feeds)
+			sink, err = newFeed(a, p.recipe.Name(), path, options)
+			if slices.Contains(feeds, path) {
+				err = fmt.Errorf("output %s is given twice", path)
+			}
+			feeds = append(feeds, path)
 		}
 		if err != nil {
 			return usage(err)
 		}
 		p.sinks = append(p.sinks, sink)
 	}
-	if len(files) == 0 && (len(t.options.Fields) > 0 || t.options.BatchItems > 0 || t.options.BatchSize > 0) {
-		return usage(errors.New("--columns, --batch-items and --batch-size are for files, and the output is a database"))
-	}
-	written := slices.Concat(files, a.database.addresses)
-	if stats, err := filepath.Abs(a.report.statsFile); err == nil && slices.Contains(written, stats) {
-		return usage(fmt.Errorf("--stats %s would overwrite the items; name another file", a.report.statsFile))
+	if len(feeds) == 0 && (len(t.options.Fields) > 0 || t.options.BatchItems > 0 || t.options.BatchSize > 0) {
+		return usage(errors.New("--columns, --batch-items and --batch-size are for files, not for a database"))
 	}
 	return t.fill.apply(a, p)
 }
 
-// newFeed returns the sink for an output that is no database, and adds its absolute path to files.
-func (t *outputTopic) newFeed(a *app, output string, replace bool, files *[]string) (scraper.Sink, error) {
-	path, format := splitFormat(output)
-	options := t.options
-	options.Replace, options.Format = replace, format
-	file, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	namesakes := 0
-	for _, other := range *files {
-		if other == file {
-			return nil, fmt.Errorf("output %s is given twice", path)
-		} else if filepath.Base(other) == filepath.Base(file) {
+// feedName tells a feed from earlier ones that have its name in other folders. It is empty if there are none.
+func feedName(path string, earlier []string) (name string) {
+	namesakes := 1
+	for _, other := range earlier {
+		if filepath.Base(other) == filepath.Base(path) {
 			namesakes++
-			options.Name = fmt.Sprintf("%s (%d)", filepath.Base(file), namesakes+1)
+			name = fmt.Sprintf("%s (%d)", filepath.Base(path), namesakes)
 		}
 	}
-	*files = append(*files, file)
+	return name
+}
+
+func newFeed(a *app, spiderName, path string, options feed.Options) (scraper.Sink, error) {
 	if path == "-" {
+		if err := a.files.redirected("standard output", a.stdout, true); err != nil {
+			return nil, err
+		}
 		return feed.Stream(a.stdout, options)
 	}
 	if !strings.Contains(filepath.Dir(path), "{") { // A folder with a placeholder is made.
-		err = checkFilePath("output", cmp.Or(path, "."))
+		if err := checkFilePath("output", path); err != nil {
+			return nil, err
+		}
 	}
-	sink, invalid := feed.New(path, options)
-	return fileFeed{sink}, cmp.Or(err, invalid)
+	sink, err := feed.New(path, options)
+	if err != nil {
+		return nil, err
+	}
+	claim := func(itemType string) error {
+		names := strings.NewReplacer("{spider}", asFileName(spiderName), "{type}", asFileName(itemType))
+		file := fileAt("output "+path, names.Replace(path))
+		file.written, file.batches = true, options.BatchItems > 0 || options.BatchSize > 0
+		return a.files.add(file)
+	}
+	if strings.Contains(path, "{type}") {
+		return typedFeed{fileFeed{sink}, claim, map[string]bool{}}, nil
+	}
+	return fileFeed{sink}, claim("")
+}
+
+// asFileName spells a name as a feed does in the place of a placeholder.
+func asFileName(name string) string {
+	return cmp.Or(strings.Join(regexp.MustCompile(`[\pL\p{Nd}_-]+`).FindAllString(name, -1), "_"), "items")
 }
 
 // A fileFeed is a feed for which a file that it cannot use is a fault in the arguments.
@@ -131,4 +152,23 @@ func (f fileFeed) Open(ctx context.Context, job scraper.Job) error {
 		return usage(err)
 	}
 	return err
+}
+
+// A typedFeed has a file for each type of item, whose name is known only when the first such item comes.
+type typedFeed struct {
+	fileFeed
+	claim   func(itemType string) error
+	claimed map[string]bool
+}
+
+func (f typedFeed) Write(ctx context.Context, items []scraper.Item) error {
+	for _, item := range items {
+		if !f.claimed[item.Type] {
+			if err := f.claim(item.Type); err != nil {
+				return err
+			}
+			f.claimed[item.Type] = true
+		}
+	}
+	return f.Feed.Write(ctx, items)
 }

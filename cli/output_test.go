@@ -73,8 +73,8 @@ func TestABadOutputIsRefusedBeforeAnyRequest(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+"/object.json", []byte("{}"), 0o600))
 	for want, args := range map[string][]string{
 		"does not hold a JSON list": {"-o", dir + "/object.json"},
-		"given twice":               {"-o", dir + "/a.csv", "-O", dir + "/./a.csv"},
-		"would overwrite the items": {"-o", dir + "/a.json", "--stats", dir + "/./a.json"},
+		"given twice":               {"-o", "-", "-O", "-:csv"},
+		"the same file":             {"-o", dir + "/a.json", "--stats", dir + "/./a.json"},
 		"cli.Formats":               {"-o", dir + "/a.parquet"},
 		"unknown format":            {"-o", "-:yaml"},
 		"is a folder":               {"-o", dir},

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware/throttle"
 )
@@ -71,16 +70,5 @@ func token(p *string) value {
 		}
 		*p = text
 		return nil
-	}}
-}
-
-// zeroAsNone makes v write engine.None for 0, in a field whose zero value means the default.
-func zeroAsNone[N ~int64 | ~float64](v value, p *N) value {
-	return value{v.kind, v.get, func(text string) error {
-		err := v.set(text)
-		if err == nil && *p == 0 {
-			*p = engine.None
-		}
-		return err
 	}}
 }

@@ -20,9 +20,10 @@ func (a *app) parseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "parse URL",
 		Short: "Take one page through a callback, and print its items and requests",
-		Long: "Take one page through a callback. Its items go to standard output and its requests are listed; --depth follows\n" +
-			"them. No feed or job is touched.",
-		Args: cobra.ExactArgs(1),
+		Long: "Take one page through a callback. Its items go to standard output and its requests are listed;\n" +
+			"--depth follows them. No feed or job is touched.",
+		Args:    cobra.ExactArgs(1),
+		PreRunE: refuseUnused,
 	}
 	var page onePage
 	name := cmd.Flags().String("spider", "", "the spider's `NAME`, if there are several")
@@ -30,13 +31,13 @@ func (a *app) parseCommand() *cobra.Command {
 	cmd.Flags().StringVar(&page.data, "data", "", "the callback's fields, as `JSON`")
 	cmd.Flags().BoolVar(&page.pipeline, "pipeline", false, "also take the items through the pipeline")
 
-	return a.withSettings(cmd, func(_ *cobra.Command, args []string) error {
+	return a.withSettings(cmd, a.settingsOf(a.downloading(), "arg"), func(args []string) error {
 		recipe, err := a.findSpider(*name)
 		if err != nil {
 			return err
 		}
-		if page.url, err = weburl.Typed(args[0]); err != nil {
-			return usage(fmt.Errorf("URL %q: %w", weburl.Redact(args[0]), err))
+		if page.url, err = typedURL(args[0]); err != nil {
+			return err
 		}
 		return a.tryOut(recipe, func(p *plan) {
 			page.Recipe, p.recipe = p.recipe, &page
@@ -47,7 +48,8 @@ func (a *app) parseCommand() *cobra.Command {
 				if reason == "depth" {
 					verdict = "follow"
 				}
-				fmt.Fprintln(a.console, oneLine(fmt.Sprintf("%s %s -> %s %s", verdict, req, req.Trail.Kind, req.Trail.Data)))
+				line := fmt.Sprintf("%s %s -> %s %s", verdict, req, req.Trail.Kind, req.Trail.Data)
+				fmt.Fprintln(a.console, oneLine(weburl.HideSecrets(line)))
 			}
 		}, &a.arguments)
 	})
@@ -62,7 +64,8 @@ type onePage struct {
 
 func (o *onePage) Build(args spider.Args) (*spider.Program, error) {
 	// A spider that must be told where to start, as "site" must, has been told.
-	if slices.ContainsFunc(o.Params(), func(p spider.Param) bool { return p.Name == "url" && p.Required }) && args["url"] == nil {
+	needsURL := slices.ContainsFunc(o.Params(), func(p spider.Param) bool { return p.Name == "url" && p.Required })
+	if needsURL && args["url"] == nil {
 		args["url"] = []string{o.url}
 	}
 	program, err := o.Recipe.Build(args)
@@ -73,7 +76,8 @@ func (o *onePage) Build(args spider.Args) (*spider.Program, error) {
 		return o.kind == "" || strings.HasSuffix(strings.ToLower("."+kind), strings.ToLower("."+o.kind))
 	})
 	if i < 0 {
-		return nil, fmt.Errorf("spider %s has no callback %s; it has %s", o.Name(), o.kind, strings.Join(program.Kinds, ", "))
+		known := strings.Join(program.Kinds, ", ")
+		return nil, fmt.Errorf("spider %s has no callback %s; it has %s", o.Name(), o.kind, known)
 	}
 	req := &spider.Request{URL: o.url, Trail: spider.Trail{Kind: program.Kinds[i], Data: []byte(o.data)}}
 	if err := program.Check(req); err != nil {

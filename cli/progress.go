@@ -21,7 +21,8 @@ func (a *app) showProgress(stats func() engine.Stats) (stop func()) {
 		return func() {}
 	}
 	// Items that go to the same terminal would run through a live line.
-	live := a.console.terminal != nil && a.getenv("TERM") != "dumb" && (!a.output.toStdout() || terminalOf(a.stdout) == nil)
+	mingled := a.output.toStdout() && terminalOf(a.stdout) != nil
+	live := a.console.terminal != nil && a.getenv("TERM") != "dumb" && !mingled
 	every := logEvery
 	if live {
 		every = liveEvery
@@ -44,7 +45,7 @@ func (a *app) showProgress(stats func() engine.Stats) (stop func()) {
 			if live {
 				a.console.setStatus(progressLine(s, rate))
 			} else {
-				a.log.Info("progress", "pages", pagesOf(s), "per_second", int(rate), "items", s.Items,
+				a.log.Info("progress", "pages", s.Pages(), "per_second", int(rate), "items", s.Items,
 					"queued", s.Pending, "failed", s.Failed.Total())
 			}
 		}
@@ -58,11 +59,10 @@ func (a *app) showProgress(stats func() engine.Stats) (stop func()) {
 	}
 }
 
-func pagesOf(s engine.Stats) int64 { return s.Pages() }
-
 func progressLine(s engine.Stats, rate float64) string {
 	return fmt.Sprintf("%s  %s pages (%.0f/s)  %s items  %s queued  %s failed", s.Elapsed.Truncate(time.Second),
-		humanize.Comma(pagesOf(s)), rate, humanize.Comma(s.Items), humanize.Comma(s.Pending), humanize.Comma(s.Failed.Total()))
+		humanize.Comma(s.Pages()), rate, humanize.Comma(s.Items), humanize.Comma(s.Pending),
+		humanize.Comma(s.Failed.Total()))
 }
 
 // A speedometer gives the pages a second over its last few readings.
@@ -80,5 +80,5 @@ func (m *speedometer) read(s engine.Stats) float64 {
 	if s.Elapsed == first.Elapsed {
 		return 0
 	}
-	return float64(pagesOf(s)-pagesOf(first)) / (s.Elapsed - first.Elapsed).Seconds()
+	return float64(s.Pages()-first.Pages()) / (s.Elapsed - first.Elapsed).Seconds()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -23,33 +22,27 @@ func (a *app) pushCommand() *cobra.Command {
 		Long:    "Add URLs to a job that workers share. They go to the spider's first callback, as its start URLs do.",
 		Example: "  crawl push --state redis://127.0.0.1 https://shop.example/new",
 	}
-	listName := cmd.Flags().String("urls", "", "read URLs from `FILE`: one a line, or CSV; - is standard input")
-	return a.withSettings(cmd, func(cmd *cobra.Command, typed []string) error {
+	cmd.Flags().StringVar(&a.list.name, "urls", "", "read URLs from `FILE`: one a line, or CSV; - is standard input")
+	return a.withSettings(cmd, a.settingsOf(nil, "state", "job"), func(typed []string) error {
 		switch {
 		case !isRedis(a.state.place):
 			return usage(errors.New("push adds to a job that workers share; add --state redis://HOST"))
-		case len(typed) == 0 && *listName == "":
+		case len(typed) == 0 && a.list.name == "":
 			return usage(errors.New("no URL to push; give at least one, or --urls FILE"))
 		}
 		var entries []frontier.Entry
 		for _, text := range typed {
-			url, err := weburl.Typed(text)
+			url, err := typedURL(text)
 			if err != nil {
-				return usage(fmt.Errorf("URL %q: %w", weburl.Redact(text), err))
+				return err
 			}
 			entries = append(entries, pushedEntry(url))
 		}
-		if *listName == "" {
-			return a.push(cmd.Context(), entries, func(func(string, error) bool) {})
-		}
-		list := &urlList{name: *listName}
-		defer list.close()
-		if err := list.open(cmd.Context(), a.stdin); errors.Is(err, context.Canceled) {
+		defer a.list.close()
+		if err := a.list.open(a); err != nil {
 			return err
-		} else if err != nil {
-			return usage(err)
 		}
-		return a.push(cmd.Context(), entries, list.urls)
+		return a.push(a.interrupted, entries)
 	})
 }
 
@@ -60,7 +53,7 @@ func pushedEntry(url string) frontier.Entry {
 }
 
 // push adds the entries and then the listed URLs.
-func (a *app) push(ctx context.Context, entries []frontier.Entry, listed iter.Seq2[string, error]) error {
+func (a *app) push(ctx context.Context, entries []frontier.Entry) error {
 	job, err := a.workers.stored(a, a.state.place)
 	if err != nil {
 		return err
@@ -74,7 +67,7 @@ func (a *app) push(ctx context.Context, entries []frontier.Entry, listed iter.Se
 		entries = entries[:0]
 		return err
 	}
-	for url, err := range listed {
+	for url, err := range a.list.urls {
 		if err == nil && len(entries) >= pushBatch {
 			err = send()
 		}

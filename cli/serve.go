@@ -5,13 +5,12 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine/frontier"
 )
 
-func (a *app) serviceCommands() []*cobra.Command {
+func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run spiders as jobs behind an HTTP API, with a dashboard",
@@ -20,16 +19,18 @@ func (a *app) serviceCommands() []*cobra.Command {
 		Example: "  " + a.name + ` serve --state jobs
   curl -H "Authorization: Bearer $CRAWL_TOKEN" 127.0.0.1:6800/api/jobs \
     -d '{"spider": "site", "args": {"url": "https://example.com/"}}'`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: refuseUnused,
 	}
-	return []*cobra.Command{a.withSettings(cmd, func(*cobra.Command, []string) error { return a.serve() })}
+	used := a.settingsOf(a.downloading(), "state", "listen", "max-jobs")
+	return a.withSettings(cmd, used, func([]string) error { return a.serve() })
 }
 
 func (a *app) serve() (err error) {
-	if err := a.refuseCrawlFlags(); err != nil {
-		return usage(err)
+	if a.isTool {
+		a.preferBreadthFirst()
 	}
-	p, err := a.newPlan(nil, &a.limits, &a.pace, &a.network, &a.browser, &a.report)
+	p, err := a.newPlan(nil, a.downloading()...)
 	defer func() { err = errors.Join(err, p.close()) }()
 	if err != nil {
 		return err
@@ -77,9 +78,6 @@ func (a *app) serviceConfig(p *plan) (service.Config, error) {
 	for _, recipe := range a.spiders {
 		config.Spiders = append(config.Spiders, a.withSecrets(recipe))
 	}
-	if a.isTool && !a.settings.Changed("breadth-first") {
-		config.Engine.BreadthFirst = true // as "site" goes
-	}
 	switch {
 	case config.Dir == "":
 		return config, nil
@@ -88,22 +86,4 @@ func (a *app) serviceConfig(p *plan) (service.Config, error) {
 	}
 	_, err := a.state.inFolder(frontier.Runs{})
 	return config, err
-}
-
-// refuseCrawlFlags refuses the flags that only a single crawl has a use for. crawl.toml may have them, for the
-// other commands.
-func (a *app) refuseCrawlFlags() error {
-	var blank app
-	flags := pflag.NewFlagSet("crawl", pflag.ContinueOnError)
-	for _, t := range []topic{
-		&blank.arguments, &blank.output, &blank.database, &blank.archive, &blank.workers, &blank.state,
-	} {
-		t.define(&blank, flags)
-	}
-	for name, source := range a.sources {
-		if source == fromFlag && name != "state" && (name == "stats" || flags.Lookup(name) != nil) {
-			return fmt.Errorf("--%s is for a single crawl; a job's arguments and items go over HTTP", name)
-		}
-	}
-	return nil
 }

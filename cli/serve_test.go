@@ -80,8 +80,8 @@ func TestServeRefusesSettingsThatCannotWork(t *testing.T) {
 		code int
 		text string
 	}{
-		"serve -o items.csv":                       {exitUsage, "--output is for a single crawl"},
-		"serve -a url=x":                           {exitUsage, "--arg is for a single crawl"},
+		"serve -o items.csv":                       {exitUsage, "no use for --output"},
+		"serve -a url=x":                           {exitUsage, "no use for --arg"},
 		"serve --state redis://127.0.0.1:1":        {exitUsage, "not in Redis"},
 		"serve --state jobs":                       {exitUsage, "cli.Disk(disk.New)"},
 		"serve --listen localhost":                 {exitUsage, "give an address such as"},

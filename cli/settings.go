@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -27,6 +30,7 @@ type topics struct {
 	workers   workersTopic
 	state     stateTopic
 	dashboard dashboardTopic
+	stats     statsTopic
 	report    reportTopic
 }
 
@@ -34,29 +38,66 @@ type topics struct {
 func (t *topics) all() []topic {
 	return []topic{
 		&t.arguments, &t.output, &t.database, &t.limits, &t.pace, &t.network, &t.browser, &t.archive, &t.workers,
-		&t.state, &t.dashboard, &t.report,
+		&t.state, &t.dashboard, &t.stats, &t.report,
 	}
+}
+
+// downloading returns the topics that decide what a download gives, for the commands that have no output and no job.
+func (t *topics) downloading() []topic {
+	return []topic{&t.limits, &t.pace, &t.network, &t.browser, &t.report}
 }
 
 func (a *app) defineSettings() {
 	a.config = a.config.WithDefaults()
-	a.settings = pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	a.settings, a.names = pflag.NewFlagSet("settings", pflag.ContinueOnError), map[topic][]string{}
 	a.settings.SortFlags = false
 	a.settings.StringVar(&a.configFile, "config", "", "read settings from this `FILE`, in place of ./crawl.toml")
 	for _, t := range a.all() {
-		t.define(a, a.settings)
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		flags.SortFlags = false
+		t.define(a, flags)
+		flags.VisitAll(func(flag *pflag.Flag) { a.names[t] = append(a.names[t], flag.Name) })
+		a.settings.AddFlagSet(flags)
 	}
 }
 
-// withSettings gives a command the settings as flags, and has run called once all their sources are read.
-func (a *app) withSettings(cmd *cobra.Command, run func(cmd *cobra.Command, args []string) error) *cobra.Command {
+// settingsOf returns the names of the topics' settings, and more.
+func (a *app) settingsOf(topics []topic, more ...string) []string {
+	for _, t := range topics {
+		more = append(more, a.names[t]...)
+	}
+	return append(more, "config")
+}
+
+// addSettings gives a command every setting as a flag. Its help shows only those that it uses.
+func (a *app) addSettings(cmd *cobra.Command, used []string) {
 	cmd.Flags().SortFlags = false
-	cmd.Flags().AddFlagSet(a.settings)
+	a.settings.VisitAll(func(setting *pflag.Flag) {
+		flag := *setting
+		flag.Hidden = !slices.Contains(used, flag.Name)
+		cmd.Flags().AddFlag(&flag)
+	})
+}
+
+// withSettings gives a command the settings, and has run called once all their sources are read.
+func (a *app) withSettings(cmd *cobra.Command, used []string, run func(args []string) error) *cobra.Command {
+	a.addSettings(cmd, used)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := a.readSources(); err != nil {
+		if err := a.readSources(cmd.Flags()); err != nil {
 			return usage(err)
 		}
-		return run(cmd, args)
+		return run(args)
 	}
 	return cmd
+}
+
+// refuseUnused is the PreRunE of a command at which a flag such as -o would raise a false hope. The environment and
+// crawl.toml may still have that setting, for the other commands.
+func refuseUnused(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			err = usage(fmt.Errorf("%s has no use for --%s, which is for a single crawl", cmd.Name(), flag.Name))
+		}
+	})
+	return err
 }

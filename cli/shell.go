@@ -17,11 +17,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
-const shellHelp = `SELECTOR           the text of each match: CSS (also ::text and ::attr(name)), //xpath, re:PATTERN or json:PATH
+const shellHelp = `SELECTOR           the text of each match: CSS, CSS::attr(name), //xpath, re:PATTERN or json:PATH
 markup SELECTOR    the HTML of each match
 links [SELECTOR]   the links, as a spider would follow them
 headers            the status and headers
@@ -30,12 +31,13 @@ quit`
 
 func (a *app) shellCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "shell URL|FILE",
-		Short: "Try selectors on a page",
-		Long:  "Try selectors on a page. Each line that you type is one of:\n\n" + shellHelp,
-		Args:  cobra.ExactArgs(1),
+		Use:     "shell URL|FILE",
+		Short:   "Try selectors on a page",
+		Long:    "Try selectors on a page. Each line that you type is one of:\n\n" + shellHelp,
+		Args:    cobra.ExactArgs(1),
+		PreRunE: refuseUnused,
 	}
-	return a.withSettings(cmd, func(_ *cobra.Command, args []string) error {
+	return a.withSettings(cmd, a.settingsOf(a.downloading()), func(args []string) error {
 		return a.browse(func(get getter) error {
 			sh := &shell{get: get, out: a.stdout}
 			if err := sh.open(args[0]); err != nil {
@@ -46,7 +48,7 @@ func (a *app) shellCommand() *cobra.Command {
 					break
 				}
 				if err := sh.do(line); err != nil {
-					fmt.Fprintln(a.console, "error:", oneLine(err.Error()))
+					fmt.Fprintln(a.console, "error:", oneLine(weburl.HideSecrets(err.Error())))
 				}
 			}
 			return nil
@@ -110,7 +112,8 @@ func savedPage(path string) (*spider.Response, error) {
 	// Without the charset that the table adds: a saved page names its own.
 	kind, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(path)), ";")
 	req := &spider.Request{URL: "http://saved.invalid/" + filepath.Base(path)}
-	return &spider.Response{Request: req, URL: req.URL, Status: http.StatusOK, Header: http.Header{"Content-Type": {kind}}, Body: body}, nil
+	header := http.Header{"Content-Type": {kind}}
+	return &spider.Response{Request: req, URL: req.URL, Status: http.StatusOK, Header: header, Body: body}, nil
 }
 
 func (sh *shell) do(line string) error {

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/site"
 )
 
@@ -30,7 +28,6 @@ func (a *app) siteCommand() *cobra.Command {
 	var (
 		recipe   = a.siteRecipe()
 		options  site.Options
-		listName string
 		markdown bool
 	)
 	cmd := &cobra.Command{
@@ -49,30 +46,28 @@ func (a *app) siteCommand() *cobra.Command {
 	flags.StringVar(&options.Each, "each", "", "give an item for each match of `SELECTOR`, with the fields inside it")
 	flags.StringArrayVar(&options.Allow, "allow", nil, "follow only the links that match `REGEXP`")
 	flags.StringArrayVar(&options.Deny, "deny", nil, "follow no link that matches `REGEXP`")
-	flags.StringVar(&listName, "urls", "", "read start URLs from `FILE`: one a line, or CSV; - is standard input")
+	flags.StringVar(&a.list.name, "urls", "", "read start URLs from `FILE`: one a line, or CSV; - is standard input")
 	flags.BoolVar(&options.Sitemap, "sitemap", false, "also crawl the pages in the sites' sitemaps")
 	flags.BoolVar(&markdown, "markdown", false, "add each page's main text as the field markdown")
 	a.downloads.defineOn(flags)
 
-	return a.withSettings(cmd, func(_ *cobra.Command, urls []string) error {
+	return a.withSettings(cmd, a.settingsOf(a.all()), func(urls []string) error {
 		options.URLs, options.Files = urls, a.downloads.names()
 		if markdown {
 			if options.Markdown = recipe.Markdown; recipe.Markdown == nil {
 				return usage(site.ErrNoMarkdown)
 			}
 		}
-		return a.crawlSite(options, listName)
+		return a.crawlSite(options)
 	})
 }
 
-func (a *app) crawlSite(options site.Options, listName string) error {
+func (a *app) crawlSite(options site.Options) error {
 	if options.Sitemap && a.config.MaxDepth == engine.None {
 		return usage(errors.New("a sitemap's pages are one link from the start, so --depth 0 has none; use --depth 1"))
 	}
-	list := &urlList{name: listName}
-	defer list.close()
-	if listName != "" {
-		options.List = list.urls
+	if a.list.name != "" {
+		options.List = a.list.urls
 	}
 	s, err := site.New(options)
 	if err == nil {
@@ -81,26 +76,17 @@ func (a *app) crawlSite(options site.Options, listName string) error {
 	if err != nil {
 		return usage(err)
 	}
-	var recipe spider.Recipe = s
-	if listName != "" {
-		if err := list.open(a.interrupted, a.stdin); errors.Is(err, context.Canceled) {
-			return err
-		} else if err != nil {
-			return usage(err)
-		}
-		recipe = listedSites{s, list}
+	defer a.list.close()
+	if err := a.list.open(a); err != nil {
+		return err
 	}
-	if !a.settings.Changed("breadth-first") {
+	a.preferBreadthFirst()
+	return a.crawl(s)
+}
+
+// preferBreadthFirst makes that order the default, as it is for the site spider.
+func (a *app) preferBreadthFirst() {
+	if a.sources["breadth-first"] == "" {
 		a.config.BreadthFirst = true
 	}
-	return a.crawl(recipe)
 }
-
-// listedSites is the site spider with start URLs that its program does not show.
-type listedSites struct {
-	spider.Recipe
-	list *urlList
-}
-
-// Input tells the job of this list from that of another.
-func (l listedSites) Input() string { return l.list.digest }

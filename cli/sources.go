@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/pflag"
@@ -23,13 +25,9 @@ const (
 )
 
 // readSources gives each setting its value from the first that has one: the flags, the environment, crawl.toml.
-func (a *app) readSources() error {
+func (a *app) readSources(flags *pflag.FlagSet) error {
 	a.sources = map[string]string{}
-	a.settings.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed {
-			a.sources[flag.Name] = fromFlag
-		}
-	})
+	flags.Visit(func(flag *pflag.Flag) { a.sources[flag.Name] = fromFlag })
 	if err := a.readEnvironment(); err != nil {
 		return err
 	}
@@ -37,10 +35,11 @@ func (a *app) readSources() error {
 }
 
 func (a *app) readEnvironment() error {
+	overruled := a.overruled()
 	for _, pair := range a.environ {
 		name, text, _ := strings.Cut(pair, "=")
 		key, ours := strings.CutPrefix(name, envPrefix)
-		if !ours || text == "" || name == "CRAWL_TOKEN" || a.isSecretArgument(name) {
+		if !ours || text == "" || name == tokenVar || a.isSecretArgument(name) || overruled[settingName(key)] {
 			continue
 		}
 		if err := a.set(key, name, strings.Split(strings.TrimSpace(text), "\n")); err != nil {
@@ -48,6 +47,22 @@ func (a *app) readEnvironment() error {
 		}
 	}
 	return nil
+}
+
+// overruled returns the settings that answer a question which the sources read so far have answered by another: -q on
+// the command line is to beat verbose in crawl.toml.
+func (a *app) overruled() map[string]bool {
+	overruled := map[string]bool{}
+	for name, rivals := range map[string][]string{
+		"output": {"overwrite"}, "overwrite": {"output"}, "quiet": {"verbose"}, "verbose": {"quiet"},
+		"proxy": {"proxy-list"}, "proxy-list": {"proxy"}, "offline": {"revalidate"}, "revalidate": {"offline"},
+		"again": {"incremental", "expiry"},
+	} {
+		for _, rival := range rivals {
+			overruled[rival] = a.sources[name] != "" && a.settings.Lookup(name).Value.String() != "false"
+		}
+	}
+	return overruled
 }
 
 func (a *app) isSecretArgument(variable string) bool {
@@ -72,12 +87,19 @@ func (a *app) readConfigFile() error {
 		}
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	overruled := a.overruled()
 	for _, key := range slices.Sorted(maps.Keys(table)) {
-		if err := a.set(key, path, textsOf(table[key], pairSeparator(settingName(key)))); err != nil {
+		name := settingName(key)
+		if name == "config" {
+			return fmt.Errorf("%s: %s: one file cannot name another; use --config or CRAWL_CONFIG", path, key)
+		} else if overruled[name] || table[key] == "" && a.settings.Lookup(name) != nil {
+			continue
+		}
+		if err := a.set(key, path, textsOf(table[key], pairSeparator(name))); err != nil {
 			return fmt.Errorf("%s: %s: %w", path, key, err)
 		}
 	}
-	return nil
+	return a.files.read("the settings in", path)
 }
 
 // textsOf writes a value of crawl.toml as it would be given to a flag, once for each element or pair.
@@ -93,6 +115,10 @@ func textsOf(value any, separator string) (texts []string) {
 				texts = append(texts, key+cmp.Or(separator, "=")+text)
 			}
 		}
+	case float64:
+		texts = []string{strconv.FormatFloat(value, 'f', -1, 64)}
+	case time.Time:
+		texts = []string{value.Format(time.RFC3339Nano)}
 	default:
 		texts = []string{fmt.Sprint(value)}
 	}
@@ -132,7 +158,7 @@ func (a *app) set(key, source string, texts []string) error {
 			return fmt.Errorf("%q is not valid: %w", text, err)
 		}
 	}
-	flag.Changed, a.sources[flag.Name] = true, source
+	a.sources[flag.Name] = source
 	return nil
 }
 

@@ -65,10 +65,8 @@ func (a *app) inputOf(p *plan) (string, error) {
 		return "", usage(err)
 	}
 	input := slices.Sorted(slices.Values(slices.Concat(program.StartURLs, a.arguments.pairs)))
-	if wrapped, ok := p.recipe.(secretive); ok {
-		if listed, ok := wrapped.Recipe.(listedSites); ok {
-			input = append(input, listed.Input())
-		}
+	if a.list.digest != "" {
+		input = append(input, a.list.digest)
 	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", input))), nil
 }
@@ -108,7 +106,7 @@ func (t *stateTopic) advise(a *app, stats engine.Stats) (lines []string) {
 			next = "Add --again to crawl everything anew."
 		}
 		lines = append(lines, fmt.Sprintf("This job is already finished (%s, %s), so there is nothing to do.",
-			quantity(pagesOf(stats), "page"), quantity(stats.Items, "item")), next)
+			quantity(stats.Pages(), "page"), quantity(stats.Items, "item")), next)
 	case stats.Reason == engine.PageLimit || stats.Reason == engine.ItemLimit:
 		lines = append(lines, "The limit counts over the whole job. To go on, give a higher limit or none.")
 	case stats.Reason != engine.Finished:

@@ -28,7 +28,7 @@ func summarize(s engine.Stats) []string {
 		ending = fmt.Sprintf("Stopped (%s)", oneLine(string(s.Reason)))
 	}
 	headline := fmt.Sprintf("%s after %s: %s, %s, %s.", ending, s.Elapsed.Round(10*time.Millisecond),
-		quantity(pagesOf(s), "page"), quantity(s.Items, "item"), humanize.IBytes(uint64(s.Bytes)))
+		quantity(s.Pages(), "page"), quantity(s.Items, "item"), humanize.IBytes(uint64(s.Bytes)))
 	return append([]string{headline}, countLines(s)...)
 }
 
@@ -69,7 +69,8 @@ func countLines(s engine.Stats) (lines []string) {
 		add("lost", quantity(lost, "request")+", not counting pages that are merely missing")
 	}
 	for _, url := range byCount(s.Collapsed) {
-		add("warning", fmt.Sprintf("%s more pages redirect to %s; is it a log-in wall?", humanize.Comma(s.Collapsed[url]), url))
+		pages := humanize.Comma(s.Collapsed[url])
+		add("warning", fmt.Sprintf("%s more pages redirect to %s; is it a log-in wall?", pages, url))
 	}
 	return lines
 }

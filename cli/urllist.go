@@ -19,22 +19,36 @@ const maxPipedList = 16 << 30
 // A urlList is the file of --urls. It is read twice: whole before any request, so that a bad line costs no crawl,
 // and then as the crawl needs it.
 type urlList struct {
-	name   string
+	name   string // empty if there is no list
 	file   *os.File
 	named  bool   // it is a copy that has to be removed
 	digest string // of its URLs
 }
 
-// open checks the list, which is standard input if its name is "-". The caller closes it, also after an error.
-func (l *urlList) open(ctx context.Context, stdin io.Reader) (err error) {
+// open checks the list, if there is one. The caller closes it, also after an error.
+func (l *urlList) open(a *app) error {
+	if l.name == "" {
+		return nil
+	}
+	var err error
 	if l.name == "-" {
-		l.name, err = "standard input", l.copyOf(ctx, stdin)
+		l.name = "standard input"
+		err = cmp.Or(l.copyOf(a.interrupted, a.stdin), a.files.redirected(l.name, a.stdin, false))
 	} else {
-		err = l.openFile(ctx)
+		err = cmp.Or(l.openFile(a.interrupted), a.files.read("--urls", l.name))
 	}
 	if err != nil {
-		return fmt.Errorf("--urls: %w", err)
+		err = fmt.Errorf("--urls: %w", err)
+	} else {
+		err = l.check(a.interrupted)
 	}
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return usage(err)
+}
+
+func (l *urlList) check(ctx context.Context) error {
 	digest := sha256.New()
 	for url, err := range l.urls {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
@@ -81,6 +95,9 @@ func (l *urlList) copyOf(ctx context.Context, pipe io.Reader) (err error) {
 }
 
 func (l *urlList) urls(yield func(string, error) bool) {
+	if l.file == nil {
+		return
+	}
 	for url, err := range site.ReadList(io.NewSectionReader(l.file, 0, math.MaxInt64)) {
 		if err != nil {
 			err = fmt.Errorf("%s: %w", l.name, err)

@@ -38,13 +38,19 @@ func count[N int | int64](p *N, least N) value {
 
 // countOrNone is a count for a field of the Config in which 0 is written engine.None.
 func countOrNone(p *int) value {
-	v := count(p, 0)
-	return value{v.kind, func() string {
+	v := zeroAsNone(count(p, 0), p)
+	v.get = func() string {
 		if *p == 0 {
 			return ""
 		}
 		return fmt.Sprint(max(*p, 0))
-	}, func(text string) error {
+	}
+	return v
+}
+
+// zeroAsNone makes v write engine.None for 0, in a field whose zero value means the default.
+func zeroAsNone[N ~int | ~int64 | ~float64](v value, p *N) value {
+	return value{v.kind, v.get, func(text string) error {
 		err := v.set(text)
 		if err == nil && *p == 0 {
 			*p = engine.None
@@ -93,9 +99,13 @@ func share(p *float64) value {
 func size(p *int64) value {
 	return value{"SIZE", func() string {
 		if *p == 0 {
-			return "0"
+			return ""
 		}
-		return humanize.IBytes(uint64(*p))
+		short := humanize.IBytes(uint64(*p))
+		if n, _ := humanize.ParseBytes(short); n == uint64(*p) {
+			return short
+		}
+		return fmt.Sprint(*p, " B")
 	}, func(text string) error {
 		n, err := humanize.ParseBytes(text)
 		if err != nil || n == 0 || n > math.MaxInt64 {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/engine/frontier"
@@ -90,5 +89,3 @@ func (t *workersTopic) open(url string, sharing frontier.Sharing) (SharedJob, er
 	}
 	return job, nil
 }
-
-func (a *app) workerCommands() []*cobra.Command { return []*cobra.Command{a.pushCommand()} }

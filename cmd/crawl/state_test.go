@@ -106,6 +106,16 @@ func TestAJobIsResumedMendedAndRunAgain(t *testing.T) {
 	assert.Len(t, asked, 5)
 }
 
+func TestFailedRequestsAreListedWithoutTheirSecrets(t *testing.T) {
+	t.Parallel()
+	j := newKeptJob(t, map[string]string{"/": "/a?token=hunter2", "/a": "/gone?api_key=hunter2"})
+	j.crawl(0)
+	for _, out := range []string{j.run(0, "failed"), j.run(0, "failed", "--json")} {
+		assert.Contains(t, out, "/gone?api_key=(hidden)")
+		assert.NotContains(t, out, "hunter2")
+	}
+}
+
 func TestAJobRefusesAFeedThatWasChanged(t *testing.T) {
 	t.Parallel()
 	j := newKeptJob(t, map[string]string{"/": "/a", "/a": "/b", "/b": ""})

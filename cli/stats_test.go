@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,4 +27,17 @@ func TestStatsFileHasTheFillRates(t *testing.T) {
 	assert.Equal(t, 1, stats.Parsed)
 	require.Len(t, stats.Filled, 3)
 	assert.Equal(t, "title 100%", stats.Filled[2].Field+" "+stats.Filled[2].Percent())
+}
+
+func TestStatsOnStandardOutputFollowTheItems(t *testing.T) {
+	url, _ := servePages(t, map[string]string{"/": "<title>Home</title>"})
+	t.Chdir(t.TempDir())
+	assert.Regexp(t, `(?s)^\{"url":.*"parsed": 1,`, runCLI(t, nil, "site", url, "--stats", "-").stdout)
+}
+
+func TestStatsThatCannotBeWrittenCostNoCrawl(t *testing.T) {
+	url, requests := servePages(t, nil)
+	got := runCLI(t, nil, "site", url, "--stats", filepath.Join(t.TempDir(), strings.Repeat("long", 100)))
+	assert.Equal(t, exitUsage, got.code, got.stderr)
+	assert.Zero(t, requests.Load())
 }
