@@ -16,7 +16,8 @@ type Item struct {
 	JSON  []byte // Value on one line, with no HTML escapes; fields are in struct order
 }
 
-// An ItemID names an item within all runs of all jobs. An item that is delivered again after a crash has the same.
+// An ItemID names a place on a page, within all runs of all jobs. An item that is delivered again after a crash has the
+// same. If the page has changed meanwhile, another item may have it, so compare the content too before dropping one.
 type ItemID struct {
 	Page    [16]byte // from the run and the request
 	Ordinal uint64   // among the items of that request
@@ -93,6 +94,9 @@ type Job struct {
 	Checkpoints bool
 	// Resumed says that this run goes on from an earlier one, or joins other workers.
 	Resumed bool
+	// Finished says that the job has no work left. The sink completes what it began in an earlier process, and
+	// replaces nothing else.
+	Finished bool
 	// Position is this sink's last committed position, or nil.
 	Position []byte
 }

@@ -26,6 +26,7 @@ type batch struct {
 type row struct {
 	index int // among the items
 	id    scraper.ItemID
+	alone bool // its page gave no other item
 	cells []cell
 }
 
@@ -52,8 +53,8 @@ func (b *batch) number(field []byte) int {
 }
 
 // add makes a row of an item. The optional fields are null unless the item has them, so that an upsert clears them.
-func (b *batch) add(index int, item scraper.Item, optional, key []string) {
-	start := len(b.cells)
+func (b *batch) add(items []scraper.Item, index int, optional, key []string) {
+	item, start := &items[index], len(b.cells)
 	for field := range record.Fields(item.JSON) {
 		b.cells = append(b.cells, cell{b.number(field.Name), valueOf(field)})
 	}
@@ -64,6 +65,7 @@ func (b *batch) add(index int, item scraper.Item, optional, key []string) {
 		}
 	}
 	r := row{index: index, id: item.ID, cells: b.cells[start:]}
+	r.alone = item.ID.Ordinal == 0 && (index+1 == len(items) || items[index+1].ID.Page != item.ID.Page)
 	if err := r.check(key); err != nil {
 		b.rejected[index] = err
 		return

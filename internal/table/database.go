@@ -58,8 +58,6 @@ type Dialect struct {
 	IgnoresCase bool
 	// Override is what an INSERT needs before its SELECT, to fill a column that numbers itself.
 	Override string
-	// KeyOnly ends the definition of a table whose columns are all in its primary key.
-	KeyOnly string
 }
 
 // A Type is the type of a column.

@@ -96,6 +96,54 @@ func jobCases() map[string]func(*store) {
 			s.abandon(plain, durableJob(true), append(again, again...))
 			assert.Equal(s, []string{"1", "1"}, s.rows("SELECT * FROM books"))
 		},
+		"a page that has changed since the crash loses no item and repeats none": func(s *store) {
+			at := func(n int) string {
+				return fmt.Sprintf(`{"n":%d,"at":%q}`, n, time.Now().Format(time.RFC3339Nano))
+			}
+			s.abandon(plain, durableJob(false), page(1, at(3), at(2), at(1)))
+			s.abandon(plain, durableJob(true), page(1, at(4), at(3), at(2)))
+			s.abandon(plain, durableJob(true), page(1, at(2), at(5), at(4), at(3), at(2)))
+			assert.Equal(s, []string{"1", "2", "2", "3", "4", "5"}, s.rows("SELECT n FROM books ORDER BY n"))
+		},
+		"times from before the job and after it tell items apart": func(s *store) {
+			for _, year := range []int{1998, 1999, 2998, 2999} {
+				s.abandon(plain, durableJob(true), page(1, fmt.Sprintf(`{"at":"%d-01-01T00:00:00Z"}`, year)))
+			}
+			assert.Len(s, s.rows("SELECT * FROM books"), 4)
+		},
+		"a page's only item is known by its first field": func(s *store) {
+			for _, item := range []string{`{"n":1,"views":7}`, `{"n":1,"views":8}`, `{"n":2,"views":9}`} {
+				s.abandon(plain, durableJob(true), page(1, item))
+			}
+			assert.Equal(s, []string{"1|7", "2|9"}, s.rows("SELECT * FROM books ORDER BY n"))
+		},
+		"equal items in two parts of a page, or of its errback, are all kept": func(s *store) {
+			items := page(1, `{"n":1}`, `{"n":1}`, `{"n":1}`, `{"n":1}`)
+			items[3].ID.Ordinal = 1 << 63
+			for _, part := range [][]scraper.Item{items[3:], items[:2], items[1:], items} {
+				s.abandon(plain, durableJob(true), part)
+			}
+			assert.Len(s, s.rows("SELECT * FROM books"), 4)
+		},
+		"with a key, a changed page updates its rows": func(s *store) {
+			byID := table.Options{Key: []string{"id"}}
+			s.abandon(byID, durableJob(false), page(1, `{"id":1,"v":1}`))
+			s.abandon(byID, durableJob(true), page(1, `{"id":2,"v":2}`, `{"id":1,"v":3}`))
+			assert.Equal(s, []string{"1|3", "2|2"}, s.rows("SELECT * FROM books ORDER BY id"))
+		},
+		"a worker that joins a finished job replaces only what it had begun to": func(s *store) {
+			replace, late := table.Options{Replace: true}, durableJob(true)
+			late.Finished = true
+			s.fill(plain, `{"n":0}`)
+			require.NoError(s, s.open(replace, late).Close(s.Context(), scraper.Finished))
+			assert.Equal(s, []string{"0"}, s.rows("SELECT * FROM books"))
+
+			late.Started, late.Finished = late.Started.Add(time.Hour), false
+			s.abandon(replace, late, page(1, `{"n":1}`))
+			late.Finished = true
+			require.NoError(s, s.open(replace, late).Close(s.Context(), scraper.Finished))
+			assert.Equal(s, []string{"1"}, s.rows("SELECT * FROM books"))
+		},
 		"a new run clears the finished one's ledger": func(s *store) {
 			require.NoError(s, s.abandon(plain, durableJob(false), page(1, `{"n":1}`)).Close(s.Context(), scraper.Finished))
 			next := durableJob(false)

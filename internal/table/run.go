@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/trawl/trawl/scraper"
 )
@@ -39,8 +40,10 @@ type run struct {
 	dialect  Dialect
 	id       int64
 	target   string
+	started  time.Time
 	durable  bool
 	position string // as this process and its checkpoint know it
+	text     []byte // room for an item that is being summed
 }
 
 func newRun(db Database, dialect Dialect, target, itemType string, job scraper.Job) *run {
@@ -50,7 +53,7 @@ func newRun(db Database, dialect Dialect, target, itemType string, job scraper.J
 	}
 	sum := sha256.Sum256([]byte(name))
 	id := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
-	return &run{db: db, dialect: dialect, id: id, target: target, durable: job.Repeats}
+	return &run{db: db, dialect: dialect, id: id, target: target, started: job.Started, durable: job.Repeats}
 }
 
 func (r *run) open(ctx context.Context, replace bool, position []byte) error {
@@ -59,7 +62,7 @@ func (r *run) open(ctx context.Context, replace bool, position []byte) error {
 		return err
 	}
 	if r.durable {
-		if err := r.create(ctx, ledgerTable, ledgerColumns+r.dialect.KeyOnly); err != nil {
+		if err := r.create(ctx, ledgerTable, ledgerDefinition); err != nil {
 			return err
 		}
 	}

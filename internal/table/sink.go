@@ -65,7 +65,7 @@ func (s *Sink) Open(ctx context.Context, job scraper.Job) error {
 	}
 	err := s.transact(ctx, []string{runsTable, s.table}, true, func() error {
 		if s.run != nil {
-			if err := s.run.open(ctx, s.options.Replace, job.Position); err != nil {
+			if err := s.run.open(ctx, s.options.Replace && !job.Finished, job.Position); err != nil {
 				return err
 			}
 		}
@@ -111,7 +111,7 @@ func (s *Sink) Write(ctx context.Context, items []scraper.Item) error {
 			optional = optionalFields(t)
 			s.optional[t] = optional
 		}
-		s.batch.add(i, item, optional, s.options.Key)
+		s.batch.add(items, i, optional, s.options.Key)
 	}
 	if err := s.write(ctx, s.batch.rows); err != nil {
 		return s.explain(err)
@@ -134,8 +134,8 @@ func (s *Sink) write(ctx context.Context, rows []row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	repeats := s.run != nil && s.run.durable
-	err := s.transact(ctx, []string{s.table}, repeats, func() error { return s.insert(ctx, rows) })
+	repeatable := s.run != nil && s.run.durable || len(s.options.Key) > 0
+	err := s.transact(ctx, []string{s.table}, repeatable, func() error { return s.insert(ctx, rows) })
 	if err == nil && s.run != nil {
 		s.run.position = hasRows
 	}
@@ -154,7 +154,7 @@ func (s *Sink) write(ctx context.Context, rows []row) error {
 
 func (s *Sink) insert(ctx context.Context, rows []row) error {
 	t, err := s.destination(ctx)
-	if err == nil && s.run != nil && s.run.durable {
+	if err == nil && s.run != nil && s.run.durable && len(s.options.Key) == 0 { // a key finds a repeat by itself
 		rows, err = s.run.claim(ctx, rows)
 	}
 	if err != nil || len(rows) == 0 {

@@ -186,6 +186,29 @@ func TestReplaceKeepsTheOldFileUntilTheNewIsReady(t *testing.T) {
 	})
 }
 
+func TestAWorkerThatJoinsAFinishedJobReplacesOnlyWhatItHadBegunTo(t *testing.T) {
+	eachFormat(t, func(t *testing.T, path string) {
+		dir, name := filepath.Split(path)
+		replace, job := feed.Options{Replace: true}, scraper.Job{Repeats: true, Resumed: true}
+		join := func(started time.Duration, path string) {
+			job.Started, job.Finished = time.Now().Add(started), true
+			require.NoError(t, open(t, path, replace, job).Close(t.Context(), scraper.Finished))
+		}
+		crawl(t, path, feed.Options{}, items(`{"old":1}`))
+		join(time.Hour, path)
+		join(time.Hour, filepath.Join(dir, "other-"+name))
+		assert.Equal(t, map[string][]row{name: {{"old": "1"}}}, readFolder(t, dir))
+
+		broken := open(t, path, replace, scraper.Job{Repeats: true})
+		require.NoError(t, broken.Write(t.Context(), items(`{"new":2}`)))
+		require.NoError(t, broken.Close(t.Context(), scraper.Failed))
+		join(time.Hour, path) // another job
+		assert.Equal(t, []row{{"old": "1"}}, readBack(t, path))
+		join(-time.Hour, path)
+		assert.Equal(t, map[string][]row{name: {{"new": "2"}}}, readFolder(t, dir))
+	})
+}
+
 func TestNames(t *testing.T) {
 	batch := items(`{"n":1}`, `{"n":2}`, `{"n":3}`)
 	batch[0].Type, batch[1].Type, batch[2].Type = "Book", "Page[a/b.C]", "Book"

@@ -84,18 +84,25 @@ func (f *files) open(last position) error {
 			return err
 		}
 	}
-	if f.keys == nil {
+	if f.keys == nil && !f.job.Finished {
 		_, err := f.seriesFor("")
 		return err
 	}
 	if f.job.Position != nil {
 		return nil
 	}
-	// An earlier run may have left items of a type that this one never meets.
+	// An earlier run may have left items of a type that this one never meets, as a finished job meets none.
 	left, err := os.ReadDir(f.journal.Path(f.journal.Work))
 	for _, entry := range left {
-		if key, _, _ := strings.Cut(entry.Name(), "."); err == nil && strings.HasSuffix(entry.Name(), spoolSuffix) {
-			_, err = f.seriesFor(key)
+		if !strings.HasSuffix(entry.Name(), spoolSuffix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && f.job.Finished && info.ModTime().Before(f.job.Started) {
+			continue // It is another job's.
+		}
+		key, _, _ := strings.Cut(entry.Name(), ".")
+		if _, err := f.seriesFor(key); err != nil {
+			return err
 		}
 	}
 	return err

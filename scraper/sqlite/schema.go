@@ -33,7 +33,6 @@ func dialect() table.Dialect {
 		Legal:       func(name string) bool { return name != "" && !strings.Contains(name, "\x00") },
 		Reserved:    "sqlite_",
 		IgnoresCase: true,
-		KeyOnly:     " WITHOUT ROWID",
 	}
 }
 
