@@ -32,6 +32,7 @@ type folder struct{ *os.Root }
 // An entry of the index spares a crawl from reading a fresh file for its checksum.
 type entry struct {
 	Path    string
+	Type    string
 	Size    int64
 	SHA256  string
 	Fetched time.Time
@@ -66,9 +67,11 @@ func (f folder) lookUp(url string) (e entry, ok bool) {
 	return e, err == nil && info.Size() == e.Size && info.ModTime().Equal(e.Written)
 }
 
-// keep stores the body of url under name.
-func (f folder) keep(url, name string, body io.Reader) (entry, error) {
-	e, sum := entry{Path: name, Fetched: time.Now()}, sha256.New()
+// keep stores the body of url.
+func (f folder) keep(url, contentType string, body io.Reader) (entry, error) {
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	name := fileName(url, mediaType)
+	e, sum := entry{Path: name, Type: mediaType, Fetched: time.Now()}, sha256.New()
 	err := f.write(name, func(w io.Writer) (err error) {
 		e.Size, err = io.Copy(io.MultiWriter(w, sum), body)
 		return err
@@ -114,7 +117,7 @@ func urlHash(url string) string {
 }
 
 // fileName returns a hash of the URL, followed by what is safe of the name that the URL ends in.
-func fileName(url, contentType string) string {
+func fileName(url, mediaType string) string {
 	target, _, _ := strings.Cut(weburl.Split(url).Target, "?")
 	name := target[strings.LastIndexByte(target, '/')+1:]
 	if decoded, err := neturl.PathUnescape(name); err == nil {
@@ -132,7 +135,7 @@ func fileName(url, contentType string) string {
 	// A script's extension says nothing of what it serves.
 	extension := path.Ext(name)
 	if slices.Contains([]string{"", ".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi"}, strings.ToLower(extension)) {
-		name = strings.TrimSuffix(name, extension) + extensionFor(contentType)
+		name = strings.TrimSuffix(name, extension) + extensionFor(mediaType)
 	}
 	if name != "" && name[0] != '.' {
 		name = "-" + name
@@ -141,8 +144,7 @@ func fileName(url, contentType string) string {
 }
 
 // extensionFor returns the extension that is named like the type, such as .png for image/png, if there is one.
-func extensionFor(contentType string) string {
-	mediaType, _, _ := mime.ParseMediaType(contentType)
+func extensionFor(mediaType string) string {
 	subtype, _, _ := strings.Cut(path.Base(mediaType), "+")
 	if known, _ := mime.ExtensionsByType(mediaType); slices.Contains(known, "."+subtype) {
 		return "." + subtype

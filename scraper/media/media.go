@@ -39,6 +39,7 @@ type Options struct {
 type File struct {
 	URL        string   `json:"url"`
 	Path       string   `json:"path,omitempty"` // within the folder, with forward slashes; empty if the download failed
+	Type       string   `json:"type,omitempty"` // as the server gave it, such as image/png
 	Size       int64    `json:"size,omitempty"`
 	SHA256     string   `json:"sha256,omitempty"`
 	Thumbnails []string `json:"thumbnails,omitempty"` // paths, in the order of the boxes
@@ -158,11 +159,11 @@ func (d *downloader) get(ctx context.Context, c *crawl, dir folder, link string)
 			return file, err
 		}
 		defer body.Close()
-		if kept, err = dir.keep(url, fileName(url, contentType), body); err != nil {
+		if kept, err = dir.keep(url, contentType, body); err != nil {
 			return file, err
 		}
 	}
-	file.Path, file.Size, file.SHA256 = kept.Path, kept.Size, kept.SHA256
+	file.Path, file.Type, file.Size, file.SHA256 = kept.Path, kept.Type, kept.Size, kept.SHA256
 	err = d.addThumbnails(ctx, dir, &file)
 	return file, err
 }

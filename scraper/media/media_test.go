@@ -119,7 +119,7 @@ func TestFailuresAreRecordedBesideFiles(t *testing.T) {
 	require.Len(t, files, 5)
 	assert.Equal(t, File{
 		URL: s.URL + "/shop/a.pdf", Path: urlHash(s.URL+"/shop/a.pdf") + "-a.pdf",
-		Size: 11, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("/shop/a.pdf"))),
+		Type: "text/plain", Size: 11, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("/shop/a.pdf"))),
 	}, files[0])
 	for i, cause := range []string{"404", "unexpected EOF", "invalid URL", "too large"} {
 		assert.Contains(t, files[i+1].Error, cause)
@@ -176,7 +176,7 @@ func TestFileName(t *testing.T) {
 		{"/a/r%C3%A9sum%C3%A9.tar.gz?x=/y", "", "-résumé.tar.gz"},
 		{"/..%2F..%5Cetc%00", "", "-_.._etc_"},
 		{"/", "image/png", ".png"},
-		{"/view.php?id=1", "image/jpeg; q=1", "-view.jpeg"},
+		{"/view.php?id=1", "image/jpeg", "-view.jpeg"},
 		{"/logo", "image/svg+xml", "-logo.svg"},
 		{"/logo", "a/../../b", "-logo"},
 		{"/" + strings.Repeat("x", 300) + ".pdf", "", "-" + strings.Repeat("x", 96) + ".pdf"},
