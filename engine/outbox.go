@@ -105,15 +105,6 @@ func (o *outbox) hold(bytes int64) {
 	o.crawl.budget.charge(bytes)
 }
 
-// replayFrom names the response to parse again if the visit ends with only some of its items committed.
-func (o *outbox) replayFrom(res *spider.Response) {
-	if o.crawl.job.Durable && res.Stream == nil {
-		replay := *res // the committer reads it while the callback works on the original
-		replay.Header = res.Header.Clone()
-		o.replay = &replay
-	}
-}
-
 // keepTogether ends the commits in parts, for output that a replay could not skip.
 func (o *outbox) keepTogether() {
 	o.mu.Lock()

@@ -61,12 +61,14 @@ func (v *visit) downloadAndParse() {
 	} else {
 		v.crawl.limits.notAPage()
 	}
+	if err == nil {
+		err = v.prepareReplay(res)
+	}
 	if err != nil {
 		v.outcome.inDownload = true
 		v.handle(func(yield func(spider.Output, error) bool) { yield(spider.Output{}, err) })
 		return
 	}
-	v.outbox.replayFrom(res)
 	v.handle(func(yield func(spider.Output, error) bool) { // lazily, so that a middleware's panic is recovered too
 		v.crawl.chains.parse(v.ctx, res)(yield)
 	})
@@ -79,7 +81,7 @@ func (v *visit) obtain() (*spider.Response, error) {
 		s.free()
 		return nil, err
 	}
-	if res := v.lease.Progress.Response; res != nil {
+	if res := v.lease.Progress.Response; res != nil && !isDigest(res) {
 		s.free()
 		res.Request = req
 		v.outbox.hold(int64(len(res.Body)))
