@@ -42,6 +42,7 @@ func (c *committer) openSinks(ctx context.Context) error {
 			Repeats:     c.job.Durable,
 			Checkpoints: c.checkpoints(),
 			Resumed:     c.job.Resumed,
+			Finished:    finished,
 		}
 		var err error
 		if resumable, ok := sink.(scraper.ResumableSink); ok && job.Checkpoints {
@@ -65,7 +66,7 @@ func (c *committer) openSinks(ctx context.Context) error {
 
 // isFinishedJob reports whether an earlier process has left no work. The sinks that it had may still need closing.
 func (c *committer) isFinishedJob(ctx context.Context) (bool, error) {
-	if !c.checkpoints() || !c.job.Resumed {
+	if !c.job.Durable || !c.job.Resumed {
 		return false, nil
 	}
 	err := c.countPending(ctx)

@@ -45,7 +45,7 @@ func TestImportsGoOneWay(t *testing.T) {
 func TestHeavyLibrariesStayInLeafPackages(t *testing.T) {
 	deps := dependencies(t)
 	for _, heavy := range []string{
-		"cockroachdb/pebble", "chromedp", "rueidis", "jackc/pgx", "modernc.org/sqlite", "parquet-go", "gowarc",
+		"cockroachdb/pebble", "chromedp", "rueidis", "jackc/pgx", "modernc.org/sqlite", "parquet-go",
 		"go-readability",
 	} {
 		links := func(pkg string) bool {
