@@ -6,9 +6,9 @@ import (
 )
 
 // secretName matches the start of a query parameter that usually holds a secret.
-const secretName = `(?i)([?&;](?:key|(?:api|access|app|secret)[-_]?key|` +
-	`(?:(?:access|api|auth|id|private|refresh|x-amz-security)[-_]?)?token|(?:(?:api|app|client)[-_]?)?secret|` +
-	`[\w.%\[-]*passw(?:or)?d(?:]|%5d)?|pwd|sig|(?:x-amz-|x-goog-)?signature)=)`
+const secretName = `(?i)([?&;#](?:key|token|sig|(?:x-amz-|x-goog-)?signature|[\w.%[-]*passw(?:or)?d|` +
+	`(?:[\w.%[-]*(?:[_.[-]|%5b))?(?:pass|passphrase|pwd|(?:api|app|client)?secret|(?:api|access|app|secret)[-_]?key|` +
+	`(?:access|api|auth|id|private|refresh|security)[-_]?token))(?:]|%5d)?=)`
 
 var (
 	secretInURL = regexp.MustCompile(secretName + `[^&]+`)

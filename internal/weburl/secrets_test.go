@@ -24,6 +24,10 @@ func TestSecretsAreHidden(t *testing.T) {
 		"http://shop.test/?page_token=2&API_KEY=s&b=1": "http://shop.test/?page_token=2&API_KEY=(hidden)&b=1",
 		"http://shop.test/@me?monkey=1&key=":           "http://shop.test/@me?monkey=1&key=",
 		"http://shop.test/?user%5Bpassword%5D=s":       "http://shop.test/?user%5Bpassword%5D=(hidden)",
+		"http://shop.test/cb#access_token=s":           "http://shop.test/cb#access_token=(hidden)",
+		"http://shop.test/?bypass=1&q=password&pass=s": "http://shop.test/?bypass=1&q=password&pass=(hidden)",
+		"http://shop.test/?x_api_key=s&a[pwd]=s":       "http://shop.test/?x_api_key=(hidden)&a[pwd]=(hidden)",
+		"http://shop.test/?consumer_secret=s":          "http://shop.test/?consumer_secret=(hidden)",
 		"postgres://me:s@db.test/a?sslpassword=s#s":    "postgres://db.test/a?sslpassword=(hidden)",
 		"redis://:s@s@db.test?sentinel_password=s&a=1": "redis://db.test?sentinel_password=(hidden)&a=1",
 	} {
