@@ -48,6 +48,32 @@ func TestOneRequestInEveryShell(t *testing.T) {
 	}
 }
 
+// The commands follow the rules in each browser's source: generateCurlCommand in Chromium's developer tools, curl.js in
+// Firefox's, and the Web Inspector's in WebKit.
+func TestEachBrowsersEscapes(t *testing.T) {
+	const firefox = " -H 'User-Agent: Mozilla/5.0 Gecko/20100101 Firefox/140.0'"
+	for _, c := range []struct{ name, command, body string }{
+		{"Chromium", `curl --url 'https://shop.test/?a\[\]=%20&b' --data-raw $'it\'s\u0021\r\n😀'`, "it's!\r\n😀"},
+		{"Chromium, cmd", `curl --url ^"https://shop.test/?a^\[^\]=^%^20^&b^" --data-raw ^"^\^"^(^$5^) ^& ^^^\^"^"`,
+			`"($5) & ^"`},
+		{"older Chromium, cmd", `curl "https://shop.test/?a^\[^\]=^%^20&b" ^` + "\n" + ` --data-raw "^{^\^"a^\^":1^}"`,
+			`{"a":1}`},
+		{"Firefox", `curl 'https://shop.test/?a[]=%20&b' --globoff -X POST --data-raw $'\u65e5\ud83d\ude00^|'` + firefox,
+			"日😀^|"},
+		{"Firefox with carets", `curl 'https://shop.test/?a[]=%20^&b' --globoff --data-raw 'a^|b^^&c'` + firefox,
+			"a|b^&c"},
+		{"Firefox, cmd", `curl ^"https://shop.test/?a^[^]=^%^20&b^" --globoff --data-raw ^"{\"a\":\"\$5 & 5^%^!\"}^"`,
+			`{"a":"$5 & 5%!"}`},
+		{"Safari", `curl 'https://shop.test/?a\[\]=%20&b' \` + "\n" + `-X 'POST' --data $'a=it\'s\041'`, "a=it's!"},
+		{"by hand, cmd", `curl https://shop.test/?a[]=%20^&b ^` + "\n" + ` -d "2^3"`, "2^3"},
+	} {
+		got, err := curl.Parse(c.command)
+		if assert.NoError(t, err, c.name) {
+			assert.Equal(t, "POST https://shop.test/?a[]=%20&b "+c.body, got.Method+" "+got.URL+" "+string(got.Body), c.name)
+		}
+	}
+}
+
 func TestOptions(t *testing.T) {
 	for options, want := range map[string]curl.Command{
 		`-sSLk -X 'GET'`: {},

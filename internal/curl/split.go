@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 var (
@@ -14,9 +16,18 @@ var (
 	// forCmd matches a command that has cmd's ^" or its ^ at the end of a line, outside any quotes.
 	forCmd = regexp.MustCompile(`^(?:[^'"]|"[^"]*")*?\^(?:"|\r?\n)`)
 
+	// To cmd, a caret in quotes is text. A browser that writes carets means each as an escape, wherever it stands.
+	browserCarets = regexp.MustCompile(`\^"|\^%\^`)
+	anyCaret      = regexp.MustCompile(`(?s)\^\n?(.)`)
+	unquotedCaret = regexp.MustCompile(`(?s)("[^"]*")|\^\n?(.)`)
+
+	// Some releases of Firefox put a caret before every & and | for POSIX shells too.
+	bareOperator = regexp.MustCompile(`[^^][&|]`)
+
 	expansion    = regexp.MustCompile("^(`|\\$[\\w({])")
 	continuation = regexp.MustCompile(`^\\[ \t]*\r?\n`)
 	numeric      = regexp.MustCompile(`^(x[[:xdigit:]]{1,2}|u[[:xdigit:]]{1,4}|U[[:xdigit:]]{1,8}|[0-7]{1,3})`)
+	surrogates   = regexp.MustCompile(`^u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})`)
 )
 
 func errNeedsShell(c byte) error {
@@ -28,6 +39,9 @@ func split(command string) ([]string, error) {
 	command = strings.TrimPrefix(strings.Trim(command, "\ufeff \t\r\n;"), "$ ")
 	if forCmd.MatchString(command) {
 		return splitCmd(command)
+	}
+	if strings.Contains(command, " Firefox/") && !bareOperator.MatchString(command) {
+		command = strings.NewReplacer("^&", "&", "^|", "|").Replace(command)
 	}
 	return splitPOSIX(command)
 }
@@ -105,6 +119,12 @@ func (w *words) addEscaped(text string) (length int, closed bool) {
 		case c == '\\' && rest != "" && strings.IndexByte(letters, rest[0]) >= 0:
 			w.add(meanings[strings.IndexByte(letters, rest[0])])
 			i++
+		case c == '\\' && surrogates.MatchString(rest): // how Firefox and Safari write an emoji
+			pair := surrogates.FindStringSubmatch(rest)
+			high, _ := strconv.ParseUint(pair[1], 16, 16)
+			low, _ := strconv.ParseUint(pair[2], 16, 16)
+			w.current = utf8.AppendRune(w.current, utf16.DecodeRune(rune(high), rune(low)))
+			i += len(pair[0])
 		case c == '\\' && numeric.MatchString(rest):
 			escape := numeric.FindString(rest)
 			w.addNumeric(escape)
@@ -130,23 +150,27 @@ func (w *words) addNumeric(escape string) {
 }
 
 // splitCmd undoes the two layers that browsers write for Windows: cmd's carets, and the program's quotes. They double
-// every backslash, and not only those before a quote.
+// every backslash, and not only those before a quote, and Firefox puts one before $ and `.
 func splitCmd(command string) ([]string, error) {
-	text, err := removeCarets(strings.ReplaceAll(command, "\r\n", "\n"))
-	if err != nil {
-		return nil, err
+	text := strings.ReplaceAll(command, "\r\n", "\n")
+	if browserCarets.MatchString(text) {
+		text = anyCaret.ReplaceAllString(text, "$1")
+	} else {
+		text = unquotedCaret.ReplaceAllString(text, "$1$2")
 	}
 	var w words
 	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c, pair := text[i], text[i:min(i+2, len(text))]; {
-		case pair == `\\`, pair == `\"`, pair == `""` && quoted:
+		case c == '\\' && strings.ContainsAny(pair[1:], "\\\"$`"), pair == `""` && quoted:
 			w.add(pair[1])
 			i++
 		case c == '"':
 			quoted, w.begun = !quoted, true
 		case isSpace(c) && !quoted:
 			w.end()
+		case !quoted && (c == '|' || c == '<' || c == '>' || c == '&' && len(w.current) == 0):
+			return nil, errNeedsShell(c)
 		default:
 			w.add(c)
 		}
@@ -155,26 +179,4 @@ func splitCmd(command string) ([]string, error) {
 		return nil, errUnclosed
 	}
 	return w.end(), nil
-}
-
-func removeCarets(command string) (string, error) {
-	var text []byte
-	quoted := false
-	for i := 0; i < len(command); i++ {
-		switch c := command[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '^':
-			if i++; strings.HasPrefix(command[i:], "\n") {
-				i++
-			}
-		case c == '|', c == '<', c == '>', c == '&' && i > 0 && isSpace(command[i-1]):
-			return "", errNeedsShell(c)
-		}
-		if i < len(command) {
-			text = append(text, command[i])
-		}
-	}
-	return string(text), nil
 }
