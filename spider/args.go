@@ -101,7 +101,11 @@ func fillArgs(args reflect.Value, given Args) error {
 	}
 	for _, field := range fields {
 		param := paramOf(field)
-		if err := fillArg(args.FieldByIndex(field.Index), param, given[param.Name]); err != nil {
+		value, err := args.FieldByIndexErr(field.Index)
+		if err != nil {
+			return fmt.Errorf("argument %s is behind an embedded pointer; embed the struct itself", param.Name)
+		}
+		if err := fillArg(value, param, given[param.Name]); err != nil {
 			return fmt.Errorf("argument %s: %w", param.Name, err)
 		}
 	}

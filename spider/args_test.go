@@ -66,6 +66,8 @@ func buildWith[A any]() error {
 	return err
 }
 
+type Paging struct{ Pages int }
+
 func TestMistakesInTheTagsOfArgsAreNamed(t *testing.T) {
 	require.ErrorContains(t, buildWith[struct {
 		Shelf string `arg:"shelf,require"`
@@ -74,4 +76,5 @@ func TestMistakesInTheTagsOfArgsAreNamed(t *testing.T) {
 		Shelf    string
 		Category string `arg:"shelf"`
 	}](), "two of its arguments are named shelf")
+	require.ErrorContains(t, buildWith[struct{ *Paging }](), "argument pages is behind an embedded pointer")
 }

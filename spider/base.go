@@ -6,6 +6,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -42,9 +43,9 @@ func (p *page) encodeQuery(link string) string {
 
 // baseHref returns the href of the first <base> that has one.
 func baseHref(root *html.Node) string {
-	for n := root; n != nil; n = following(n, root) {
+	for n := root; n != nil; n = dom.Following(n, root) {
 		if n.DataAtom == atom.Base && n.Namespace == "" && !inTemplate(n) {
-			if href, ok := attribute(n, "href"); ok {
+			if href, ok := dom.Attr(n, "href"); ok {
 				return href
 			}
 		}

@@ -2,20 +2,24 @@ package spider
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // A cssQuery is the alternatives of a CSS selector, which commas separate.
 type cssQuery []cssChoice
 
 type cssChoice struct {
-	elements cascadia.Sel // nil for the selection itself
-	text     bool         // ::text
-	deep     bool         // a space before the pseudo-element, which then applies to all descendants too
-	attr     string       // ::attr(name)
+	elements cascadia.Matcher // nil for the selection itself
+	chain    cssChain         // if set, it stands in for elements
+	text     bool             // ::text
+	deep     bool             // a space before the pseudo-element, which then applies to all descendants too
+	attr     string           // ::attr(name)
 	shortcut
 }
 
@@ -50,13 +54,21 @@ func compileChoice(selector string) (c cssChoice, err error) {
 		}
 		c.deep = strings.HasSuffix(elements, " ")
 	}
-	c.shortcut = shortcutFor(elements, c)
-	c.elements, err = cascadia.Parse(elements)
-	return c, err
+	if c.elements, err = cascadia.Parse(elements); err != nil {
+		return c, err
+	}
+	c.shortcut, c.chain = shortcutFor(elements, c), chainFor(elements)
+	return c, nil
 }
 
 // cutOutside is strings.Cut at the first sep that is outside quotes, brackets and escapes.
 func cutOutside(s, sep string) (before, after string, found bool) {
+	i := indexOutside(s, func(rest string) bool { return strings.HasPrefix(rest, sep) })
+	return s[:i], strings.TrimPrefix(s[i:], sep), i < len(s)
+}
+
+// indexOutside returns the first place outside quotes, brackets and escapes that is wanted, or else len(s).
+func indexOutside(s string, wanted func(rest string) bool) int {
 	var quote byte
 	depth := 0
 	for i := 0; i < len(s); i++ {
@@ -73,19 +85,23 @@ func cutOutside(s, sep string) (before, after string, found bool) {
 			depth++
 		case c == ')', c == ']':
 			depth--
-		case depth == 0 && strings.HasPrefix(s[i:], sep):
-			return s[:i], s[i+len(sep):], true
+		case depth == 0 && wanted(s[i:]):
+			return i
 		}
 	}
-	return s, "", false
+	return len(s)
 }
 
 func (q cssQuery) each(from Selection, yield func(Selection) bool) {
 	root, wantsText := from.markup(), false
 	for i := range q {
 		wantsText = wantsText || q[i].text
+		if q[i].chain != nil {
+			q = slices.Clone(q) // other searches share the query
+			q[i].elements = q[i].chain.matcher()
+		}
 	}
-	for n := root; n != nil; n = following(n, root) {
+	for n := root; n != nil; n = dom.Following(n, root) {
 		if (n.Type == html.ElementNode || wantsText) && !q.visit(from.page, root, n, yield) {
 			return
 		}
@@ -98,7 +114,7 @@ func (q cssQuery) visit(p *page, root, n *html.Node, yield func(Selection) bool)
 	for i := range q {
 		switch c := &q[i]; {
 		case c.attr != "":
-			if value, ok := attribute(n, c.attr); ok && c.covers(root, n) && !yield(p.selectValue(value)) {
+			if value, ok := dom.Attr(n, c.attr); ok && c.covers(root, n) && !yield(p.selectValue(value)) {
 				return false
 			}
 		case taken:

@@ -1,6 +1,8 @@
 package spider
 
 import (
+	"sync"
+
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/weburl"
@@ -38,16 +40,29 @@ func (s Selection) At(n *html.Node) Selection { return s.page.selectNode(n) }
 // With returns a selection of text that was worked out from the same page, for selectors to look into.
 func (s Selection) With(text string) Selection { return s.page.selectValue(text) }
 
-// Shared returns the one V of the crawl that a selection comes from or, outside a crawl, of its page. It starts as the
-// zero V, and is not guarded against concurrent use. It is [PerCrawl] for code that has no context.
-func Shared[V any](s Selection) *V {
+// CrawlCache returns the one V of the crawl that a selection comes from or, outside a crawl, of its page. It starts as
+// the zero V, and is not guarded against concurrent use. It is [PerCrawl] for code that has no context.
+func CrawlCache[V any](s Selection) *V {
 	if s.page == nil {
 		return new(V)
 	}
-	shared, key := &s.page.toolkit().shared, (*V)(nil)
-	value, found := shared.Load(key)
+	return cached[V](&s.page.toolkit().cache)
+}
+
+// PageCache returns the one V of a selection's page, for what has been worked out from it. It starts as the zero V,
+// and does so again after each call of [Response.Doc], whose caller may change the tree.
+func PageCache[V any](s Selection) *V {
+	if s.page == nil {
+		return new(V)
+	}
+	return cached[V](&s.page.cache)
+}
+
+// cached keeps each *V under a nil *V.
+func cached[V any](cache *sync.Map) *V {
+	value, found := cache.Load((*V)(nil))
 	if !found {
-		value, _ = shared.LoadOrStore(key, new(V))
+		value, _ = cache.LoadOrStore((*V)(nil), new(V))
 	}
 	return value.(*V)
 }

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // flatten adds end tags to a page that nests too deeply for the parser, so that all its text and links survive, as
@@ -37,7 +39,7 @@ func flatten(source []byte, limit int) []byte {
 				open = append(open, openElement{name: token.Data})
 			}
 		case !isVoid(token.DataAtom) && !closesItself(token.DataAtom) && !isClosedShape(token):
-			class, _ := attribute(&html.Node{Attr: token.Attr}, "class")
+			class, _ := dom.Attr(&html.Node{Attr: token.Attr}, "class")
 			next := openElement{name: token.Data, class: class}
 			closeFrom(next.place(open, limit))
 			open = append(open, next.within(open))

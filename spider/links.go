@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // Links returns the absolute URLs that the matches lead to, each once and without its fragment. A match gives its
@@ -37,9 +39,9 @@ func (s Selection) hrefs(yield func(string) bool) {
 		}
 		return
 	}
-	href, ok := attribute(root, "href")
+	href, ok := dom.Attr(root, "href")
 	if !ok && !isLink(root) {
-		href, ok = attribute(root, "src")
+		href, ok = dom.Attr(root, "src")
 	}
 	if !ok && s.page.isXMLNode(root) && root.FirstChild != nil && root.FirstChild.Type == html.TextNode {
 		href = strings.TrimSpace(root.FirstChild.Data) // as in a feed's <link> or a sitemap's <loc>
@@ -51,9 +53,9 @@ func (s Selection) hrefs(yield func(string) bool) {
 	if ok || isLink(root) {
 		return
 	}
-	for n := root; n != nil; n = following(n, root) {
+	for n := root; n != nil; n = dom.Following(n, root) {
 		if isLink(n) {
-			if href, ok := attribute(n, "href"); ok && !yield(href) {
+			if href, ok := dom.Attr(n, "href"); ok && !yield(href) {
 				return
 			}
 		}

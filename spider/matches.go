@@ -3,6 +3,8 @@ package spider
 import (
 	"iter"
 	"slices"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // Matches are what a selector found, in the page's order. Range over them, or chain a further step. They are looked
@@ -50,10 +52,8 @@ func (m Matches) Texts() []string {
 // Attr returns an attribute of the first match that has it, or "".
 func (m Matches) Attr(name string) string {
 	for s := range m {
-		if n := s.Node(); n != nil {
-			if value, ok := attribute(n, name); ok {
-				return value
-			}
+		if value, ok := dom.Attr(s.Node(), name); ok {
+			return value
 		}
 	}
 	return ""

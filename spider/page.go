@@ -7,6 +7,8 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // A page is the body of a response and all that has been worked out from it, each part when first needed. The parts
@@ -33,6 +35,7 @@ type page struct {
 	doc        *goquery.Document
 	textString string
 	validJSON  bool
+	cache      sync.Map // for [PageCache]
 }
 
 // toolkit returns the crawl's toolkit or, outside a crawl, one for this page alone.
@@ -100,4 +103,4 @@ func (p *page) parse(parser func([]byte) (*html.Node, error), source []byte) *ht
 }
 
 // isXMLNode reports whether n comes from [parseXML]. HTML that was found inside the XML does not.
-func (p *page) isXMLNode(n *html.Node) bool { return p.xmlRoot != nil && contains(p.xmlRoot, n) }
+func (p *page) isXMLNode(n *html.Node) bool { return p.xmlRoot != nil && dom.Contains(p.xmlRoot, n) }

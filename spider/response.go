@@ -49,7 +49,7 @@ func (r *Response) Encoding() string { return r.page().encoding() }
 // Doc returns the page for goquery. It is parsed once, and the selectors see any change made to it.
 func (r *Response) Doc() *goquery.Document {
 	p := r.page()
-	if p.doc == nil {
+	if p.cache.Clear(); p.doc == nil {
 		p.doc = goquery.NewDocumentFromNode(p.tree())
 	}
 	return p.doc

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // A Selection is one match of a selector: an element, or a piece of text such as an attribute's value. Its methods
@@ -115,7 +117,7 @@ func (s Selection) raw() string {
 	case wholePage:
 		return s.page.sourceString()
 	case treeNode:
-		return rawText(s.node)
+		return dom.Text(s.node)
 	default:
 		return s.value
 	}

@@ -6,13 +6,15 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // cleanText returns the words in n, with single spaces between them.
 // Asked for by name, a script or style comes as it is written.
 func cleanText(n *html.Node) string {
 	if isCode(n) || n.Parent != nil && isCode(n.Parent) {
-		return strings.TrimSpace(rawText(n))
+		return strings.TrimSpace(dom.Text(n))
 	}
 	var w words
 	if n.Type == html.TextNode || n.Type == html.CommentNode {
@@ -20,23 +22,6 @@ func cleanText(n *html.Node) string {
 	}
 	w.addChildren(n)
 	return w.text.String()
-}
-
-// rawText returns all the text in n as it stands.
-func rawText(n *html.Node) string {
-	if n.Type == html.TextNode || n.Type == html.CommentNode {
-		return n.Data
-	}
-	if only := n.FirstChild; only != nil && only == n.LastChild && only.Type == html.TextNode {
-		return only.Data
-	}
-	var text strings.Builder
-	for d := n; d != nil; d = following(d, n) {
-		if d.Type == html.TextNode {
-			text.WriteString(d.Data)
-		}
-	}
-	return text.String()
 }
 
 type words struct {

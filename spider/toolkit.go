@@ -18,7 +18,7 @@ type toolkit struct {
 	parsers chan struct{}
 	waiting atomic.Int64 // for one of those slots
 
-	shared sync.Map // for [Shared]: a nil *V to the *V
+	cache sync.Map // for [CrawlCache]
 
 	skims   skimRecord
 	scratch sync.Pool // of *[]byte, for the copies of pages that are skimmed

@@ -52,7 +52,7 @@ func (s site) with(t tag) site {
 }
 
 func planFor[T any](from spider.Selection, o options, inRow bool) (*plan, error) {
-	cache, key := spider.Shared[plans](from), planKey{reflect.TypeFor[T](), site{locale: o.locale}, inRow}
+	cache, key := spider.CrawlCache[plans](from), planKey{reflect.TypeFor[T](), site{locale: o.locale}, inRow}
 	if p, found := cache.byKey.Load(key); found {
 		return p.(*plan), nil
 	}

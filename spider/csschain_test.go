@@ -1,0 +1,47 @@
+package spider
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/andybalholm/cascadia"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
+)
+
+func TestChainsMatchWhatTheLibraryDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	chained, matched := 0, 0
+	for range 100 {
+		var body strings.Builder
+		for range 80 {
+			body.WriteString(pick("<div>", "</div>", "</div>", "<p>x", "<p class=k>y", "<hr title='a ~ b'>", "<!---->"))
+		}
+		res := htmlPage(body.String())
+		compound := func() string {
+			return pick("div", "p", "hr", ".k", "[title='a ~ b']") + pick("", "", ":has(p + hr)", ":contains(y)",
+				":nth-child(odd)", ":nth-child(n + 2)", ":nth-last-child(-n+3):not(hr)", ":nth-of-type(even)",
+				":nth-last-of-type(3n-1)", ":nth-child(0n+2)", ":NTH-CHILD(2n).k", ":not(:nth-child(2n))")
+		}
+		for range 20 {
+			selector := compound()
+			for range random.IntN(3) {
+				selector += pick(" ", " > ", "+", " ~ ", "\n~") + compound()
+			}
+			var got []*html.Node
+			for match := range res.CSS(selector) {
+				got = append(got, match.Node())
+			}
+			require.True(t, slices.Equal(cascadia.MustCompile(selector).MatchAll(res.Root().Node()), got), selector)
+			if chainFor(selector) != nil {
+				chained, matched = chained+1, matched+min(len(got), 1)
+			}
+		}
+	}
+	assert.Greater(t, chained, 1500)
+	assert.Greater(t, matched, 500)
+}
