@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -31,7 +33,7 @@ func Login(login spider.Login) Download {
 					req = req.Clone()
 					req.Session = session
 				}
-				return next(Fresh(ctx), req)
+				return next(hint.WithFresh(ctx), req)
 			}
 			if isRobotsFetch(req) { // LogIn's own fetches may be waiting for it
 				return next(ctx, req)
@@ -80,7 +82,7 @@ func (l *logins) fetch(ctx context.Context, req *spider.Request, next Fetch) (*s
 	out := err == nil && !isPartOfPage(ctx, res) && l.LoggedOut(res)
 	if out && res.Cached && !res.Unchanged { // that says nothing of the session as it is now
 		closeStream(res)
-		res, err = next(Fresh(ctx), req)
+		res, err = next(hint.WithFresh(ctx), req)
 		out = err == nil && l.LoggedOut(res)
 	}
 	if !out {
@@ -217,4 +219,10 @@ func (l *logins) ended(session string, err error, cancelled bool) {
 			s.heldUntil = time.Now().Add(time.Duration(s.failed) * time.Second)
 		}
 	}
+}
+
+// isPartOfPage reports whether res is a script or the like for a page in a browser, and no refusal. It lacks the
+// signs of a log-in that a spider looks for on whole pages.
+func isPartOfPage(ctx context.Context, res *spider.Response) bool {
+	return hint.Wire(ctx) != nil && res.Status != http.StatusUnauthorized
 }

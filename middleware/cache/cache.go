@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -74,16 +75,13 @@ func Open(config Config) (*Cache, error) {
 // Middleware answers from the cache, and stores what next downloads.
 func (c *Cache) Middleware(next middleware.Fetch) middleware.Fetch {
 	return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
-		key := keyOf(req)
-		var stored *entry
-		// A further try may be that of a callback which did not like the stored page.
-		if c.config.Mode == Offline || req.Trail.Tries == 0 && !middleware.WantsFresh(ctx) {
-			stored = c.folder.read(key)
-		}
+		at, stored := c.find(keyOf(ctx, req))
 		if stored != nil {
 			defer stored.close()
 		}
-		usable := stored != nil && (stored.Skipped == "" || req.HTMLOnly)
+		// A further try may be that of a callback which did not like the stored page.
+		wanted := c.config.Mode == Offline || req.Trail.Tries == 0 && !hint.Fresh(ctx)
+		usable := wanted && stored != nil && (stored.Skipped == "" || req.HTMLOnly)
 		switch {
 		case usable && c.config.Mode != Revalidate:
 			return c.replay(ctx, req, stored)
@@ -95,11 +93,33 @@ func (c *Cache) Middleware(next middleware.Fetch) middleware.Fetch {
 			if err == nil && res.Status == http.StatusNotModified {
 				return c.confirm(ctx, req, stored, res)
 			}
-			return c.keep(key, req, res, err)
+			return c.keep(at, req, res, err)
 		}
 		res, err := next(ctx, req)
-		return c.keep(key, req, res, err)
+		return c.keep(at, req, res, err)
 	}
+}
+
+// A place is where the response to a request belongs.
+type place struct {
+	name  string
+	state uint64
+}
+
+// find also returns the entry to answer with, if any. A request's first entry is named after it alone. That one will
+// do for other cookies of the site's if the server is to confirm it, or if no server can be asked.
+func (c *Cache) find(k key) (place, *entry) {
+	first := c.folder.read(k.request)
+	if first == nil || first.State == k.state || c.config.Mode == Revalidate {
+		return place{k.request, k.state}, first
+	}
+	at := place{fmt.Sprintf("%s-%x", k.request, k.state), k.state}
+	own := c.folder.read(at.name)
+	if own == nil && c.config.Mode == Offline {
+		return at, first
+	}
+	first.close()
+	return at, own
 }
 
 func (c *Cache) replay(ctx context.Context, req *spider.Request, stored *entry) (*spider.Response, error) {
@@ -150,12 +170,12 @@ func (c *Cache) confirm(
 }
 
 // keep stores the outcome of a download, unless that is a failure, and passes it on.
-func (c *Cache) keep(key string, req *spider.Request, res *spider.Response, err error) (*spider.Response, error) {
+func (c *Cache) keep(at place, req *spider.Request, res *spider.Response, err error) (*spider.Response, error) {
 	var trouble error
 	if skip, ok := errors.AsType[*spider.SkipError](err); ok && req.HTMLOnly {
-		trouble = c.folder.write(key, &entry{summary: summary{Skipped: skip.Reason}})
+		trouble = c.folder.write(at.name, &entry{summary: summary{State: at.state, Skipped: skip.Reason}})
 	} else if err == nil && !isFailure(req, res.Status) {
-		trouble = c.store(key, req, res)
+		trouble = c.store(at, req, res)
 	}
 	if trouble != nil {
 		c.warned.Do(func() { c.config.Logger.Warn("the cache cannot store some pages", "error", trouble) })
@@ -163,17 +183,18 @@ func (c *Cache) keep(key string, req *spider.Request, res *spider.Response, err 
 	return res, err
 }
 
-func (c *Cache) store(key string, req *spider.Request, res *spider.Response) error {
+func (c *Cache) store(at place, req *spider.Request, res *spider.Response) error {
 	e := entryOf(req, res)
+	e.State = at.state
 	if res.Stream == nil {
-		return c.folder.write(key, e)
+		return c.folder.write(at.name, e)
 	}
 	file, ok := res.Stream.(io.ReaderAt)
 	if !ok {
 		return errors.New("a stream cannot be read twice; put the cache outside middleware.Buffer")
 	}
 	e.body = io.NewSectionReader(file, 0, math.MaxInt64)
-	return c.folder.write(key, e)
+	return c.folder.write(at.name, e)
 }
 
 // isFailure is false for a missing page, which is as much a part of a site as any other.

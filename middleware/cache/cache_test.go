@@ -91,11 +91,12 @@ func TestAllButFailuresAreReplayed(t *testing.T) {
 func TestKeys(t *testing.T) {
 	s := newSite(t)
 	s.get(t, cache.Replay, spider.Request{URL: page})
-	same := spider.Request{URL: "https://shop.test/?b=2&a=1", Header: http.Header{"Cookie": {"a"}, "User-Agent": {"b"}}}
+	same := spider.Request{URL: "https://shop.test/?b=2&a=1", Header: http.Header{"User-Agent": {"b"}}}
 	assert.True(t, s.get(t, cache.Offline, same).Cached)
 	for _, other := range []spider.Request{
 		{URL: page + "3"},
 		{URL: page, Session: "ann"},
+		{URL: page, Header: http.Header{"Cookie": {"id=ann"}}},
 		{URL: page, Method: "POST"},
 		{URL: page, Body: []byte("a")},
 		{URL: page, Header: http.Header{"Authorization": {"a"}}},

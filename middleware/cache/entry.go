@@ -29,6 +29,7 @@ type entry struct {
 
 type summary struct {
 	Status  int    `json:"status,omitempty"`
+	State   uint64 `json:"state,omitempty"`   // of its key
 	Skipped string `json:"skipped,omitempty"` // why the body was not read
 	URL     string `json:"url,omitempty"`     // if middleware further in has gone elsewhere
 }

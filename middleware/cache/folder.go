@@ -11,7 +11,7 @@ import (
 // A folder has a file for each entry, which appears whole or not at all, and which only its owner can read.
 type folder string
 
-func (f folder) path(key string) string { return filepath.Join(string(f), key[:2], key[2:]) }
+func (f folder) path(name string) string { return filepath.Join(string(f), name[:2], name[2:]) }
 
 // drafts is where entries are written.
 func (f folder) drafts() string { return filepath.Join(string(f), ".drafts") }
@@ -38,8 +38,8 @@ func (f folder) check() error {
 }
 
 // read returns nil for an entry that is missing or damaged. Any other must be closed.
-func (f folder) read(key string) *entry {
-	file, err := os.Open(f.path(key))
+func (f folder) read(name string) *entry {
+	file, err := os.Open(f.path(name))
 	if err != nil {
 		return nil
 	}
@@ -51,8 +51,8 @@ func (f folder) read(key string) *entry {
 	return e
 }
 
-func (f folder) write(key string, e *entry) error {
-	if err := os.MkdirAll(filepath.Dir(f.path(key)), 0o700); err != nil {
+func (f folder) write(name string, e *entry) error {
+	if err := os.MkdirAll(filepath.Dir(f.path(name)), 0o700); err != nil {
 		return err
 	}
 	draft, err := os.CreateTemp(f.drafts(), "")
@@ -60,7 +60,7 @@ func (f folder) write(key string, e *entry) error {
 		return err
 	}
 	if err = errors.Join(e.writeTo(draft), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), f.path(key))
+		err = os.Rename(draft.Name(), f.path(name))
 	}
 	if err != nil {
 		_ = os.Remove(draft.Name())

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,11 +9,21 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
-// keyOf digests all that tells one response from another. Nothing else of a request is stored.
-func keyOf(req *spider.Request) string {
+// A key is all that tells one response from another. Nothing else of a request is stored.
+type key struct {
+	request string // a digest, with the log-in and the cookies that the user gave
+	state   uint64 // the cookies that the site gave, which may depend on the order of the pages
+}
+
+func keyOf(ctx context.Context, req *spider.Request) key {
+	visitor := hint.VisitorOf(ctx)
+	if visitor == nil {
+		visitor = &hint.Visitor{Own: req.Header["Cookie"]}
+	}
 	// A page that sets a cookie and redirects to itself answers differently the second time.
 	visits := 0
 	for _, earlier := range req.Trail.Redirects {
@@ -23,6 +34,9 @@ func keyOf(req *spider.Request) string {
 	digest := sha256.New()
 	url := weburl.AppendCanonical(nil, req.URL)
 	_, _ = fmt.Fprintf(digest, "%q %q %q %d\n", req.Session, req.Method, url, visits)
+	if visitor.Account != 0 || len(visitor.Own) > 0 {
+		_, _ = fmt.Fprintf(digest, "%x %q\n", visitor.Account, visitor.Own)
+	}
 	for _, name := range slices.Sorted(maps.Keys(req.Header)) {
 		switch name {
 		case "Cookie", "Referer", "User-Agent", "Accept-Encoding", "Cache-Control", "Pragma":
@@ -33,5 +47,5 @@ func keyOf(req *spider.Request) string {
 	}
 	_, _ = digest.Write([]byte("\n"))
 	_, _ = digest.Write(req.Body)
-	return hex.EncodeToString(digest.Sum(nil)[:16])
+	return key{hex.EncodeToString(digest.Sum(nil)[:16]), visitor.State}
 }

@@ -19,7 +19,7 @@ type identity struct {
 	hostOnly                    bool
 }
 
-// A cookie is never changed once it is in a jar.
+// A cookie is never changed once it is in a jar, but for its meaning, under the lock.
 type cookie struct {
 	identity
 	value            string
@@ -27,6 +27,8 @@ type cookie struct {
 	created          time.Time // of the first cookie with this identity
 	changed          time.Time
 	expires          time.Time // zero if it lasts as long as its session
+	source           source
+	meaning          meaning
 }
 
 func (c *cookie) expired(now time.Time) bool { return !c.expires.IsZero() && !c.expires.After(now) }
@@ -42,7 +44,8 @@ func (c *cookie) size() int {
 }
 
 // parse reads a Set-Cookie value by section 5.6 of RFC 6265bis. The domain and path are those of the attributes.
-func parse(line string, now time.Time) (*cookie, bool) {
+// An Expires date is put off by the age of the response.
+func parse(line string, now time.Time, age time.Duration) (*cookie, bool) {
 	if hasControl(line) {
 		return nil, false
 	}
@@ -66,7 +69,7 @@ func parse(line string, now time.Time) (*cookie, bool) {
 		switch strings.ToLower(trim(name)) {
 		case "expires":
 			if date, ok := parseDate(value); ok && !hasMaxAge {
-				c.expires = now.Add(min(date.Sub(now), maxAge))
+				c.expires = now.Add(min(date.Sub(now.Add(-age)), maxAge))
 			}
 		case "max-age":
 			if digits := strings.TrimPrefix(value, "-"); digits != "" && strings.Trim(digits, "0123456789") == "" {

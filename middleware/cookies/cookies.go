@@ -21,6 +21,7 @@ import (
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -42,22 +43,46 @@ func New() *Jars {
 // request's own header are sent too, in place of any by the same name.
 func (j *Jars) Middleware(next middleware.Fetch) middleware.Fetch {
 	return func(ctx context.Context, req *spider.Request) (res *spider.Response, err error) {
-		if cookies := j.matching(req.Session, req.URL); len(cookies) > 0 {
+		sent, visitor := j.matching(req.Session, req.URL)
+		if len(sent) > 0 {
+			visitor.Own = req.Header["Cookie"]
 			header := make(http.Header, len(req.Header)+1)
 			maps.Copy(header, req.Header)
-			header["Cookie"] = []string{headerValue(req.Header["Cookie"], cookies)}
-			res, err = next.WithHeader(ctx, req, header)
+			header["Cookie"] = []string{headerValue(visitor.Own, sent)}
+			res, err = next.WithHeader(hint.WithVisitor(ctx, visitor), req, header)
 		} else {
 			res, err = next(ctx, req)
 		}
-		if res != nil {
-			for _, line := range res.Header["Set-Cookie"] {
-				if c, ok := parse(line, time.Now()); ok {
-					_ = j.set(req.Session, c, placeOf(req.URL)) // a browser, too, ignores what it may not keep
-				}
-			}
+		if res == nil {
+			return nil, err
+		}
+		j.receive(ctx, req, res)
+		if len(sent) > 0 {
+			j.answered(sent)
+		}
+		if account := accountOf(req.Body); account != 0 {
+			j.loggedIn(req.Session, req.URL, login{account, hint.Fresh(ctx)})
 		}
 		return res, err
+	}
+}
+
+func (j *Jars) receive(ctx context.Context, req *spider.Request, res *spider.Response) {
+	lines := res.Header["Set-Cookie"]
+	if len(lines) == 0 {
+		return
+	}
+	from, age := placeOf(req.URL), time.Duration(0)
+	if res.Cached { // its cookies last as long again as they did then
+		if date, err := http.ParseTime(res.Header.Get("Date")); err == nil {
+			age = time.Since(date)
+		}
+	}
+	for _, line := range lines {
+		if c, ok := parse(line, time.Now(), age); ok {
+			c.source = sourceOf(ctx, req, res)
+			_ = j.set(req.Session, c, from) // a browser, too, ignores what it may not keep
+		}
 	}
 }
 
@@ -101,7 +126,8 @@ func (j jar) Cookies(url string) (cookies []*http.Cookie) {
 	if err != nil {
 		return nil
 	}
-	for _, c := range j.jars.matching(j.session, url) {
+	found, _ := j.jars.matching(j.session, url)
+	for _, c := range found {
 		out := &http.Cookie{
 			Name: c.name, Value: c.value, Path: c.path, Expires: c.expires, Secure: c.secure, HttpOnly: c.httpOnly,
 		}
@@ -114,6 +140,15 @@ func (j jar) Cookies(url string) (cookies []*http.Cookie) {
 }
 
 func (j jar) SetCookies(url string, cookies ...*http.Cookie) error {
+	return j.setAll(fromUser, url, cookies)
+}
+
+// SetByScript is SetCookies for package render.
+func (j jar) SetByScript(url string, cookies ...*http.Cookie) error {
+	return j.setAll(routine, url, cookies)
+}
+
+func (j jar) setAll(from source, url string, cookies []*http.Cookie) error {
 	url, err := weburl.Typed(url)
 	if err != nil {
 		return fmt.Errorf("set cookies: %w", err)
@@ -122,6 +157,7 @@ func (j jar) SetCookies(url string, cookies ...*http.Cookie) error {
 	for _, given := range cookies {
 		c, err := convert(given, time.Now())
 		if err == nil {
+			c.source = from
 			err = j.jars.set(j.session, c, placeOf(url))
 		}
 		if err != nil {

@@ -27,14 +27,14 @@ func (j *Jars) Load(session, path string) error {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{") {
 		return fmt.Errorf("cookies: %s is JSON; export them in the Netscape format, as cookies.txt", path)
 	}
-	live, now := 0, time.Now()
+	live, now, whole := 0, time.Now(), digest(text)
 	for i, line := range strings.Split(text, "\n") {
 		c, err := parseLine(line, info.ModTime())
 		if err != nil {
 			return fmt.Errorf("cookies: %s, line %d: %w", path, i+1, err)
 		}
 		if c != nil && !c.expired(now) {
-			c.session = session
+			c.session, c.source, c.meaning.file = session, fromFile, whole
 			j.keep(c)
 			live++
 		}

@@ -59,7 +59,7 @@ func (j *Jars) Apply(changes map[string][]byte) error {
 	defer j.mu.Unlock()
 	j.track()
 	for key, value := range changes {
-		c := &cookie{}
+		c := &cookie{source: fromForm}
 		_, err := fmt.Sscanf(key, keyFormat, &c.session, &c.domain, &c.path, &c.name, &c.hostOnly)
 		var created, changed, expires int64 // a deletion expired in 1970
 		if err == nil && value != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/trawl/trawl/middleware/internal/hint"
 )
 
 const (
@@ -17,22 +19,23 @@ type shelf struct{ session, site string }
 
 func (c *cookie) shelf() shelf { return shelf{c.session, siteOf(c.domain)} }
 
-// matching returns the cookies for a request to url.
-func (j *Jars) matching(session, url string) (found []*cookie) {
+// matching returns the cookies for a request to url, and what they mean to the cache.
+func (j *Jars) matching(session, url string) (found []*cookie, _ *hint.Visitor) {
 	if j.bytes.Load() == 0 {
-		return nil
+		return nil, nil
 	}
 	p, now := placeOf(url), time.Now()
 	key := shelf{session, siteOf(p.host)}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	cookies, _ := j.shelves.Get(key)
+	found = make([]*cookie, 0, len(cookies))
 	for _, c := range cookies {
 		if c.goesTo(p) && !c.expired(now) {
 			found = append(found, c)
 		}
 	}
-	return found
+	return found, visitorOf(found)
 }
 
 // set stores a cookie that comes from p.
@@ -60,7 +63,10 @@ func (j *Jars) put(c *cookie) bool {
 	key, now := c.shelf(), time.Now()
 	cookies, _ := j.shelves.Get(key)
 	old := slices.IndexFunc(cookies, func(old *cookie) bool { return old.identity == c.identity })
-	if old >= 0 {
+	if old < 0 {
+		c.inherit(nil)
+	} else {
+		c.inherit(cookies[old])
 		if !cookies[old].expired(now) {
 			c.created = cookies[old].created
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/trawl/trawl/internal/wake"
 )
 
 // linger is how long a load counts as under way after the last news of it. The end of some is never reported: those
@@ -35,7 +37,7 @@ func (a *activity) end(id string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.loads, id)
-	notify(a.ended)
+	wake.Send(a.ended)
 }
 
 // serve keeps a load under way at least until served is called.
@@ -51,7 +53,7 @@ func (a *activity) serve(id string) (served func()) {
 			a.loads[id] = time.Now()
 		}
 		a.serving--
-		notify(a.ended)
+		wake.Send(a.ended)
 	}
 }
 

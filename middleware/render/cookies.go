@@ -41,14 +41,14 @@ func (t *tab) reconcile(ctx context.Context, url string) error {
 	}
 	for key, c := range held {
 		if old, ok := p.agreed[key]; !ok || c != old {
-			_ = p.jar.SetCookies(url, key.forJar(c)) // what the jar refuses is taken from the browser below
+			_ = p.keep(url, key.forJar(c)) // what the jar refuses is taken from the browser below
 		}
 	}
 	for key, c := range p.inJar(url) {
 		_, kept := held[key]
 		if old, ok := p.agreed[key]; ok && c == old && !kept && !c.httpOnly { // a script has deleted it
 			c.expires = 1
-			_ = p.jar.SetCookies(url, key.forJar(c)) // the jar has taken it before
+			_ = p.keep(url, key.forJar(c)) // the jar has taken it before
 		}
 		delete(p.agreed, key)
 	}
@@ -60,6 +60,16 @@ func (t *tab) reconcile(ctx context.Context, url string) error {
 	}
 	maps.Copy(p.agreed, held)
 	return nil
+}
+
+// keep stores a script's cookie. The crawl's own jar can tell those from the spider's, for the sake of the cache.
+func (p *profile) keep(url string, c *http.Cookie) error {
+	if jar, ok := p.jar.(interface {
+		SetByScript(url string, cookies ...*http.Cookie) error
+	}); ok {
+		return jar.SetByScript(url, c)
+	}
+	return p.jar.SetCookies(url, c)
 }
 
 // collectCookies brings the jar all that scripts have changed, for whichever path.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -108,7 +109,7 @@ func (v *visit) document(e *fetch.EventRequestPaused) *spider.Response {
 
 // resource returns nil if the page must do without.
 func (v *visit) resource(e *fetch.EventRequestPaused) *spider.Response {
-	ctx, wasOnWire := middleware.WatchWire(v.inTime)
+	ctx, onWire := hint.WatchWire(v.inTime)
 	res, err := v.browser.assets.get(ctx, v.tab.profile.jar, e, func() (*spider.Response, error) {
 		return v.download(ctx, e)
 	})
@@ -120,7 +121,7 @@ func (v *visit) resource(e *fetch.EventRequestPaused) *spider.Response {
 	case err == nil:
 	case ctx.Err() == nil:
 		v.warn(url, errors.Unwrap(err))
-	case wasOnWire() || !isEssential(e) || weburl.Host(url) != weburl.Host(v.first.URL):
+	case onWire.Load() || !isEssential(e) || weburl.Host(url) != weburl.Host(v.first.URL):
 		v.warn(url, errors.New("no answer within the page's time-out"))
 	default:
 		v.starved(url)

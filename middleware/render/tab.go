@@ -17,6 +17,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
+
+	"github.com/trawl/trawl/internal/wake"
 )
 
 //go:embed page.js
@@ -86,7 +88,7 @@ func (t *tab) hear(event any) {
 		}
 	case *page.EventFrameNavigated:
 		if t.visit == nil && e.Frame.ID == t.frame && e.Frame.URL == "about:blank" {
-			notify(t.blank)
+			wake.Send(t.blank)
 		}
 	case *inspector.EventTargetCrashed:
 		if t.visit == nil {
@@ -131,11 +133,4 @@ func (t *tab) close() {
 	t.mu.Unlock()
 	t.cancel()
 	t.chores.Wait()
-}
-
-func notify(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }
