@@ -51,7 +51,8 @@ func (s secretive) Build(given spider.Args) (*spider.Program, error) {
 			continue
 		}
 		if args[param.Name] != nil {
-			return nil, fmt.Errorf("argument %s is a secret; set it in the environment variable %s", param.Name, param.Env)
+			return nil, fmt.Errorf("argument %s is a secret; set it in the environment variable %s",
+				param.Name, param.Env)
 		}
 		if secret := s.getenv(param.Env); secret != "" {
 			args[param.Name] = []string{secret}

@@ -35,7 +35,9 @@ func (p product) Parse(_ context.Context, res *spider.Response, out *spider.Out[
 
 // teaShop serves a shop, and returns a spider binary for it whose pipeline adds the arguments to each item.
 func teaShop(t *testing.T) (url string, binary Option) {
-	url, _ = servePages(t, map[string]string{"/": `<h1>Teas</h1><a href="/green">green</a>`, "/green": `<h1>Green <b>tea</b></h1>`})
+	url, _ = servePages(t, map[string]string{
+		"/": `<h1>Teas</h1><a href="/green">green</a>`, "/green": `<h1>Green <b>tea</b></h1>`,
+	})
 	type args struct {
 		Region string `default:"north" help:"where to buy"`
 		Size   int
@@ -77,7 +79,8 @@ func TestFlagsBeatVariablesBeatTheFileBeatsCode(t *testing.T) {
 	code := Config(engine.Config{PerHost: 1, Concurrency: 1, MaxPages: 1, MaxItems: 1})
 	config := writeConfig(t, "\ufeffPer_Host = 2\r\nconcurrency = 2\r\nmax-pages = 2\r\ndelay = 0.5\r\n"+
 		"header = { X-Key = \"hunter2\" }\r\noutput = \"postgres://me:hunter2@db.test/shop?password=hunter2\"\r\n")
-	got := runCLI(t, code, "CRAWL_PER_HOST=3", "CRAWL_CONCURRENCY=3", "CRAWL_CONFIG="+config, "config", "--per-host", "4")
+	got := runCLI(t, code, "CRAWL_PER_HOST=3", "CRAWL_CONCURRENCY=3", "CRAWL_CONFIG="+config,
+		"config", "--per-host", "4")
 	require.Equal(t, exitOK, got.code, got.stderr)
 	for _, want := range []string{
 		`per-host = 4 +# flag`, `concurrency = 3 +# CRAWL_CONCURRENCY`, `max-pages = 2 +# .*crawl.toml`,

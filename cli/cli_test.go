@@ -26,7 +26,9 @@ type result struct {
 func runCLI(t *testing.T, options Option, args ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	p := process{name: "crawl", stdin: strings.NewReader(""), stdout: &stdout, stderr: &stderr, interrupted: t.Context()}
+	p := process{
+		name: "crawl", stdin: strings.NewReader(""), stdout: &stdout, stderr: &stderr, interrupted: t.Context(),
+	}
 	for len(args) > 0 && strings.Contains(args[0], "=") && !strings.HasPrefix(args[0], "-") {
 		p.environ, args = append(p.environ, args[0]), args[1:]
 	}

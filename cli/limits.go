@@ -11,7 +11,7 @@ func (limitsTopic) define(a *app, flags *pflag.FlagSet) {
 	flags.Var(count(&c.MaxItems, 0), "max-items", "stop after exactly this many items")
 	flags.Var(duration(&c.MaxTime), "max-time", "stop after this long")
 	flags.Var(countOrNone(&c.MaxDepth), "depth", "follow at most this many links from a start URL; 0 follows none")
-	flags.BoolVar(&c.BreadthFirst, "breadth-first", c.BreadthFirst, "take the shallowest request first, not the deepest")
+	flags.BoolVar(&c.BreadthFirst, "breadth-first", c.BreadthFirst, "take the shallowest request first")
 	flags.Var(share(&c.Tolerate), "tolerate", "the share of pages or items that may be lost without exit code 3")
 	flags.Var(count(&c.Concurrency, 1), "concurrency", "downloads in flight over all hosts")
 	flags.Var(count(&c.ConcurrentItems, 1), "concurrent-items", "items in the pipeline at once")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,56 +24,53 @@ const frameworkModule = "github.com/trawl/trawl"
 //go:embed project
 var project embed.FS
 
-var (
-	projectName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
-	moduleLine  = regexp.MustCompile(`(?m)^module\s+` + regexp.QuoteMeta(frameworkModule) + `\s*$`)
-)
-
 func (a *app) newCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "new NAME", Short: "Make a spider module with a passing test", Args: cobra.ExactArgs(1)}
-	checkout := cmd.Flags().String("framework", "", "build on the checkout of Trawl in `DIR`, not on a release")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		dir := filepath.Clean(args[0])
-		name := filepath.Base(dir)
-		if !projectName.MatchString(name) {
-			return usage(fmt.Errorf("%q cannot name a spider; start with a letter, and use letters, digits, - and _", name))
-		}
-		if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return usage(fmt.Errorf("%s exists already; choose another name", dir))
-		}
-		files, err := projectFiles(name)
-		if err != nil {
-			return err
-		}
-		release, source := ownOrigin()
-		if *checkout != "" {
-			source = *checkout
-		}
-		if source != "" {
-			if files["go.mod"], files["go.sum"], err = moduleOn(source, name); err != nil {
-				return usage(err)
-			}
-		} else {
-			files["go.mod"] = []byte("module " + modulePath(name) + "\n")
-		}
-		if err := writeFiles(dir, files); err != nil {
-			return err
-		}
-		if source == "" {
-			if err := a.requireRelease(dir, release); err != nil {
-				return fmt.Errorf("%s is made, but getting Trawl %s failed (%w); run \"go mod tidy\" in it, or start again "+
-					"with --framework DIR", dir, release, err)
-			}
-		}
-		fmt.Fprintf(a.console, "Made the spider %s. Next:\n\n  cd %s\n  go test ./...\n  %s demo --serve &\n  go run . -O books.csv\n",
-			name, dir, a.name)
-		return nil
+	cmd := &cobra.Command{
+		Use: "new NAME", Short: "Make a spider module with a passing test", Args: cobra.ExactArgs(1),
+		SuggestFor: []string{"startproject", "genspider"},
 	}
+	checkout := cmd.Flags().String("framework", "", "build on the checkout of Trawl in `DIR`, not on a release")
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.makeProject(filepath.Clean(args[0]), *checkout) }
 	return cmd
 }
 
+func (a *app) makeProject(dir, checkout string) error {
+	name := filepath.Base(dir)
+	if !regexp.MustCompile(`^[A-Za-z][\w-]*$`).MatchString(name) {
+		return usage(fmt.Errorf("%q cannot name a spider; start with a letter, and use letters, digits, - and _", name))
+	}
+	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return usage(fmt.Errorf("%s exists already; choose another name", dir))
+	}
+	files, err := projectFiles(name)
+	if err != nil {
+		return err
+	}
+	release, ownCheckout := ownOrigin()
+	if checkout = cmp.Or(checkout, ownCheckout); checkout != "" {
+		if files["go.mod"], files["go.sum"], err = moduleOn(checkout, name); err != nil {
+			return usage(err)
+		}
+	}
+	if err := writeFiles(dir, files); err != nil {
+		return err
+	}
+	if checkout == "" {
+		if err := a.requireRelease(dir, release); err != nil {
+			return fmt.Errorf(`%s is made, but getting Trawl %s failed (%w); run "go mod tidy" in it, or start again `+
+				"with --framework DIR", dir, release, err)
+		}
+	}
+	fmt.Fprintf(a.console, "Made the spider %s. Next:\n\n  cd %s\n  go test ./...\n  %s demo --serve &\n"+
+		"  go run . -O books.csv\n", name, dir, a.name)
+	return nil
+}
+
 func projectFiles(name string) (map[string][]byte, error) {
-	files := map[string][]byte{".gitignore": []byte("/" + name + "\n")}
+	files := map[string][]byte{
+		".gitignore": []byte("/" + name + "\n"),
+		"go.mod":     []byte("module " + modulePath(name) + "\n"),
+	}
 	return files, fs.WalkDir(project, "project", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -112,11 +109,13 @@ func moduleOn(checkout, name string) (mod, sum []byte, err error) {
 	if checkout, err = filepath.Abs(checkout); err != nil {
 		return nil, nil, err
 	}
+	moduleLine := regexp.MustCompile(`(?m)^module\s+` + regexp.QuoteMeta(frameworkModule) + `\s*$`)
 	mod, err = os.ReadFile(filepath.Join(checkout, "go.mod"))
 	if err != nil || !moduleLine.Match(mod) {
 		return nil, nil, fmt.Errorf("--framework %s is not a checkout of Trawl", checkout)
 	}
-	header := fmt.Sprintf("module %s\n\nrequire %s v0.0.0\n\nreplace %[2]s => %s\n", modulePath(name), frameworkModule, strconv.Quote(checkout))
+	header := fmt.Sprintf("module %s\n\nrequire %s v0.0.0\n\nreplace %[2]s => %q\n",
+		modulePath(name), frameworkModule, checkout)
 	sum, err = os.ReadFile(filepath.Join(checkout, "go.sum"))
 	return moduleLine.ReplaceAllLiteral(mod, []byte(header)), sum, err
 }

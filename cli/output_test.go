@@ -40,7 +40,7 @@ func TestSeveralOutputsAtOnce(t *testing.T) {
 
 func TestOutputInBatches(t *testing.T) {
 	dir := t.TempDir()
-	r := runCLI(t, nil, priceList(t, "--columns", "name", "--verbatim", "--batch-items", "2", "-o", dir+"/items.csv")...)
+	r := runCLI(t, nil, priceList(t, "--columns=name", "--verbatim", "--batch-items=2", "-o", dir+"/items.csv")...)
 	require.Equal(t, exitOK, r.code, r.stderr)
 	assertFile(t, "name\nTea\n=Jam\n", dir, "items-00001.csv")
 	assertFile(t, "name\nOil\n", dir, "items-00002.csv")
@@ -82,7 +82,7 @@ func TestABadOutputIsRefusedBeforeAnyRequest(t *testing.T) {
 		"price=90%":                 {"--require", "price=90"},
 
 		`--columns: the items have no field "titel"; they have url, status, title`: {"--columns", "url,titel"},
-		`--require: the items have no field "Name"; they have url, name`:           {"--field=name=b", "--require=Name"},
+		`--require: the items have no field "Name"; they have url, n`:              {"--field=n=b", "--require=Name"},
 	} {
 		r := runCLI(t, nil, append([]string{"site", url}, args...)...)
 		assert.Equal(t, exitUsage, r.code, want)

@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -18,10 +20,12 @@ func (a *app) runCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "run DIR [COMMAND] [flags]",
 		Short: "Build the Go spider in a folder and run it",
-		Long: "Build the Go spider in DIR and run it. Everything else goes to the spider, which has the flags of every crawl\n" +
-			"and the commands list, fetch, parse, shell, config, status and so on. It reads DIR/" + configName + " if the\n" +
-			"current folder has none.",
-		Example:            "  crawl run shop -o books.csv\n  crawl run shop parse https://shop.example/p/7 --callback Product",
+		Long: "Build the Go spider in DIR and run it. Everything else goes to the spider, which has the flags of\n" +
+			"every crawl and the commands list, fetch, parse, shell, config, status and so on. It reads\n" +
+			"DIR/crawl.toml if the current folder has none.",
+		Example: `  crawl run shop -o books.csv
+  crawl run shop parse https://shop.example/p/7 --callback Product`,
+		SuggestFor:         []string{"crawl", "runspider"},
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			i := firstOperand(a.settings, args)
@@ -82,8 +86,23 @@ func (a *app) buildSpider(dir string) (binary string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("find a folder for the spider's binary: %w", err)
 	}
-	binary = filepath.Join(cache, "trawl", fmt.Sprintf("%.8x", sha256.Sum256([]byte(absolute))), filepath.Base(absolute)+executableSuffix)
-	if err := a.goCommand(dir, "build", "-o", binary, "."); err != nil {
+	cache = filepath.Join(cache, "trawl", fmt.Sprintf("%.8x", sha256.Sum256([]byte(absolute))))
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return "", err
+	}
+	// Workers that start together must not run a binary that another is still writing.
+	lock := flock.New(filepath.Join(cache, ".lock"))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(a.interrupted, 20*time.Millisecond); err != nil {
+		return "", err
+	}
+	binary = filepath.Join(cache, filepath.Base(absolute)+executableSuffix)
+	// As in "go run": the package must be main, and the binary has no symbols, which halves the linker's work.
+	args := []string{"build", "-buildmode=exe", "-buildvcs=false", "-o", binary}
+	if !strings.Contains(a.getenv("GOFLAGS"), "-ldflags") {
+		args = append(args, "-ldflags=-s -w")
+	}
+	if err := a.goCommand(dir, args...); err != nil {
 		return "", fmt.Errorf("build %s: %w", dir, err)
 	}
 	return binary, nil

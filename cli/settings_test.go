@@ -44,7 +44,8 @@ func TestTOMLValuesReachASpiderAsTheyWereWritten(t *testing.T) {
 		"[arg]\nsince = 2024-01-02T10:00:00+01:00\nday = 2024-01-02\nbelow = 25000000.5\n")
 	got := runCLI(t, nil, "config", "--config", config)
 	for _, want := range []string{
-		"max-pages = 1000000", `delay = "10µs"`, `["below=25000000.5", "day=2024-01-02", "since=2024-01-02T10:00:00+01:00"]`,
+		"max-pages = 1000000", `delay = "10µs"`,
+		`["below=25000000.5", "day=2024-01-02", "since=2024-01-02T10:00:00+01:00"]`,
 	} {
 		assert.Contains(t, got.stdout, want, got.stderr)
 	}

@@ -46,15 +46,19 @@ func TestSite(t *testing.T) {
 			[]string{`{"url":"/","h":"Home"}`, `{"url":"/list","h":"List"}`},
 		},
 		"each": {
-			[]string{"--each", ".p", "--field", "name=b", "--field", "tags[]=i", "--field", "link=a[href^='/']::attr(href)"},
-			[]string{`{"url":"/list","name":"Tea","tags":["hot","green"],"link":"/tea"}`, `{"url":"/list","name":"Ice","tags":[],"link":""}`},
+			[]string{"--each", ".p", "--field=name=b", "--field=tags[]=i", "--field=link=a[href^='/']::attr(href)"},
+			[]string{
+				`{"url":"/list","name":"Tea","tags":["hot","green"],"link":"/tea"}`,
+				`{"url":"/list","name":"Ice","tags":[],"link":""}`,
+			},
 		},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			got := runCLI(t, nil, append([]string{"site", strings.TrimPrefix(url, "http://")}, tt.args...)...)
 			require.Equal(t, exitOK, got.code, got.stderr)
-			assert.ElementsMatch(t, tt.want, strings.Split(strings.TrimSpace(strings.ReplaceAll(got.stdout, url, "")), "\n"))
+			lines := strings.TrimSpace(strings.ReplaceAll(got.stdout, url, ""))
+			assert.ElementsMatch(t, tt.want, strings.Split(lines, "\n"))
 		})
 	}
 }

@@ -1,8 +1,28 @@
-// Package extras lists the parts of the command line that have heavy dependencies. To build faster, pass only those
-// that you use: each function in this package shows the options that it stands for.
+// Package extras lists the parts of the command line that have heavy dependencies. To build faster, leave this package
+// out and pass cli.Main only those options of [All] that you use.
 package extras
 
-import "github.com/trawl/trawl/cli"
+import (
+	"github.com/trawl/trawl/cli"
+	"github.com/trawl/trawl/engine/frontier/disk"
+	"github.com/trawl/trawl/engine/frontier/redis"
+	"github.com/trawl/trawl/middleware/render"
+	"github.com/trawl/trawl/middleware/warc"
+	"github.com/trawl/trawl/scraper/feed/parquet"
+	"github.com/trawl/trawl/scraper/feed/xlsx"
+	"github.com/trawl/trawl/scraper/postgres"
+	"github.com/trawl/trawl/scraper/sqlite"
+)
 
 // All returns every extra: more formats, databases, jobs on disk and in Redis, archives and the browser.
-func All() cli.Option { return cli.Options(formats(), databases(), disk(), workers(), browser()) }
+func All() cli.Option {
+	return cli.Options(
+		cli.Formats(xlsx.Format{}, parquet.Format{}),
+		cli.SQLite(sqlite.New),
+		cli.PostgreSQL(postgres.New),
+		cli.Disk(disk.New),
+		cli.Redis(redis.New),
+		cli.WARC(warc.New),
+		cli.Browser(render.New),
+	)
+}

@@ -20,6 +20,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"sync"
 )
 
 //go:embed pages
@@ -32,8 +33,14 @@ type site struct {
 	session   string // the cookie value of whoever has logged in
 }
 
-// New returns the site. It must be served at the root of its host.
+// New returns the site. It must be served at the root of its host. It is built for its first request, since every
+// run of the command makes one.
 func New() http.Handler {
+	site := sync.OnceValue(build)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { site().ServeHTTP(w, r) })
+}
+
+func build() http.Handler {
 	s := &site{books: Books(), bySlug: map[string]Book{}, session: rand.Text()}
 	for _, book := range s.books {
 		s.bySlug[book.Slug] = book
