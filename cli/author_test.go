@@ -144,6 +144,7 @@ func TestShell(t *testing.T) {
 
 	typing = func(a *app) { a.stdin = strings.NewReader(".price") }
 	assert.Contains(t, runCLI(t, typing, "shell", "project/testdata/site/book.html").stdout, "£25.28")
+	assert.Contains(t, runCLI(t, nil, "shell", "none.html").stderr, "no such file")
 }
 
 func TestNewHarmsNothing(t *testing.T) {

@@ -114,13 +114,13 @@ func (p process) run(options ...Option) int {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, p.args...)) // cobra takes nil to mean os.Args
 	root.SetIn(p.stdin)
-	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
 	started := false // until then, any error is in what was typed
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
-	err := root.ExecuteContext(p.interrupted)
+	cmd, err := root.ExecuteContextC(p.interrupted)
 	if err != nil && !started {
-		err = usage(fmt.Errorf("%s (see %s --help)", strings.Join(strings.Fields(err.Error()), " "), p.name))
+		what := strings.NewReplacer("\n\nDid you mean this?\n\t", "; try ", "\n\t", " or ").Replace(err.Error())
+		err = usage(fmt.Errorf("%s (see %s --help)", strings.TrimSpace(what), cmd.CommandPath()))
 	}
 
 	if err != nil && (p.interrupted.Err() == nil || !errors.Is(err, context.Canceled)) {

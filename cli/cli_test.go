@@ -103,3 +103,19 @@ func TestBadInputGetsOneLineBeforeAnyRequest(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "{\"old\":1}\n", string(data))
 }
+
+func TestWrongUsageNeverExitsWithZero(t *testing.T) {
+	for args, want := range map[string]string{
+		"-o items.csv":   "name a command",
+		"completion zch": `unknown command "zch"`,
+		"startproject x": `unknown command "startproject" for "crawl"; try new (see crawl --help)`,
+		"new":            "(see crawl new --help)",
+	} {
+		got := runCLI(t, nil, strings.Fields(args)...)
+		assert.Equal(t, exitUsage, got.code, args)
+		assert.Contains(t, got.stderr, want)
+		assert.Empty(t, got.stdout)
+	}
+	assert.Contains(t, runCLI(t, nil).stdout, "Available Commands")
+	assert.Contains(t, runCLI(t, nil, "completion", "zsh").stdout, "#compdef crawl")
+}

@@ -16,6 +16,7 @@ func (a *app) rootCommand() *cobra.Command {
 	if a.isTool {
 		// Flags may come before the command's name, which cobra finds only if it knows which of them take a value.
 		a.addSettings(root, nil)
+		root.RunE = needCommand
 		root.AddCommand(a.siteCommand(), a.newCommand(), a.runCommand())
 		if a.demo != nil {
 			root.AddCommand(a.demoCommand())
@@ -27,9 +28,22 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.listCommand(), a.fetchCommand(), a.parseCommand(), a.shellCommand(), a.configCommand())
 	root.AddCommand(a.jobCommands()...)
 	root.AddCommand(a.pushCommand(), a.serveCommand(), a.versionCommand())
+	root.SetOut(a.stdout)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = needCommand
+	}
 	root.Version = version.Number
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
+}
+
+// needCommand runs a command that only holds others. Alone it asks for the help, but with flags it is a mistake.
+func needCommand(cmd *cobra.Command, _ []string) error {
+	if cmd.Flags().NFlag() > 0 {
+		return usage(fmt.Errorf("name a command; %s --help lists them", cmd.CommandPath()))
+	}
+	return cmd.Help()
 }
 
 // spiderCommand is a spider's binary running itself.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -90,6 +91,9 @@ type shell struct {
 func (sh *shell) open(target string) error {
 	page, err := savedPage(target)
 	if err != nil {
+		if regexp.MustCompile(`(?i)^[^/]*\.(x?html?|xml|json)$`).MatchString(target) {
+			return usage(err) // no host ends so
+		}
 		if sh.page != nil && strings.HasPrefix(target, "/") {
 			if target, err = sh.page.Resolve(target); err != nil {
 				return err

@@ -27,7 +27,7 @@ func summarize(s engine.Stats) []string {
 	default:
 		ending = fmt.Sprintf("Stopped (%s)", oneLine(string(s.Reason)))
 	}
-	headline := fmt.Sprintf("%s after %s: %s, %s, %s.", ending, s.Elapsed.Round(10*time.Millisecond),
+	headline := fmt.Sprintf("%s after %s: %s, %s, %s.", ending, s.Elapsed.Round(time.Millisecond),
 		quantity(s.Pages(), "page"), quantity(s.Items, "item"), humanize.IBytes(uint64(s.Bytes)))
 	return append([]string{headline}, countLines(s)...)
 }
