@@ -37,6 +37,9 @@ func ChildText(n *html.Node, names ...string) string {
 
 // InnerText returns the text inside n as it is written, but for the white space around it.
 func InnerText(n *html.Node) string {
+	if only := n.FirstChild; only != nil && only == n.LastChild && only.Type == html.TextNode {
+		return strings.TrimSpace(only.Data)
+	}
 	var text strings.Builder
 	for inner := range n.Descendants() {
 		if inner.Type == html.TextNode {
@@ -59,6 +62,9 @@ func Attr(n *html.Node, name string) string {
 // ISOTime reads the forms of ISO 8601 that sitemaps and feeds use, or returns the zero time. One without a zone is
 // in UTC.
 func ISOTime(text string) time.Time {
+	if len(text) < 4 || len(text) > 4 && text[4] != '-' {
+		return time.Time{}
+	}
 	for _, layout := range []string{time.DateOnly, "2006-01", "2006"} {
 		if len(text) == len(layout) {
 			moment, _ := time.Parse(layout, text)

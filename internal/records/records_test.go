@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
 	"github.com/trawl/trawl/internal/records"
@@ -45,10 +46,9 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestARecordIsBounded(t *testing.T) {
 	filler := endless(strings.Repeat("x", 4096))
-	document, err := records.NewXML(records.Text(io.MultiReader(strings.NewReader("<a><b>"), filler)))
+	document, err := records.NewXML(&spider.Response{}, records.Text(io.MultiReader(strings.NewReader("<a><b>"), filler)))
 	require.NoError(t, err)
-	_, err = document.Next("b")
-	assert.ErrorContains(t, err, "over 16 MiB")
+	assert.ErrorContains(t, document.Elements(nil, "b"), "over 16 MiB")
 
 	table := records.NewTable(records.Text(filler))
 	assert.False(t, table.Next())
@@ -69,15 +69,15 @@ func TestISOTime(t *testing.T) {
 func FuzzXML(f *testing.F) {
 	f.Add(`<?xml?><!-- <b> --><a><x:b c='>'>1 < 2<![CDATA[</b>]]><x:b/></x:b><b/></a>`)
 	f.Fuzz(func(t *testing.T, text string) {
-		document, err := records.NewXML(records.Text(strings.NewReader(text)))
-		for err == nil {
-			var source []byte
-			if source, err = document.Next("b"); err != nil {
-				break
-			}
-			record, fault := records.Select(&spider.Response{}, source)
-			assert.True(t, fault != nil || record.Node() != nil, "%q", source)
-			assert.False(t, errors.As(fault, new(interface{ RuntimeError() })), fault)
+		document, err := records.NewXML(&spider.Response{}, records.Text(strings.NewReader(text)))
+		if err != nil {
+			return
 		}
+		document.RootAttr("c")
+		_ = document.Elements(func(record spider.Selection, fault error) bool {
+			assert.True(t, fault != nil || record.Node().Type == html.ElementNode)
+			assert.False(t, errors.As(fault, new(interface{ RuntimeError() })), fault)
+			return true
+		}, "b")
 	})
 }

@@ -42,10 +42,7 @@ func NewTable(text io.Reader) *Table {
 }
 
 func (t *Table) scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := len(data)
-	if i := bytes.IndexAny(data[t.searched:], "\r\n"); i >= 0 {
-		end = t.searched + i
-	}
+	end := t.searched + lineLength(data[t.searched:])
 	switch rest := data[end:]; {
 	case bytes.HasPrefix(rest, []byte("\r\n")):
 		advance = end + 2
@@ -61,16 +58,38 @@ func (t *Table) scanLine(data []byte, atEOF bool) (advance int, line []byte, err
 	return advance, data[:end], nil
 }
 
+// lineLength counts the bytes before a CR or LF, several times faster than bytes.IndexAny. It searches a piece at a
+// time, since one of the two may be nowhere.
+func lineLength(data []byte) (n int) {
+	for piece := range slices.Chunk(data, 512) {
+		line, _, hasLF := bytes.Cut(piece, []byte("\n"))
+		line, _, hasCR := bytes.Cut(line, []byte("\r"))
+		if n += len(line); hasLF || hasCR {
+			break
+		}
+	}
+	return n
+}
+
 // Next goes to the next line that is not blank, after the row that Cells has last returned.
 func (t *Table) Next() bool {
-	t.Line, t.ahead, t.spanned = t.Line+t.spanned, t.ahead[t.spanned:], 0
-	for t.peek(0) {
-		t.Line, t.Text, t.ahead = t.Line+1, strings.TrimPrefix(t.ahead[0], "\uFEFF"), t.ahead[1:]
+	t.pass(t.spanned)
+	for t.spanned = 0; t.peek(0); {
+		t.Text = strings.TrimPrefix(t.ahead[0], "\uFEFF")
+		t.pass(1)
 		if strings.TrimSpace(t.Text) != "" {
 			return true
 		}
 	}
 	return false
+}
+
+func (t *Table) pass(lines int) {
+	if t.Line += lines; lines == len(t.ahead) {
+		t.ahead = t.ahead[:0] // which keeps its room
+	} else {
+		t.ahead = t.ahead[lines:]
+	}
 }
 
 // peek makes t.ahead[i] available, if there is such a line. The text before a read error is no whole line.
@@ -98,11 +117,14 @@ var errQuote = errors.New(`a cell starts with a quote, but does not end with one
 // Cells splits the row that begins on the current line. They are trimmed, and empty ones at the end are left out. It
 // may be called again with another separator. After an error, the row is that line alone.
 func (t *Table) Cells(separator rune) (cells []string, err error) {
-	t.spanned = 0
-	sep, padding := string(separator), strings.ReplaceAll(" \t", string(separator), "")
+	t.spanned, cells = 0, make([]string, 0, min(t.Width, len(t.Text)+1))
+	sep := string(separator)
 	for rest, more := t.Text, true; more; {
+		for rest != "" && (rest[0] == ' ' || rest[0] == '\t') && rest[0] != sep[0] {
+			rest = rest[1:]
+		}
 		var cell string
-		if quoted, ok := strings.CutPrefix(strings.TrimLeft(rest, padding), `"`); !ok {
+		if quoted, ok := strings.CutPrefix(rest, `"`); !ok {
 			cell, rest, more = strings.Cut(rest, sep)
 		} else {
 			var after string

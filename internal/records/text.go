@@ -33,13 +33,14 @@ func Open(res *spider.Response, label string, limit int64) (*bufio.Reader, error
 	if raw == nil {
 		raw = bytes.NewReader(res.Body)
 	}
-	body := bufio.NewReader(raw)
-	if magic, _ := body.Peek(2); string(magic) == "\x1f\x8b" {
+	body := bufio.NewReaderSize(raw, 64<<10)
+	if isGzip(body) {
 		unpacked, err := gzip.NewReader(body)
 		if err != nil {
 			return nil, fmt.Errorf("unpack: %w", err)
 		}
-		body = bufio.NewReader(&unpacking{from: unpacked, limit: limit})
+		unpacked.Multistream(false)
+		body = bufio.NewReader(&unpacking{packed: body, member: unpacked, limit: limit})
 	}
 	if known, _ := charset.Lookup(label); label != "" && known == nil {
 		return nil, fmt.Errorf("there is no charset %q", label)
@@ -70,19 +71,31 @@ func IsMarkup(text *bufio.Reader) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(head, " \t\r\n\uFEFF"), []byte("<"))
 }
 
+func isGzip(r *bufio.Reader) bool {
+	magic, _ := r.Peek(2)
+	return string(magic) == "\x1f\x8b"
+}
+
+// unpacking reads the members of a gzip file, and leaves the junk after them, which the library takes for a fault.
 type unpacking struct {
-	from        io.Reader
+	packed      *bufio.Reader
+	member      *gzip.Reader
 	limit, read int64
 }
 
 func (u *unpacking) Read(p []byte) (int, error) {
-	n, err := u.from.Read(p)
-	switch u.read += int64(n); {
-	case u.read > u.limit:
-		err = fmt.Errorf("the file unpacks to over %s", humanize.IBytes(uint64(u.limit)))
-		return 0, &spider.DownloadError{Cause: "too large", Err: err}
-	case errors.Is(err, gzip.ErrHeader): // junk after a whole stream
-		return n, io.EOF
+	for {
+		n, err := u.member.Read(p)
+		if u.read += int64(n); u.read > u.limit {
+			err = fmt.Errorf("the file unpacks to over %s", humanize.IBytes(uint64(u.limit)))
+			return 0, &spider.DownloadError{Cause: "too large", Err: err}
+		}
+		if errors.Is(err, io.EOF) && isGzip(u.packed) {
+			err = u.member.Reset(u.packed)
+			u.member.Multistream(false)
+		}
+		if n > 0 || err != nil {
+			return n, err
+		}
 	}
-	return n, err
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -20,14 +19,14 @@ import (
 type XML struct {
 	// Root is the name of the document's element, without its prefix and in lower case.
 	Root string
-	// RootTag is its start tag.
-	RootTag []byte
 
-	in    *bufio.Reader
-	text  []byte // the record so far, or else the last tag
-	ahead *tag   // the root's, which may be a record too
-	ended bool
-	count int
+	rootTag []byte
+	part    spider.Response // the feed's, with one record as its body
+	in      *bufio.Reader
+	text    []byte // the record so far, or else the last tag
+	ahead   *tag   // the root's, which may be a record too
+	ended   bool
+	count   int
 }
 
 type tagKind uint8
@@ -48,9 +47,10 @@ type tag struct {
 
 func (t tag) is(name string) bool { return bytes.EqualFold(t.name, []byte(name)) }
 
-// NewXML reads up to the document's element.
-func NewXML(text *bufio.Reader) (*XML, error) {
-	x := &XML{in: text}
+// NewXML reads text, which is that of res, up to the document's element.
+func NewXML(res *spider.Response, text *bufio.Reader) (*XML, error) {
+	x := &XML{in: text, part: *res} // a copy has the URL for links, and the crawl's compiled selectors
+	x.part.Stream, x.part.Header = nil, http.Header{"Content-Type": {""}}
 	for {
 		t, err := x.nextTag(false)
 		if errors.Is(err, io.EOF) {
@@ -60,15 +60,15 @@ func NewXML(text *bufio.Reader) (*XML, error) {
 		}
 		if t.kind == startTag || t.kind == emptyTag {
 			x.Root, x.ended = string(bytes.ToLower(t.name)), t.kind == emptyTag
-			x.RootTag, x.ahead = bytes.Clone(x.text), &t
+			x.rootTag, x.ahead = bytes.Clone(x.text), &t
 			return x, nil
 		}
 	}
 }
 
-// Next returns the source of the next element that has one of these names, under any prefix. It is valid until the
+// next returns the source of the next element that has one of these names, under any prefix. It is valid until the
 // next call. The error is [io.EOF] only after a whole document.
-func (x *XML) Next(names ...string) ([]byte, error) {
+func (x *XML) next(names ...string) ([]byte, error) {
 	for {
 		t, err := x.nextOutside()
 		if err != nil && x.ended && errors.Is(err, io.EOF) {
@@ -210,22 +210,4 @@ func (x *XML) readTo(delimiter byte) error {
 			return err
 		}
 	}
-}
-
-// Select parses a record of res. Links in it are relative to res.
-func Select(res *spider.Response, source []byte) (record spider.Selection, err error) {
-	part := *res // for the crawl's compiled selectors
-	part.Stream, part.Body = nil, bytes.Clone(source)
-	part.Header = http.Header{"Content-Type": {"application/xml; charset=utf-8"}}
-	if !utf8.Valid(source) {
-		part.Header.Set("Content-Type", "application/xml") // it is then read as any unlabelled page
-	}
-	err = scraper.Try(func() error {
-		record, _ = part.CSS("*").First()
-		return nil
-	})
-	if cause := errors.Unwrap(err); cause != nil {
-		return record, fmt.Errorf("the record %.80q: %w", source, cause)
-	}
-	return record, err
 }

@@ -65,24 +65,31 @@ func (r Row) Map() map[string]string {
 }
 
 type header struct {
-	names     []string
-	index     map[string]int // by name and by key
+	cells     []string       // as they are written
+	names     []string       // each different
+	index     map[string]int // by name, by key and by the spelling in Table.Columns
 	separator rune
 }
 
 // newHeader names a column that has no name, or that of an earlier one, after its place.
-func newHeader(names []string, separator rune) *header {
-	h := &header{names: slices.Clone(names), index: map[string]int{}, separator: separator}
-	for i, name := range names {
+func (t Table) newHeader(cells []string, separator rune) *header {
+	h := &header{cells: cells, names: slices.Clone(cells), index: map[string]int{}, separator: separator}
+	for i, name := range cells {
 		if _, taken := h.index[name]; taken || name == "" {
 			h.names[i] = fmt.Sprintf("%s#%d", name, i+1)
 		}
 		h.index[h.names[i]] = i
 	}
-	for i, name := range h.names {
-		if _, taken := h.index[records.ColumnKey(name)]; !taken {
-			h.index[records.ColumnKey(name)] = i
+	alias := func(name string, i int) {
+		if _, taken := h.index[name]; !taken {
+			h.index[name] = i
 		}
+	}
+	for i, name := range h.names {
+		alias(records.ColumnKey(name), i)
+	}
+	for _, column := range t.Columns {
+		alias(column, h.index[records.ColumnKey(column)])
 	}
 	return h
 }
@@ -101,7 +108,7 @@ func (t Table) Rows(res *spider.Response) iter.Seq2[Row, error] {
 			cells, err := h.readRow(lines)
 			if err != nil {
 				err = fmt.Errorf("line %d: %w", lines.Line, err)
-			} else if len(cells) == 0 || slices.Equal(cells, h.names) {
+			} else if len(cells) == 0 || slices.Equal(cells, h.cells) {
 				continue
 			}
 			if !yield(Row{Line: lines.Line, header: h, cells: cells}, err) {
@@ -132,7 +139,7 @@ func (t Table) readHeader(lines *records.Table) (*header, error) {
 		return nil, errors.New("feed.Table has no Columns; name at least one")
 	}
 	if t.NoHeader {
-		return newHeader(t.Columns, cmp.Or(t.Separator, ',')), nil
+		return t.newHeader(t.Columns, cmp.Or(t.Separator, ',')), nil
 	}
 	separators := records.Separators
 	if t.Separator != 0 {
@@ -144,7 +151,7 @@ func (t Table) readHeader(lines *records.Table) (*header, error) {
 			if !utf8.ValidString(lines.Text) {
 				return nil, fmt.Errorf("line %d: %w", lines.Line, errCharset)
 			}
-			return newHeader(names, separator), nil
+			return t.newHeader(names, separator), nil
 		}
 		first = cmp.Or(first, lines.Text)
 	}

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"iter"
@@ -36,27 +37,21 @@ func (e Entry) Request() spider.Request { return spider.Request{URL: e.Link, Mod
 
 // Entries returns the entries of a feed in RSS 0.9 to 2.0, or in Atom.
 func Entries(res *spider.Response) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		base := res.URL
-		begin := func(document *records.XML) error {
-			if root := document.Root; root != "rss" && root != "feed" && root != "rdf" {
-				return fmt.Errorf("it is neither RSS nor Atom, but starts with <%s>", root)
-			}
-			if root, err := records.Select(res, document.RootTag); err == nil {
-				base = under(base, root.Attr("", "xml:base"))
-			}
-			return nil
+	return reading(res, "", func(text *bufio.Reader, yield func(Entry, error) bool) error {
+		document, err := records.NewXML(res, text)
+		if err != nil {
+			return err
+		} else if root := document.Root; root != "rss" && root != "feed" && root != "rdf" {
+			return fmt.Errorf("it is neither RSS nor Atom, but starts with <%s>", root)
 		}
-		for element, err := range elements(res, begin, "item", "entry") {
-			var entry Entry
-			if err == nil {
-				entry = readEntry(element, base)
+		base := under(res.URL, document.RootAttr("xml:base"))
+		return document.Elements(func(element spider.Selection, err error) bool {
+			if err != nil {
+				return yield(Entry{}, err)
 			}
-			if !yield(entry, err) {
-				return
-			}
-		}
-	}
+			return yield(readEntry(element, base), nil)
+		}, "item", "entry")
+	})
 }
 
 func readEntry(element spider.Selection, base string) Entry {
@@ -100,18 +95,19 @@ func (e *Entry) readLinks(n *html.Node, base string) {
 		enclose(records.Attr(enclosure, "url"))
 	}
 	for guid := range records.Children(n, "guid") {
-		if !strings.EqualFold(records.Attr(guid, "ispermalink"), "false") {
-			e.Link = cmp.Or(e.Link, absolute("", records.InnerText(guid)))
+		if e.Link == "" && !strings.EqualFold(records.Attr(guid, "ispermalink"), "false") {
+			e.Link = absolute("", records.InnerText(guid))
 		}
 	}
 }
 
 // absolute returns "" for a link that is missing or invalid.
 func absolute(base, link string) string {
-	if url, err := weburl.Resolve(base, link); err == nil && link != "" {
-		return url
+	if link == "" {
+		return ""
 	}
-	return ""
+	url, _ := weburl.Resolve(base, link)
+	return url
 }
 
 func under(base, xmlBase string) string { return cmp.Or(absolute(base, xmlBase), base) }
@@ -161,18 +157,21 @@ func title(entry *html.Node) string {
 	return ""
 }
 
+// numericZones is needed because time.Parse takes a zone that it does not know for UTC.
+var numericZones = strings.NewReplacer(
+	" GMT+", " +", " GMT-", " -", " GMT", " Z", " UTC", " Z", " UT", " Z", " EST", " -0500", " EDT", " -0400",
+	" CST", " -0600", " CDT", " -0500", " MST", " -0700", " MDT", " -0600", " PST", " -0800", " PDT", " -0700",
+)
+
 // readTime returns the zero time for text that it cannot read, which includes a zone that RFC 822 does not name.
 func readTime(text string) time.Time {
-	if moment := records.ISOTime(text); !moment.IsZero() {
+	if moment := records.ISOTime(text); !moment.IsZero() || text == "" {
 		return moment
 	}
 	if _, date, hasWeekday := strings.Cut(text, ","); hasWeekday {
 		text = date
 	}
-	text = strings.NewReplacer( // time.Parse would take a zone that it does not know for UTC
-		" GMT+", " +", " GMT-", " -", " GMT", " Z", " UTC", " Z", " UT", " Z", " EST", " -0500", " EDT", " -0400",
-		" CST", " -0600", " CDT", " -0500", " MST", " -0700", " MDT", " -0600", " PST", " -0800", " PDT", " -0700",
-	).Replace(strings.Join(strings.Fields(text), " "))
+	text = numericZones.Replace(strings.Join(strings.Fields(text), " "))
 	for _, date := range []string{"2 Jan 2006", "2 Jan 06", "2 January 2006"} {
 		for _, clock := range []string{" 15:04:05", " 15:04", ""} {
 			for _, zone := range []string{" Z0700", " Z07:00", ""} {

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 
@@ -33,33 +32,14 @@ func Request(url string) spider.Request { return spider.Request{URL: url, Stream
 // One that lies inside another comes only as a part of that.
 func XML(res *spider.Response, element string) iter.Seq2[spider.Selection, error] {
 	element = element[strings.IndexByte(element, ':')+1:]
-	return elements(res, func(document *records.XML) error {
-		if document.Root == "html" {
+	return reading(res, "", func(text *bufio.Reader, yield func(spider.Selection, error) bool) error {
+		document, err := records.NewXML(res, text)
+		if err != nil {
+			return err
+		} else if document.Root == "html" {
 			return errors.New("it is an HTML page, not a feed")
 		}
-		return nil
-	}, element)
-}
-
-// elements shows begin the document before any of its elements.
-func elements(
-	res *spider.Response, begin func(*records.XML) error, names ...string,
-) iter.Seq2[spider.Selection, error] {
-	return reading(res, "", func(text *bufio.Reader, yield func(spider.Selection, error) bool) error {
-		document, err := records.NewXML(text)
-		if err == nil {
-			err = begin(document)
-		}
-		for err == nil {
-			var source []byte
-			if source, err = document.Next(names...); err == nil && !yield(records.Select(res, source)) {
-				return nil
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
+		return document.Elements(yield, element)
 	})
 }
 

@@ -69,12 +69,14 @@ func TestXML(t *testing.T) {
 		"prefix and case": strings.ReplaceAll(plain, "product", "g:Product"),
 		"CDATA": strings.ReplaceAll(plain, "</name>",
 			"</name><x><![CDATA[> </product>]]></x><product>in</product>"),
-		"bare & and <":   strings.NewReplacer("&amp;", "&", "&lt;", "<").Replace(plain),
-		"Latin-1":        `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin,
-		"undeclared":     latin,
-		"UTF-16":         utf16(`<?xml version="1.0" encoding="UTF-16"?>` + plain),
-		"not UTF-16":     `<?xml version="1.0" encoding="UTF-16"?>` + plain,
-		"gzip with junk": gzipped(plain) + "<!-- served in 3 ms -->",
+		"bare & and <":           strings.NewReplacer("&amp;", "&", "&lt;", "<").Replace(plain),
+		"Latin-1":                `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin,
+		"undeclared":             latin,
+		"UTF-16":                 utf16(`<?xml version="1.0" encoding="UTF-16"?>` + plain),
+		"not UTF-16":             `<?xml version="1.0" encoding="UTF-16"?>` + plain,
+		"gzip with junk":         gzipped(plain) + "<!-- served in 3 ms -->",
+		"gzip with a line break": gzipped(plain) + "\n",
+		"gzip in parts":          gzipped(plain[:20]) + gzipped("") + gzipped(plain[20:]),
 	} {
 		assert.Equal(t, []string{"1 Thé & co", "2 1 < 2"}, products(streamed(body)), name)
 	}
@@ -128,7 +130,7 @@ func TestCSV(t *testing.T) {
 	labelled.Header = http.Header{"Content-Type": {"text/csv; charset=latin1"}}
 	assert.Equal(t, []string{"Thé="}, prices(feed.CSV(labelled, "name")))
 
-	rows := show(feed.CSV(streamed("Name,,Name\n\na,b,c"), "name"), func(r feed.Row) string {
+	rows := show(feed.CSV(streamed("Name,,Name\n\na,b,c\nName,,Name"), "name"), func(r feed.Row) string {
 		return fmt.Sprint(r.Line, r.Map())
 	})
 	assert.Equal(t, []string{"3 map[#2:b Name:a Name#3:c]"}, rows)

@@ -29,7 +29,7 @@ func newExtractor(options Options) (*extractor, error) {
 		if e.markdown != nil {
 			return nil, errors.New("markdown is of a whole page, and each gives items for its parts; leave out one")
 		}
-		if err := spider.CheckSelector(e.each); err != nil {
+		if _, err := spider.Compile(e.each); err != nil {
 			return nil, fmt.Errorf("each: %w", err)
 		}
 		if len(options.Fields) == 0 {
@@ -58,7 +58,8 @@ func parseField(spec string) (f field, err error) {
 	if f.name == "" || f.selector == "" || strings.Contains(f.name, "[") {
 		return f, fmt.Errorf("write it as NAME=SELECTOR, such as %q", "title=h1")
 	}
-	return f, spider.CheckSelector(f.selector)
+	_, err = spider.Compile(f.selector)
+	return f, err
 }
 
 // names returns those of the items' fields.

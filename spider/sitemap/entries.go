@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/html"
+
 	"github.com/trawl/trawl/internal/records"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
@@ -43,7 +45,7 @@ func Entries(res *spider.Response) iter.Seq2[Entry, error] {
 }
 
 func readXML(res *spider.Response, text *bufio.Reader, yield func(Entry, error) bool) error {
-	document, err := records.NewXML(text)
+	document, err := records.NewXML(res, text)
 	if err != nil {
 		return err
 	}
@@ -54,26 +56,16 @@ func readXML(res *spider.Response, text *bufio.Reader, yield func(Entry, error) 
 	default:
 		return fmt.Errorf("%w: it starts with <%s>", errNoSitemap, document.Root)
 	}
-	for {
-		source, err := document.Next("url", "sitemap")
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+	return document.Elements(func(element spider.Selection, err error) bool {
+		if err != nil {
+			return yield(Entry{}, err)
 		}
-		entry, err := readEntry(res, source)
-		if (entry.URL != "" || err != nil) && !yield(entry, err) {
-			return nil
-		}
-	}
+		entry := readEntry(res, element.Node())
+		return entry.URL == "" || yield(entry, nil)
+	}, "url", "sitemap")
 }
 
-func readEntry(res *spider.Response, source []byte) (entry Entry, err error) {
-	element, err := records.Select(res, source)
-	if err != nil {
-		return entry, err
-	}
-	n := element.Node()
+func readEntry(res *spider.Response, n *html.Node) (entry Entry) {
 	entry.URL = resolve(res, records.ChildText(n, "loc"))
 	entry.Modified = records.ISOTime(records.ChildText(n, "lastmod"))
 	entry.IsSitemap = strings.HasSuffix(n.Data, "sitemap")
@@ -85,7 +77,7 @@ func readEntry(res *spider.Response, source []byte) (entry Entry, err error) {
 			entry.Alternates = append(entry.Alternates, url)
 		}
 	}
-	return entry, nil
+	return entry
 }
 
 // resolve leaves an invalid link as it is, for the crawl to count.

@@ -1,0 +1,47 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
+// Elements yields those that have one of these names, under any prefix. It goes on after an error in one of them, and
+// returns the error that ends the document.
+func (x *XML) Elements(yield func(spider.Selection, error) bool, names ...string) error {
+	for {
+		source, err := x.next(names...)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil || !yield(x.parse(source)) {
+			return err
+		}
+	}
+}
+
+// RootAttr returns an attribute of the document's element, or "".
+func (x *XML) RootAttr(name string) string {
+	root, _ := x.parse(x.rootTag)
+	return root.Attr("", name)
+}
+
+func (x *XML) parse(source []byte) (element spider.Selection, err error) {
+	x.part.Body, x.part.Header["Content-Type"][0] = bytes.Clone(source), "application/xml; charset=utf-8"
+	if !utf8.Valid(source) {
+		x.part.Header["Content-Type"][0] = "application/xml" // it is then read as any unlabelled page
+	}
+	err = scraper.Try(func() error {
+		page := x.part.Root()
+		element = page.At(page.Node().FirstChild)
+		return nil
+	})
+	if cause := errors.Unwrap(err); cause != nil {
+		return element, fmt.Errorf("the record %.80q: %w", source, cause)
+	}
+	return element, err
+}
