@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trawl/trawl/internal/records"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -39,9 +37,11 @@ const fileExtensions = " 3gp 7z aac ai aiff apk asf avi avif bin bmp bz2 css deb
 
 // An Extractor is checked [Links], which any callback can use. It is safe for concurrent use.
 type Extractor struct {
-	links             Links
-	allow, deny, text *regexp.Regexp // nil if not given
-	in                *spider.Selector
+	links                Links
+	allow, deny, text    *regexp.Regexp // nil if not given
+	domains, denyDomains domainSet
+	suffixes             []string // of the Extensions, with a bare dot for any
+	in                   *spider.Selector
 }
 
 // Compile checks the patterns and the selector.
@@ -59,58 +59,79 @@ func (l Links) Compile() (*Extractor, error) {
 	}
 	e := &Extractor{links: l}
 	e.allow, e.deny, e.text = compile("Allow", l.Allow), compile("Deny", l.Deny), compile("Text", l.Text)
-	e.links.Domains, e.links.DenyDomains = each(l.Domains, weburl.TypedHost), each(l.DenyDomains, weburl.TypedHost)
-	e.links.Extensions = each(l.Extensions, func(extension string) string {
-		return cmp.Or(strings.ToLower(strings.TrimLeft(extension, "*. ")), "*")
-	})
+	e.domains, e.denyDomains = newDomainSet(l.Domains), newDomainSet(l.DenyDomains)
+	for _, extension := range l.Extensions {
+		e.suffixes = append(e.suffixes, "."+strings.ToLower(strings.TrimLeft(extension, "*. ")))
+	}
 	var err error
 	e.in, err = spider.Compile(l.In)
 	return e, errors.Join(append(mistakes, err)...)
 }
 
-func each(texts []string, change func(string) string) (changed []string) {
-	for _, text := range texts {
-		changed = append(changed, change(text))
-	}
-	return changed
-}
-
 // Matches reports whether an absolute URL passes the patterns, domains and extensions.
 func (e *Extractor) Matches(url string) bool {
 	return (e.allow == nil || e.allow.MatchString(url)) && (e.deny == nil || !e.deny.MatchString(url)) &&
-		(len(e.links.Domains) == 0 || isUnder(url, e.links.Domains)) && !isUnder(url, e.links.DenyDomains) &&
-		e.wantsFile(url)
+		(len(e.domains) == 0 || e.domains.has(url)) && !e.denyDomains.has(url) && e.wantsFile(url)
 }
 
-func isUnder(url string, domains []string) bool {
-	return slices.ContainsFunc(domains, func(domain string) bool {
-		return weburl.Host(url) == domain || strings.HasSuffix("."+weburl.Hostname(url), "."+domain)
-	})
+// A domainSet has domains, which include their subdomains, and hosts with a port.
+type domainSet map[string]bool
+
+func newDomainSet(domains []string) domainSet {
+	set := domainSet{}
+	for _, domain := range domains {
+		set[weburl.TypedHost(domain)] = true
+	}
+	return set
+}
+
+func (set domainSet) has(url string) bool {
+	if len(set) == 0 {
+		return false
+	}
+	name := weburl.Hostname(url)
+	for name != "" && !set[name] {
+		_, name, _ = strings.Cut(name, ".")
+	}
+	return name != "" || set[weburl.Host(url)]
 }
 
 func (e *Extractor) wantsFile(url string) bool {
 	name, _, _ := strings.Cut(strings.ToLower(weburl.Split(url).Target), "?")
-	if len(e.links.Extensions) == 0 {
-		return !strings.Contains(fileExtensions, " "+strings.TrimPrefix(path.Ext(name), ".")+" ")
+	if len(e.suffixes) == 0 {
+		extension := path.Ext(name)
+		return extension == "" || !strings.Contains(fileExtensions, " "+extension[1:]+" ")
 	}
-	return slices.ContainsFunc(e.links.Extensions, func(extension string) bool {
-		return extension == "*" || strings.HasSuffix(name, "."+extension)
+	return slices.ContainsFunc(e.suffixes, func(suffix string) bool {
+		return suffix == "." || strings.HasSuffix(name, suffix)
 	})
 }
 
 // From returns the chosen links of a page as absolute URLs, each once.
 func (e *Extractor) From(res *spider.Response) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		links := res.Links(e.links.In) // which may need no tree
-		if e.text != nil || e.links.SkipNofollow {
-			links = e.elements(res).Links()
-		}
-		for link := range links {
+		for link := range e.candidates(res) {
 			if e.Matches(link) && !yield(link) {
 				return
 			}
 		}
 	}
+}
+
+// A search is what decides an extractor's candidates.
+type search struct {
+	in, text     string
+	skipNofollow bool
+}
+
+func (e *Extractor) search() search { return search{e.links.In, e.links.Text, e.links.SkipNofollow} }
+
+// candidates returns the links that pass by all but their URL.
+func (e *Extractor) candidates(res *spider.Response) iter.Seq[string] {
+	if e.text == nil && !e.links.SkipNofollow {
+		return res.Links(e.links.In) // which may need no tree
+	}
+	return e.elements(res).Links()
 }
 
 // elements returns the links that pass by their text and rel.
@@ -121,7 +142,7 @@ func (e *Extractor) elements(res *spider.Response) spider.Matches {
 		}
 		for region := range e.in.In(res.Root()) {
 			links := []spider.Selection{region}
-			if n := region.Node(); n != nil && records.Attr(n, "href")+records.Attr(n, "src") == "" {
+			if region.Node() != nil && region.Attr("", "href")+region.Attr("", "src") == "" {
 				links = region.CSS("a[href], area[href]").All()
 			}
 			for _, link := range links {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/trawl/trawl/spider"
 )
@@ -55,10 +56,15 @@ type rule[T any] struct {
 type ruleSet[T any] []rule[T]
 
 func (set ruleSet[T]) follow(res *spider.Response, out *spider.Out[T]) {
-	taken := map[string]bool{}
+	taken, found := map[string]bool{}, map[search][]string{} // most rules search the page alike
 	for i, r := range set {
-		for link := range r.links.From(res) {
-			if taken[link] {
+		links, searched := found[r.links.search()]
+		if !searched {
+			links = slices.Collect(r.links.candidates(res))
+			found[r.links.search()] = links
+		}
+		for _, link := range links {
+			if taken[link] || !r.links.Matches(link) {
 				continue
 			}
 			taken[link] = true

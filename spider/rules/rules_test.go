@@ -39,6 +39,7 @@ func TestLinks(t *testing.T) {
 		{rules.Links{Allow: `/[ab]$`, Deny: `b$`}, "/a"},
 		{rules.Links{Domains: []string{"Shop.test"}, Deny: `/\w$`}, "/e?f=x.png https://m.shop.test/"},
 		{rules.Links{DenyDomains: []string{"shop.test"}}, "https://myshop.test/"},
+		{rules.Links{Domains: []string{"m.shop.test", "shop.test:8080"}}, "https://m.shop.test/"},
 		{rules.Links{In: "nav"}, "/a /b"},
 		{rules.Links{In: "xpath://nav/a[2]"}, "/b"},
 		{rules.Links{In: "img", Extensions: []string{"*"}}, "/i.png"},

@@ -115,7 +115,11 @@ func (e *extractor) item(url string, in scope) Item {
 	item := append(make(Item, 0, 1+len(e.fields)), Field{"url", url})
 	for _, f := range e.fields {
 		if f.all {
-			item = item.With(f.name, append([]string{}, in.Texts(f.selector)...))
+			texts := in.Texts(f.selector)
+			if texts == nil {
+				texts = []string{} // which is [] in JSON, and not null
+			}
+			item = item.With(f.name, texts)
 		} else {
 			item = item.With(f.name, in.Text(f.selector))
 		}

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -91,27 +92,32 @@ func (l *list) readTop(isComment bool) (string, error) {
 		return url, l.doubt
 	case err != nil && (len(l.header) > 1 || l.titles > records.MaxTitleLines):
 		return "", cmp.Or(l.doubt, err)
-	case err != nil && likeURL.MatchString(l.Text):
+	case err != nil && likeURL().MatchString(l.Text):
 		l.doubt = cmp.Or(l.doubt, err)
 	}
 	return "", nil
 }
 
+// These are compiled on demand, since every spider's program links them and few read a list.
 var (
-	likeURL = regexp.MustCompile(`(?i)://|\bhttps?\b|\bwww\b|^\W*[\pL\d-]+(\.[\pL\d-]+)*\.\pL{2}|^\S*/\S*$`)
+	likeURL = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)://|\bhttps?\b|\bwww\b|^\W*[\pL\d-]+(\.[\pL\d-]+)*\.\pL{2}|^\S*/\S*$`)
+	})
 
 	// columnNames are tried in order, on a name's [records.ColumnKey].
-	columnNames = []*regexp.Regexp{
-		regexp.MustCompile(`^(url|uri)s?$`),
-		regexp.MustCompile(`^((start|seed|page|web|website|site)(url|address)|link|href|loc|website|homepage)s?$`),
-		regexp.MustCompile(`urls?$|^url`),
-		regexp.MustCompile(`^(domain|domainname|host|hostname|site|web)s?$|links?$`),
-	}
+	columnNames = sync.OnceValue(func() []*regexp.Regexp {
+		return []*regexp.Regexp{
+			regexp.MustCompile(`^(url|uri)s?$`),
+			regexp.MustCompile(`^((start|seed|page|web|website|site)(url|address)|link|href|loc|website|homepage)s?$`),
+			regexp.MustCompile(`urls?$|^url`),
+			regexp.MustCompile(`^(domain|domainname|host|hostname|site|web)s?$|links?$`),
+		}
+	})
 )
 
 // urlColumns returns the cells that have the likeliest kind of name for a column of URLs.
 func urlColumns(cells []string) (columns []int) {
-	for _, pattern := range columnNames {
+	for _, pattern := range columnNames() {
 		for i, cell := range cells {
 			if pattern.MatchString(records.ColumnKey(cell)) && !strings.ContainsAny(cell, records.Separators+"./") {
 				columns = append(columns, i)
@@ -205,7 +211,7 @@ func (l *list) cell() (string, error) {
 		return "", nil
 	case l.column < len(cells):
 		return cells[l.column], nil
-	case l.Width <= l.column && likeURL.MatchString(l.Text):
+	case l.Width <= l.column && likeURL().MatchString(l.Text):
 		return "", fmt.Errorf("the row has no column %d, where the others have their URL", l.column+1)
 	}
 	return "", nil
@@ -218,8 +224,6 @@ func (l *list) fault(err error) error {
 	return fmt.Errorf("line %d: %w", l.Line, err)
 }
 
-var hostName = regexp.MustCompile(`^([a-z\d_-]+\.)+[a-z][a-z\d-]+\.?$`)
-
 // parseURL is stricter than a browser, to which any word or number is a host.
 func parseURL(text string) (string, error) {
 	if !utf8.ValidString(text) {
@@ -230,15 +234,30 @@ func parseURL(text string) (string, error) {
 		return "", err
 	}
 	name := weburl.Hostname(url)
-	_, notIP := netip.ParseAddr(name)
 	authority, _, _ := strings.Cut(text, "/")
 	switch hasScheme := strings.Contains(strings.ToLower(authority), "http") && strings.HasSuffix(authority, ":"); {
 	case strings.ContainsAny(name, records.Separators+`"'`):
 	case !hasScheme && strings.Contains(authority, "@") && !strings.Contains(authority, ":"): // an e-mail address
-	case hasScheme, hostName.MatchString(name), name == "localhost", notIP == nil && strings.Contains(text, name):
+	case hasScheme, isDomain(name), name == "localhost", isIP(name) && strings.Contains(text, name):
 		return url, nil
 	}
 	return "", errors.New("this is not a URL")
+}
+
+// isDomain reports whether a host's name has several labels, the last of them a word.
+func isDomain(name string) bool {
+	name = strings.TrimSuffix(name, ".")
+	last := name[strings.LastIndexByte(name, '.')+1:]
+	isOdd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' && r != '-' && r != '_'
+	}
+	return last != name && len(last) > 1 && unicode.IsLetter(rune(last[0])) &&
+		name[0] != '.' && !strings.Contains(name, "..") && !strings.ContainsFunc(name, isOdd)
+}
+
+func isIP(name string) bool {
+	_, err := netip.ParseAddr(name)
+	return err == nil
 }
 
 func hasURL(cells []string) bool { return slices.ContainsFunc(cells, isURL) }

@@ -34,6 +34,9 @@ type Options struct {
 	// Files names the fields whose URLs a pipeline stage downloads. A link among them that has the extension of a file,
 	// such as .pdf, is not also tried as a page.
 	Files []string
+	// IsFile, if set, says whether another link in those fields, with no such extension, has turned out to be a file.
+	// It may wait for the stage's download.
+	IsFile func(ctx context.Context, url string) bool
 	// Markdown, if set, gives each item's markdown field.
 	Markdown MarkdownFunc
 
@@ -67,7 +70,10 @@ func New(options Options) (*spider.Spider[Item], error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{extract: extract, allow: allow, deny: deny, sitemap: options.Sitemap, files: options.Files, pages: pages}
+	p := &plan{
+		extract: extract, allow: allow, deny: deny, sitemap: options.Sitemap,
+		files: options.Files, isFile: options.IsFile, pages: pages,
+	}
 	// The reader is listed even when unused, so that a job's stored requests always have their callback.
 	reader, err := sitemap.Callback(sitemap.Options[Item]{
 		Rules:    []sitemap.Rule[Item]{{Callback: page{}}},
@@ -99,6 +105,7 @@ type plan struct {
 	allow, deny []*regexp.Regexp
 	sitemap     bool
 	files       []string
+	isFile      func(context.Context, string) bool
 	pages       *rules.Extractor // tells a page's URL from a file's
 }
 
@@ -142,7 +149,7 @@ type page struct {
 	Plan *plan `json:"-"`
 }
 
-func (p page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Item]) error {
+func (p page) Parse(ctx context.Context, res *spider.Response, out *spider.Out[Item]) error {
 	if !res.IsHTML() {
 		return spider.Skip("not HTML")
 	}
@@ -150,7 +157,7 @@ func (p page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Ite
 	err := p.Plan.extract.emit(res, func(item Item) {
 		for _, name := range p.Plan.files {
 			for _, link := range item.Texts(name) {
-				if url, err := res.Resolve(link); err == nil && !p.Plan.pages.Matches(url) {
+				if url, err := res.Resolve(link); err == nil {
 					downloaded[url] = true
 				}
 			}
@@ -158,8 +165,11 @@ func (p page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Ite
 		out.Item(item)
 	})
 	for link := range res.Links("") {
-		// Asked for as a page, a sitemap would be skipped as not HTML, and then as a duplicate.
-		if p.Plan.follows(link) && !downloaded[link] && (!p.Plan.sitemap || !mayBeSitemap(link)) {
+		switch {
+		case !p.Plan.follows(link):
+		case p.Plan.sitemap && mayBeSitemap(link): // as a page it would be skipped, and then as a sitemap a duplicate
+		case downloaded[link] && (!p.Plan.pages.Matches(link) || p.Plan.isFile != nil && p.Plan.isFile(ctx, link)):
+		default:
 			out.Request(spider.Request{URL: link, HTMLOnly: true}, page{})
 		}
 	}

@@ -1,9 +1,11 @@
 package site_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,6 +54,22 @@ func TestRecipeRefusesBadArguments(t *testing.T) {
 	}
 	_, err := site.Recipe{}.Build(spider.Args{"url": url, "markdown": yes})
 	assert.ErrorIs(t, err, site.ErrNoMarkdown)
+}
+
+func TestADownloadedLinkIsTriedAsAPageOnlyIfItIsNoFile(t *testing.T) {
+	s, err := site.New(site.Options{
+		URLs: []string{"shop.test"}, Fields: []string{"files[]=a.file::attr(href)"}, Files: []string{"files"},
+		IsFile: func(_ context.Context, url string) bool { return strings.Contains(url, "/get") },
+	})
+	require.NoError(t, err)
+	got := spidertest.Run(t, s, spidertest.Pages(map[string]string{
+		"/": "<a class=file href=a.pdf></a><a class=file href=get></a><a class=file href=page></a><a href=get-more></a>",
+	}))
+	var asked []string
+	for _, req := range got.Requests {
+		asked = append(asked, strings.TrimPrefix(req.URL, "https://shop.test"))
+	}
+	assert.Equal(t, []string{"/", "/page", "/get-more"}, asked)
 }
 
 func TestAPageWithoutMarkdownIsLostButFollowed(t *testing.T) {

@@ -40,7 +40,7 @@ func File(name string) Site {
 func onlyPage(name string, body []byte) Site {
 	return answering(func(req *spider.Request) *spider.Response {
 		if weburl.Split(req.URL).Target == robots.Path {
-			return notFound()
+			return empty(http.StatusNotFound)
 		}
 		return saved(name, body)
 	})
@@ -56,7 +56,7 @@ func Pages(bodies map[string]string) Site {
 				return saved(name, []byte(body))
 			}
 		}
-		return notFound()
+		return empty(http.StatusNotFound)
 	})
 }
 
@@ -80,13 +80,16 @@ func Folder(dir string) Site {
 				}
 			}
 		}
-		return notFound()
+		return empty(http.StatusNotFound)
 	})
 }
 
 // Handler answers by calling h, for tests that need statuses, headers or forms.
 func Handler(h http.Handler) Site {
 	return fetching(func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+		if _, err := url.ParseRequestURI(req.URL); err != nil { // such as /50%off, which net/http refuses so
+			return empty(http.StatusBadRequest), nil
+		}
 		r := httptest.NewRequestWithContext(ctx, req.Method, req.URL, bytes.NewReader(req.Body))
 		r.URL.Scheme, r.URL.Host, r.RequestURI = "", "", r.URL.RequestURI() // as a server gets it
 		if req.Header != nil {
@@ -154,8 +157,8 @@ func saved(name string, body []byte) *spider.Response {
 	return &spider.Response{Status: http.StatusOK, Header: header, Stream: io.NopCloser(bytes.NewReader(body))}
 }
 
-func notFound() *spider.Response {
-	return &spider.Response{Status: http.StatusNotFound, Header: http.Header{}, Stream: http.NoBody}
+func empty(status int) *spider.Response {
+	return &spider.Response{Status: status, Header: http.Header{}, Stream: http.NoBody}
 }
 
 func unescape(text string) string {

@@ -106,6 +106,11 @@ func TestRunOnAHandler(t *testing.T) {
 	assert.Equal(t, []Tea{{"tea=White", 1}}, spidertest.Run(t, teas(shop), spidertest.Handler(cookieShop())).Items)
 }
 
+func TestAHandlerRefusesWhatAGoServerWould(t *testing.T) {
+	got := spidertest.Run(t, teas(shop).StartAt(shop+"50%off"), spidertest.Handler(cookieShop()), spidertest.MayFail())
+	assert.EqualValues(t, 1, got.Stats.Failed["status 400"])
+}
+
 func TestRunOnARecording(t *testing.T) {
 	server, dir := httptest.NewServer(cookieShop()), t.TempDir()
 	defer server.Close()
