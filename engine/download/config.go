@@ -29,7 +29,7 @@ type Config struct {
 	AllowPrivate bool
 	// Allow lists what may be reached all the same: "wiki.corp", "localhost:8080", "10.0.0.7" or "10.1.0.0/16".
 	Allow []string
-	// Exempt is asked about a request that the guard is about to refuse. Connections are shared, so its answer may
+	// Exempt lets the requests for which it is true pass the guard. Connections are shared, so its answer may
 	// hold for other requests to the same host and port.
 	Exempt func(*spider.Request) bool
 

@@ -43,7 +43,7 @@ func New(config Config) (*Downloader, error) {
 		http2:   newHTTP2(config.IdleTimeout),
 		framing: map[string]bool{"Host": true, "Content-Length": true, "Transfer-Encoding": true, "Trailer": true},
 	}
-	if d.guard, err = newGuard(config); err != nil {
+	if d.guard, err = newGuard(config, d.names); err != nil {
 		return nil, err
 	}
 	if config.Proxy != "" {

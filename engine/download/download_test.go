@@ -225,7 +225,7 @@ func TestOwnRoundTripper(t *testing.T) {
 			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("mine"))}, nil
 		}),
 	})
-	assert.Equal(t, "mine", string(get(t, fetch, "https://shop.test/a%20b?c").Body))
+	assert.Equal(t, "mine", string(get(t, fetch, "https://example.com/a%20b?c").Body))
 	assert.Equal(t, "private address", failure(t, fetch, spider.Request{URL: "http://wiki.corp/"}).Cause)
-	assert.Equal(t, []string{"https://shop.test/a%20b?c /a b"}, asked)
+	assert.Equal(t, []string{"https://example.com/a%20b?c /a b"}, asked)
 }

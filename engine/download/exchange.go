@@ -64,7 +64,7 @@ func (x *exchange) roundTrip() (*http.Response, error) {
 		return nil, err
 	}
 	if x.proxy != nil || d.config.RoundTripper != nil {
-		if err := d.checkTarget(x.ctx, x.request); err != nil {
+		if err := d.guard.checkRemote(x.ctx, x.request, x.endpoint()); err != nil {
 			return nil, err
 		}
 	}

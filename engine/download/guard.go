@@ -1,10 +1,15 @@
 package download
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/net/publicsuffix"
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
@@ -17,10 +22,16 @@ type guard struct {
 	hosts    []endpoint // port 0 is any
 	networks []netip.Prefix
 	special  []netip.Prefix
+
+	// These are for checkRemote.
+	names    *dnsCache
+	patience time.Duration                 // with a look-up, which hangs where there is no outside DNS
+	unseen   *lru.Cache[string, time.Time] // when a name's domain last proved to be unknown here
 }
 
-func newGuard(config Config) (*guard, error) {
-	g := &guard{off: config.AllowPrivate, exempt: config.Exempt}
+func newGuard(config Config, names *dnsCache) (*guard, error) {
+	g := &guard{off: config.AllowPrivate, exempt: config.Exempt, names: names, patience: config.IdleTimeout / 6}
+	g.unseen, _ = lru.New[string, time.Time](cachedNames) // fails only for a size below 1
 	// From IANA's registries of special-purpose addresses. IPv6 outside 2000::/3 is not public at all.
 	for network := range strings.FieldsSeq(`
 		0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24
@@ -59,17 +70,73 @@ func (g *guard) allow(entry string) bool {
 
 // filter returns those of a host's addresses that req may reach, or an error if there are none.
 func (g *guard) filter(req *spider.Request, to endpoint, addresses []netip.Addr) ([]netip.Addr, error) {
-	if g.off || !slices.ContainsFunc(addresses, g.refuses) ||
-		slices.Contains(g.hosts, to) || slices.Contains(g.hosts, endpoint{name: to.name}) ||
-		g.exempt != nil && g.exempt(req) {
+	if !slices.ContainsFunc(addresses, g.refuses) || g.permits(req, to) {
 		return addresses, nil
 	}
 	if rest := slices.DeleteFunc(slices.Clone(addresses), g.refuses); len(rest) > 0 {
 		return rest, nil
 	}
-	err := fmt.Errorf("%s is at %s, which is not public; permit that with --allow-private or --allow-address "+
-		"(in code, Config.AllowPrivate)", to, addresses[0])
-	return nil, &spider.DownloadError{Cause: "private address", Err: err, Unsent: true}
+	return nil, notPublic("%s is at %s, which is not public", to, addresses[0])
+}
+
+// checkRemote is for a request that something else will dial, such as a proxy.
+//
+// Many networks that need a proxy have no outside DNS. So a name without an address passes if it is under a public
+// top-level domain and its own domain has no address here either.
+func (g *guard) checkRemote(ctx context.Context, req *spider.Request, to endpoint) error {
+	if g.permits(req, to) {
+		return nil
+	}
+	if when, ok := g.unseen.Get(to.name); ok && time.Since(when) < nameLife {
+		return nil
+	}
+	addresses, err := g.lookup(ctx, to.name)
+	if i := slices.IndexFunc(addresses, g.refuses); i >= 0 { // there is no telling which the other side will take
+		return notPublic("%s is at %s, which is not public", to, addresses[i])
+	}
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	domain, public := publicDomain(to.name)
+	if !public {
+		return notPublic("%s is not under a public domain", to)
+	}
+	if domain != to.name {
+		if _, unknown := g.lookup(ctx, domain); unknown == nil {
+			return fmt.Errorf("%w; if only the proxy knows the name, permit it with --allow-address", err)
+		}
+	}
+	if ctx.Err() == nil {
+		g.unseen.Add(strings.Clone(to.name), time.Now())
+	}
+	return ctx.Err()
+}
+
+func (g *guard) lookup(ctx context.Context, name string) ([]netip.Addr, error) {
+	ctx, cancel := context.WithTimeout(ctx, g.patience)
+	defer cancel()
+	return g.names.lookup(ctx, name)
+}
+
+// publicDomain returns the domain that a registry has given out for name, such as example.co.uk.
+func publicDomain(name string) (domain string, public bool) {
+	name = strings.TrimSuffix(name, ".")
+	suffix, listed := publicsuffix.PublicSuffix(name)
+	domain, err := publicsuffix.EffectiveTLDPlusOne(name)
+	// A suffix that is not ICANN's is either a hosting service's, such as github.io, or an unlisted last label.
+	return domain, err == nil && (listed || strings.Contains(suffix, ".")) && !strings.HasSuffix(name, ".arpa")
+}
+
+// permits reports whether req may go to its host wherever that is.
+func (g *guard) permits(req *spider.Request, to endpoint) bool {
+	return g.off || slices.Contains(g.hosts, to) || slices.Contains(g.hosts, endpoint{name: to.name}) ||
+		g.exempt != nil && g.exempt(req)
+}
+
+func notPublic(format string, args ...any) error {
+	err := fmt.Errorf(format+"; permit that with --allow-private or --allow-address (in code, Config.AllowPrivate)",
+		args...)
+	return &spider.DownloadError{Cause: "private address", Err: err, Unsent: true}
 }
 
 func (g *guard) refuses(ip netip.Addr) bool {

@@ -121,27 +121,56 @@ func TestGuardPasses(t *testing.T) {
 }
 
 func TestGuardChecksTheTargetBehindAProxy(t *testing.T) {
-	for url, want := range map[string]string{
-		"http://wiki.corp": "", "https://wiki.corp": "", "http://mixed.test": "", "http://127.1": "",
-		"https://11.0.0.1": "10.9.9.9:3128", "http://known-only-to-the-proxy.test": "10.9.9.9:3128",
+	proxy := listen(t, "http", eachRequest(echoHead))
+	fetch := open(t, download.Config{
+		Proxy: proxy.url, Allow: []string{"jira.corp", "hr.example.com"},
+		Exempt: func(r *spider.Request) bool { return weburl.Host(r.URL) == "start" },
+		Resolver: &resolver{names: map[string]string{
+			"wiki.corp": "10.1.2.3", "mixed.test": "11.0.0.1 10.1.2.3", "example.com": "11.0.0.1",
+		}},
+	})
+	for cause, hosts := range map[string]string{
+		"private address": `wiki.corp mixed.test 127.0.0.1 intranet db.internal db.default.svc.cluster.local.
+			nas.home.arpa`,
+		"unknown host": "wiki.example.com",
+		"": `11.0.0.1 example.com example.org www.example.org. example.github.io example.onion
+			jira.corp hr.example.com start`,
 	} {
-		for _, scheme := range []string{"http", "socks5"} {
-			asked, _ := wouldDial(t, download.Config{Proxy: scheme + "://10.9.9.9:3128"}, url)
-			assert.Equal(t, want, strings.Join(asked, " "), url)
+		for host := range strings.FieldsSeq(hosts) {
+			url := "http://" + host + "/"
+			if cause == "" {
+				assert.Contains(t, string(get(t, fetch, url).Body), "GET "+url)
+				continue
+			}
+			for _, url := range []string{url, "https://" + host + "/"} {
+				failed := failure(t, fetch, spider.Request{URL: url})
+				assert.Equal(t, cause, failed.Cause, url)
+				assert.ErrorContains(t, failed, "--allow-address")
+			}
 		}
 	}
+	asked, _ := wouldDial(t, download.Config{Proxy: "socks5://10.9.9.9:1080"}, "http://intranet")
+	assert.Empty(t, asked)
 }
 
-func TestDialContextIsGuarded(t *testing.T) {
-	var dialer recorder
-	d, err := download.New(download.Config{Dial: dialer.dial, Allow: []string{"10.0.0.2:443"}})
-	require.NoError(t, err)
-	defer d.Close()
-	_, err = d.DialContext(t.Context(), "tcp", "10.0.0.1:443")
-	require.ErrorContains(t, err, "private address")
-	_, err = d.DialContext(t.Context(), "tcp", "10.0.0.2:443")
-	require.ErrorIs(t, err, syscall.ECONNREFUSED)
-	assert.Equal(t, []string{"10.0.0.2:443"}, dialer.asked)
+type silentResolver struct{}
+
+func (silentResolver) LookupNetIP(ctx context.Context, _, _ string) ([]netip.Addr, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestSilentDNSDelaysOnlyTheFirstRequestThroughAProxy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dialer recorder
+		fetch := open(t, download.Config{Proxy: "10.9.9.9:3128", Resolver: silentResolver{}, Dial: dialer.dial})
+		start := time.Now()
+		for range 3 {
+			failure(t, fetch, spider.Request{URL: "https://www.example.com/"})
+		}
+		assert.Len(t, dialer.asked, 3)
+		assert.Equal(t, 10*time.Second, time.Since(start))
+	})
 }
 
 func TestNamesAreCachedAndCheckedAgain(t *testing.T) {

@@ -21,6 +21,8 @@ const uploadPiece = 32 << 10
 
 func (x *exchange) method() string { return cmp.Or(x.request.Method, http.MethodGet) }
 
+func (x *exchange) endpoint() endpoint { return endpointOf(x.target.Scheme, x.target.Host) }
+
 func (x *exchange) host() string {
 	if own := x.request.Header["Host"]; len(own) > 0 {
 		return own[0]
