@@ -4,6 +4,7 @@
 package warc
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -11,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -102,8 +102,9 @@ func (a *Archive) add(req *spider.Request, res *spider.Response, sent time.Time)
 	if res.Stream == nil {
 		// Compressed before the lock is taken, so that all cores can work.
 		var records bytes.Buffer
-		body := bytes.NewReader(res.Body)
-		if err := a.encode(&records, exchange(req, res, sent, body, body.Size())...); err != nil {
+		page := withoutEchoes(res.Body, req.URL, res.Header.Get("Location"))
+		body := io.NewSectionReader(bytes.NewReader(page), 0, int64(len(page)))
+		if err := a.encode(&records, exchange(req, res, sent, body)...); err != nil {
 			return err
 		}
 		return a.append(func(w io.Writer) error {
@@ -111,20 +112,22 @@ func (a *Archive) add(req *spider.Request, res *spider.Response, sent time.Time)
 			return err
 		})
 	}
-	body, ok := res.Stream.(io.ReadSeeker)
+	file, ok := res.Stream.(interface {
+		io.ReaderAt
+		Stat() (os.FileInfo, error)
+	})
 	if !ok {
 		return errors.New("a body cannot be read twice; put the archive outside middleware.Buffer")
 	}
-	size, err := body.Seek(0, io.SeekEnd)
-	rewind := func() error {
-		_, err := body.Seek(0, io.SeekStart)
+	info, err := file.Stat()
+	if err != nil {
 		return err
 	}
-	if err = errors.Join(err, rewind()); err != nil {
-		return err
-	}
-	err = a.append(func(w io.Writer) error { return a.encode(w, exchange(req, res, sent, body, size)...) })
-	return errors.Join(err, rewind())
+	records := exchange(req, res, sent, io.NewSectionReader(file, 0, info.Size()))
+	return a.append(func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 64<<10) // the compressor writes a few hundred bytes at a time
+		return errors.Join(a.encode(buffered, records...), buffered.Flush())
+	})
 }
 
 // append adds all that write writes, or nothing.
@@ -145,18 +148,15 @@ func (a *Archive) append(write func(io.Writer) error) error {
 
 // encode makes each record a gzip member of its own, so that an index can point to it.
 func (a *Archive) encode(w io.Writer, records ...record) (err error) {
-	var id string
-	dir := filepath.Dir(a.path) // the system's temporary folder may be in memory
 	for _, r := range records {
 		if a.compressed {
 			member := a.compressors.Get().(*gzip.Writer)
 			member.Reset(w)
-			id, err = r.writeTo(member, id, dir)
-			err = errors.Join(err, member.Close())
+			err = errors.Join(r.writeTo(member), member.Close())
 			member.Reset(nil)
 			a.compressors.Put(member)
 		} else {
-			id, err = r.writeTo(w, id, dir)
+			err = r.writeTo(w)
 		}
 		if err != nil {
 			return err

@@ -83,7 +83,7 @@ func read(t *testing.T, path string) []byte {
 }
 
 func TestDecodedBodiesMakeValidRecords(t *testing.T) {
-	page := strings.Repeat("é\r\n\r\nWARC/1.1\x00", 75_000) // more than gowarc keeps in memory
+	page := strings.Repeat("é\r\n\r\nWARC/1.1\x00", 75_000)
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	packer.Write([]byte(page))
@@ -118,7 +118,18 @@ func TestNoCredentials(t *testing.T) {
 		"response headers": {res: spider.Response{Header: http.Header{
 			"Set-Cookie": secret, "X-Auth-Token": secret, "Location": {"//me:SECRET@shop.test/#access_token=SECRET"},
 		}}},
-		"URL":      {req: spider.Request{URL: "http://SECRET:SECRET@shop.test/?a=1&user%5Bpassword%5D=SECRET&pwd=SECRET"}},
+		"URL": {req: spider.Request{URL: "http://SECRET:SECRET@shop.test/?a=1&user%5Bpassword%5D=SECRET&pwd=SECRET"}},
+		"signed URL": {
+			spider.Request{URL: "http://shop.test/?key=SECRET&token=SECRET&X-Amz-Signature=SECRET&sig=SECRET"},
+			spider.Response{Header: http.Header{"Link": {`<http://shop.test/2?token=SECRET>; rel="next"`}}},
+		},
+		"echo": {
+			spider.Request{URL: "http://shop.test/?api_key=SECRET-123456"},
+			spider.Response{
+				Header: http.Header{"Location": {"/in?token=SECRET-654321"}},
+				Body:   []byte(`{"next":"/2?api_key=SECRET-123456"} <a href="/in?token=SECRET-654321">`),
+			},
+		},
 		"any form": {req: spider.Request{Method: "POST", Body: []byte("kennwort=SECRET")}},
 		"log-in": {
 			spider.Request{Method: "POST", Body: []byte(`{"password":"SECRET"}`)},
@@ -133,7 +144,9 @@ func TestNoCredentials(t *testing.T) {
 		assert.Len(t, bodies(t, path), 1, name)
 	}
 	const harmless = "http://shop.test/@me?bypass=1&page_token=2&q=password"
-	assert.Equal(t, harmless, cleanURL(harmless))
+	path := filepath.Join(t.TempDir(), "a.warc")
+	archiveOne(t, path, spider.Request{URL: harmless}, answer(spider.Response{Status: 200}))
+	assert.Contains(t, string(read(t, path)), "WARC-Target-URI: "+harmless+"\r\n")
 }
 
 func TestATornRecordIsCutOff(t *testing.T) {

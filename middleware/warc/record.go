@@ -4,122 +4,127 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"errors"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
 	"net/netip"
 	"strconv"
-	"strings"
-	"sync"
 	"time"
-
-	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
 
-// A record is one that is yet to be written. A field with no value is left out.
+// A record is one that is yet to be written. Its header is written here, and not by gowarc, whose builders change
+// globals of package uuid without a lock and copy a large body to a file.
 type record struct {
-	kind    gowarc.RecordType
-	date    time.Time
-	fields  [][2]string
-	content io.Reader
+	id, kind string
+	date     time.Time
+	fields   []field
+	head     []byte            // the start of its block
+	payload  *io.SectionReader // the rest, if it is a response
 }
 
-// writeTo links the record to the one with the ID companion, if any, and returns its own. A large record
-// passes through a file in spoolDir.
-func (r record) writeTo(w io.Writer, companion, spoolDir string) (id string, err error) {
-	builder := newBuilder(r.kind, spoolDir)
-	builder.AddWarcHeaderTime(gowarc.WarcDate, r.date.UTC().Truncate(time.Microsecond))
-	for _, field := range append(r.fields, [2]string{gowarc.WarcConcurrentTo, companion}) {
-		if field[1] != "" {
-			builder.AddWarcHeader(field[0], field[1])
+// A field with no value is left out.
+type field struct{ name, value string }
+
+func (r record) writeTo(w io.Writer) error {
+	block, length, payloadDigest := sha256.New(), int64(len(r.head)), ""
+	block.Write(r.head)
+	if r.payload != nil {
+		payload := sha256.New()
+		if err := r.copyPayload(io.MultiWriter(block, payload)); err != nil {
+			return err
+		}
+		length, payloadDigest = length+r.payload.Size(), fmt.Sprintf("sha256:%x", payload.Sum(nil))
+	}
+	header := fmt.Appendf(nil, "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Record-ID: %s\r\nWARC-Date: %s\r\n"+
+		"WARC-Block-Digest: sha256:%x\r\nContent-Length: %d\r\n",
+		r.kind, r.id, r.date.UTC().Format("2006-01-02T15:04:05.000000Z"), block.Sum(nil), length)
+	for _, f := range append(r.fields, field{"WARC-Payload-Digest", payloadDigest}) {
+		if f.value != "" {
+			header = fmt.Appendf(header, "%s: %s\r\n", f.name, f.value)
 		}
 	}
-	if _, err := builder.ReadFrom(r.content); err != nil {
-		return "", errors.Join(err, builder.Close())
+	_, err := w.Write(append(append(header, "\r\n"...), r.head...))
+	if err == nil && r.payload != nil {
+		err = r.copyPayload(w)
 	}
-	built, _, err := builder.Build()
-	if err != nil {
-		return "", err
+	if err == nil {
+		_, err = io.WriteString(w, recordEnd)
 	}
-	_, _, err = gowarc.NewMarshaler().Marshal(w, built, 0)
-	return built.WarcHeader().Get(gowarc.WarcRecordID), errors.Join(err, built.Close())
+	return err
 }
 
-// builders guards a global of package uuid, which gowarc sets for each new builder without a lock.
-var builders sync.Mutex
-
-// newBuilder leaves gowarc's findings at warnings: a site's odd URL or header is no reason to lose its page.
-func newBuilder(kind gowarc.RecordType, spoolDir string) gowarc.WarcRecordBuilder {
-	builders.Lock()
-	defer builders.Unlock()
-	return gowarc.NewRecordBuilder(kind,
-		gowarc.WithAddMissingDigest(true), gowarc.WithBufferTmpDir(spoolDir), gowarc.WithRecordIdFunc(newID))
+func (r record) copyPayload(w io.Writer) error {
+	_, err := io.CopyN(w, io.NewSectionReader(r.payload, 0, r.payload.Size()), r.payload.Size())
+	return err
 }
 
-// newID returns a random UUID (RFC 9562, version 4), without reading that global.
-func newID() (string, error) {
+// newID returns a random UUID (RFC 9562, version 4).
+func newID() string {
 	var id [16]byte
-	_, err := rand.Read(id[:])
+	_, _ = rand.Read(id[:]) // it never fails
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	return fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), err
+	return fmt.Sprintf("<urn:uuid:%x-%x-%x-%x-%x>", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }
 
 func infoRecord() record {
 	return record{
-		kind:    gowarc.Warcinfo,
-		date:    time.Now(),
-		fields:  [][2]string{{gowarc.ContentType, gowarc.ApplicationWarcFields}},
-		content: strings.NewReader("software: Trawl\r\nformat: WARC File Format 1.1\r\n"),
+		id: newID(), kind: "warcinfo", date: time.Now(),
+		fields: []field{{"Content-Type", "application/warc-fields"}},
+		head:   []byte("software: Trawl\r\nformat: WARC File Format 1.1\r\n"),
 	}
 }
 
 // exchange returns the records of a response and its request. They are spelled as HTTP/1.1, whatever was spoken, and
 // their headers describe the body as it is stored: decoded and in one piece.
-func exchange(req *spider.Request, res *spider.Response, sent time.Time, body io.Reader, size int64) []record {
-	url := cleanURL(req.URL)
+func exchange(req *spider.Request, res *spider.Response, sent time.Time, body *io.SectionReader) []record {
+	url := weburl.WithoutSecrets(req.URL)
 	var requestCut, responseCut, address string
 	if len(req.Body) > 0 {
 		requestCut = "unspecified"
 	}
 	if logsIn(req) {
-		body, size, responseCut = http.NoBody, 0, "unspecified"
+		body, responseCut = io.NewSectionReader(body, 0, 0), "unspecified"
 	}
 	if server, err := netip.ParseAddrPort(res.Address); err == nil {
 		address = server.Addr().WithZone("").String()
 	}
 
-	parts, asked := weburl.Split(url), requestHeader(req.Header)
+	parts, asked := weburl.Split(url), clean(req.Header, isPublicInRequest)
 	asked.Set("Host", parts.Host)
-	answered := responseHeader(res.Header)
+	answered := clean(res.Header, isPublicInResponse)
 	answered.Del("Transfer-Encoding")
 	if req.Method != http.MethodHead && res.Status != http.StatusNotModified {
-		answered.Set("Content-Length", strconv.FormatInt(size, 10))
+		answered.Set("Content-Length", strconv.FormatInt(body.Size(), 10))
 	}
 	statusLine := fmt.Sprintf("HTTP/1.1 %03d %s", res.Status, http.StatusText(res.Status))
 	requestLine := fmt.Sprintf("%s %s HTTP/1.1", cmp.Or(req.Method, http.MethodGet), parts.Target)
 
-	return []record{
-		{gowarc.Response, sent, [][2]string{
-			{gowarc.WarcTargetURI, url},
-			{gowarc.WarcIPAddress, address},
-			{gowarc.WarcTruncated, responseCut},
-			{gowarc.ContentType, gowarc.ApplicationHttp + ";msgtype=response"},
-		}, io.MultiReader(head(statusLine, answered), body)},
-		{gowarc.Request, sent, [][2]string{
-			{gowarc.WarcTargetURI, url},
-			{gowarc.WarcTruncated, requestCut},
-			{gowarc.ContentType, gowarc.ApplicationHttp + ";msgtype=request"},
-		}, head(requestLine, asked)},
+	response := record{
+		id: newID(), kind: "response", date: sent, head: head(statusLine, answered), payload: body,
+		fields: []field{
+			{"WARC-Target-URI", url},
+			{"WARC-IP-Address", address},
+			{"WARC-Truncated", responseCut},
+			{"Content-Type", "application/http;msgtype=response"},
+		},
 	}
+	return []record{response, {
+		id: newID(), kind: "request", date: sent, head: head(requestLine, asked),
+		fields: []field{
+			{"WARC-Target-URI", url},
+			{"WARC-Concurrent-To", response.id},
+			{"WARC-Truncated", requestCut},
+			{"Content-Type", "application/http;msgtype=request"},
+		},
+	}}
 }
 
-func head(firstLine string, header http.Header) io.Reader {
+func head(firstLine string, header http.Header) []byte {
 	text := bytes.NewBufferString(firstLine + "\r\n")
 	_ = header.Write(text) // a buffer cannot fail
-	text.WriteString("\r\n")
-	return text
+	return append(text.Bytes(), "\r\n"...)
 }

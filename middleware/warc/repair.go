@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-const recordStart = "WARC/"
+const recordStart, recordEnd = "WARC/", "\r\n\r\n"
 
 var errForeign = errors.New("no WARC record of its own starts there")
 
@@ -99,11 +99,10 @@ func skipRecord(in *bufio.Reader) error {
 	if _, err := io.CopyN(io.Discard, in, length); err != nil {
 		return err
 	}
-	const end = "\r\n\r\n"
-	if err := expect(in, end); err != nil {
+	if err := expect(in, recordEnd); err != nil {
 		return err
 	}
-	_, err = in.Discard(len(end))
+	_, err = in.Discard(len(recordEnd))
 	return err
 }
 

@@ -1,57 +1,73 @@
 package warc
 
 import (
+	"bytes"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
+	"github.com/trawl/trawl/internal/header"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
 
-// secretName ends the names of parameters that hold a credential. Plain "token" is not among them: it often only pages.
-const secretName = `(?:pass(?:word|wd|phrase)?|pwd|secret|api[_-]?key|(?:access|auth|refresh|id)[_-]?token)`
-
-var (
-	// Any other header of a request may be the user's secret, under any name.
-	publicRequestHeader = regexp.MustCompile(`(?i)^(accept(-\w+)?|user-agent|from|referer|origin|content-type|range|` +
-		`if-[\w-]+|cache-control|pragma|x-requested-with|sec-(ch|fetch)-[\w-]+)$`)
-	secretResponseHeader = regexp.MustCompile(`(?i)cookie|^proxy-|authorization|authentication|token|secret|session|` +
-		`api-?key|password|jwt`)
-
-	secretParameter = regexp.MustCompile(
-		`(?i)([?&;#](?:[^=&;#]*(?:[_.-]|%5B|\[))?` + secretName + `(?:%5D|\])?=)[^&#]*`)
-	secretField = regexp.MustCompile(`(?i)` + secretName + `(?:%5D|\])?["=>]`)
-	userInfo    = regexp.MustCompile(`(?i)((?:^|https?:)//)[^/?#]*@`)
-)
-
-// cleanURL takes the credentials out of a URL, or of a header's value that has one in it.
-func cleanURL(url string) string {
-	if strings.Contains(url, "@") {
-		url = userInfo.ReplaceAllString(url, "$1")
-	}
-	return secretParameter.ReplaceAllString(url, "${1}REDACTED")
-}
+// secretField leaves out plain "token", which often only pages.
+var secretField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(
+		`(?i)(pass(word|wd|phrase)?|pwd|secret|api[_-]?key|(access|auth|refresh|id)[_-]?token)(%5D|\])?["=>]`)
+})
 
 // logsIn reports whether req sends a credential in its body, so that the response's body may well hold another.
-func logsIn(req *spider.Request) bool { return secretField.Match(req.Body) }
+func logsIn(req *spider.Request) bool { return len(req.Body) > 0 && secretField().Match(req.Body) }
 
-func requestHeader(header http.Header) http.Header {
-	return clean(header, publicRequestHeader.MatchString)
+// isPublicInRequest knows few names, since any other may hold the user's secret.
+func isPublicInRequest(name string) bool {
+	return header.IsHarmless(name) || strings.HasPrefix(name, "If-") ||
+		slices.Contains([]string{"Referer", "Origin", "Content-Type", "Range", "X-Requested-With"}, name)
 }
 
-func responseHeader(header http.Header) http.Header {
-	return clean(header, func(name string) bool { return !secretResponseHeader.MatchString(name) })
+func isPublicInResponse(name string) bool {
+	name = strings.ToLower(name)
+	return !slices.ContainsFunc([]string{
+		"cookie", "proxy-", "authorization", "authentication", "token", "secret", "session", "apikey", "api-key",
+		"password", "jwt",
+	}, func(word string) bool { return strings.Contains(name, word) })
 }
 
-func clean(header http.Header, keep func(name string) bool) http.Header {
-	kept := http.Header{}
-	for name, values := range header {
-		if !keep(name) {
+// clean returns the public fields, without the secrets of any URL in them.
+func clean(fields http.Header, isPublic func(name string) bool) http.Header {
+	kept := make(http.Header, len(fields))
+	for name, values := range fields {
+		if name = http.CanonicalHeaderKey(name); !isPublic(name) {
 			continue
 		}
 		for _, value := range values {
-			kept.Add(name, cleanURL(value))
+			if strings.HasPrefix(value, "//") { // a URL that HideSecrets does not take for one
+				value = weburl.Redact(value)
+			}
+			kept[name] = append(kept[name], weburl.HideSecrets(value))
 		}
 	}
 	return kept
+}
+
+// withoutEchoes returns body without the secrets of urls, which an API repeats in its link to the next page, and a
+// redirect in its note. A short value, as in key=colour, may well be part of the page.
+func withoutEchoes(body []byte, urls ...string) []byte {
+	const shortestSecret = 12
+	for _, url := range urls {
+		public := weburl.WithoutSecrets(url)
+		if public == url {
+			continue
+		}
+		for parameter := range strings.FieldsFuncSeq(url, func(r rune) bool { return strings.ContainsRune("?&#", r) }) {
+			_, value, _ := strings.Cut(parameter, "=")
+			if len(value) >= shortestSecret && !strings.Contains(public, value) {
+				body = bytes.ReplaceAll(body, []byte(value), []byte("(hidden)"))
+			}
+		}
+	}
+	return body
 }
