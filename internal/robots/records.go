@@ -16,11 +16,12 @@ func records(file []byte) iter.Seq2[string, string] {
 		for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(file))) {
 			line, _, _ = strings.Cut(line, "#")
 			key, value, ok := strings.Cut(line, ":")
-			if words := strings.Fields(line); !ok && len(words) > 0 {
-				if len(words) != 2 {
+			if !ok {
+				if words := strings.Fields(line); len(words) == 2 {
+					key, value = words[0], words[1]
+				} else if len(words) > 0 {
 					continue
 				}
-				key, value = words[0], words[1]
 			}
 			if !yield(spelling(strings.TrimSpace(key)), strings.Clone(strings.TrimSpace(value))) {
 				return

@@ -3,8 +3,8 @@ package robots
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +19,7 @@ const maxRulesSize = 1 << 20
 // Rules are what a file asks of one crawler. The zero value allows everything.
 type Rules struct {
 	Delay time.Duration // the Crawl-delay, or 0
-	rules []rule        // in order of precedence
+	rules []rule        // as index leaves them
 }
 
 // Parse returns the rules for the crawler with this product token: those of the groups that name it or, if none
@@ -66,7 +66,7 @@ func Parse(file []byte, token string) Rules {
 	if !named {
 		own = general
 	}
-	slices.SortStableFunc(own.rules, func(a, b rule) int { return cmp.Compare(b.rank(), a.rank()) })
+	index(own.rules)
 	return own
 }
 
@@ -87,12 +87,15 @@ func (r Rules) Allows(target string) bool {
 		return true
 	}
 	target = normalize(target, "*$")
-	for _, rule := range r.rules {
-		if rule.matches(target) {
-			return rule.allow
+	// Each rule whose start is one of the target is also a start of the last that sorts no later.
+	last := sort.Search(len(r.rules), func(i int) bool { return r.rules[i].start() > target }) - 1
+	best := rule{allow: true}
+	for i := last; i >= 0; i = r.rules[i].within {
+		if rule := r.rules[i]; rule.rank() > best.rank() && rule.matches(target) {
+			best = rule
 		}
 	}
-	return true
+	return best.allow
 }
 
 func (r *Rules) add(pattern string, allow bool) {

@@ -71,6 +71,21 @@ func TestPatternsMatchAsRegularExpressions(t *testing.T) {
 	})
 }
 
+func TestIndexFindsTheRuleOfHighestRank(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		target := rapid.StringMatching(`/[ab]{0,5}`).Draw(t, "target")
+		file, best := "User-agent: *\n", rule{allow: true}
+		for _, line := range rapid.SliceOf(rapid.StringMatching(`(Disa|A)llow:[/*][ab*]{0,4}\$?`)).Draw(t, "lines") {
+			file += line + "\n"
+			key, pattern, _ := strings.Cut(line, ":")
+			if r := newRule(pattern, key == "Allow"); r.matches(target) && r.rank() > best.rank() {
+				best = r
+			}
+		}
+		assert.Equal(t, best.allow, Parse([]byte(file), "trawl").Allows(target))
+	})
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("\uFEFFUser-agent: *\nDisallow: /a*%2f$\nAllow: /é\nCrawl-delay: 1\n\nSitemap: /s", "/a%2F")
 	f.Fuzz(func(t *testing.T, file, target string) {

@@ -1,6 +1,7 @@
 package robots
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -10,11 +11,29 @@ type rule struct {
 	pattern  string // normalized; * stands for any characters
 	anchored bool   // the pattern ended in $
 	allow    bool
+	literal  int // the length of the pattern up to its first *
+	within   int // the nearest earlier rule whose start this one starts with, or -1
 }
 
 func newRule(pattern string, allow bool) rule {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
-	return rule{pattern: normalize(pattern, "$"), anchored: anchored, allow: allow}
+	pattern = normalize(pattern, "$")
+	start, _, _ := strings.Cut(pattern, "*")
+	return rule{pattern: pattern, anchored: anchored, allow: allow, literal: len(start)}
+}
+
+func (r rule) start() string { return r.pattern[:r.literal] }
+
+// index sorts rules by their starts and links them, so that a target meets only the few that may match it.
+func index(rules []rule) {
+	slices.SortFunc(rules, func(a, b rule) int { return strings.Compare(a.start(), b.start()) })
+	for i := range rules {
+		within := i - 1
+		for within >= 0 && !strings.HasPrefix(rules[i].start(), rules[within].start()) {
+			within = rules[within].within
+		}
+		rules[i].within = within
+	}
 }
 
 // rank orders rules: the longest wins, and Allow wins a tie.
