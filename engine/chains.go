@@ -74,7 +74,7 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope) error {
 	}
 	around = append(around, middleware.Retry(config.retries()), middleware.Redirect(middleware.DefaultRedirects))
 	around = slices.Concat(around, sessions, cached)
-	around = append(around, c.withinLimits, middleware.Throttle(ch.hosts), middleware.ReportWire)
+	around = append(around, c.withinLimits, middleware.Throttle(ch.hosts))
 	around = slices.Concat(around, pool, config.Wire)
 	around = append(around, buffer, middleware.Decompress)
 	ch.fetch = middleware.Chain(middleware.Fetch(ch.downloader.Fetch), around...)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/trawl/trawl/internal/header"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -41,7 +42,7 @@ func Headers(config HeaderConfig) (Download, error) {
 		return nil, err
 	}
 	for name, values := range home {
-		if isHarmless(name) {
+		if header.IsHarmless(name) {
 			abroad[name] = values
 		}
 	}
@@ -111,13 +112,4 @@ func checkHeader(header http.Header) error {
 		}
 	}
 	return nil
-}
-
-func isHarmless(name string) bool {
-	switch name {
-	case "User-Agent", "Accept", "Accept-Charset", "Accept-Encoding", "Accept-Language", "From", "Cache-Control",
-		"Pragma", "Dnt", "Sec-Gpc", "Upgrade-Insecure-Requests":
-		return true
-	}
-	return strings.HasPrefix(name, "Sec-Ch-") || strings.HasPrefix(name, "Sec-Fetch-")
 }

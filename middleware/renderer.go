@@ -14,6 +14,3 @@ type Renderer interface {
 	// [spider.Fetch], and does not change res.
 	Render(ctx context.Context, res *spider.Response, how spider.Render) (*spider.Response, error)
 }
-
-// ReportWire does nothing.
-func ReportWire(next Fetch) Fetch { return next }

@@ -56,7 +56,7 @@ func TestRobotsFile(t *testing.T) {
 			assert.Equal(t, tt.fetches, s.count(visit.isRobots))
 			assert.Equal(t, tt.parsed, stats.Parsed)
 			assert.EqualValues(t, tt.parsed, s.count(func(v visit) bool { return v.page() >= 0 }))
-			assert.Less(t, stats.Elapsed, 8*time.Second)
+			assert.Less(t, stats.Elapsed, 16*time.Second)
 			if tt.cause == "" {
 				assert.Equal(t, 3-tt.parsed, stats.Skipped["robots.txt"])
 			} else {

@@ -48,6 +48,8 @@ func Throttle(hosts *throttle.Hosts) Download {
 				again := req.Clone()
 				again.NotBefore = time.Now().Add(verdict.Respite + backOff(0))
 				return res, &Requeue{Request: again, Reason: Retried, Err: result.Err}
+			case verdict.Wait > 0 && repeatable(req, err):
+				return res, spider.RetryAfter(verdict.Wait, result.Err)
 			}
 			return res, err
 		}

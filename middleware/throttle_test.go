@@ -2,6 +2,7 @@ package middleware_test
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -37,8 +38,9 @@ func TestTokenBucket(t *testing.T) {
 		{50, 50, 10 * ms, comeBack("1"), 500, 30},
 		{1, 1, 10 * ms, comeBack(""), 100, 30},
 		{0.2, 1, 10 * ms, comeBack("1"), 50, 60},
-		{20, 1, 10 * ms, reply{status: 503}, 300, 40}, // as nginx's limit_req answers
-		{1, 1, 10 * ms, reply{status: 503}, 100, 60},
+		{20, 1, 10 * ms, reply{status: 503}, 300, 20}, // as nginx's limit_req answers
+		{50, 50, ms, reply{status: 503, latency: ms}, 500, 30},
+		{1, 1, 10 * ms, reply{status: 503}, 100, 45},
 	}
 	for _, tt := range tests {
 		name := fmt.Sprint(tt.rate, tt.burst, tt.latency, tt.refusal.status, " ", tt.refusal.retryAfter)
@@ -81,12 +83,40 @@ func TestOtherLimitsLoseNothing(t *testing.T) {
 }
 
 func TestShortOutageLosesNothingOfAShortQueue(t *testing.T) {
-	for _, status := range []int{500, 502, 503} {
-		simulate(t, fmt.Sprint(status), func(t *testing.T) {
-			s := newSite(when(func(v visit) bool { return v.at > 15*ms && v.at < 14*time.Second }, reply{status: status}))
-			assert.EqualValues(t, 20, s.crawl(t, engine.Config{}, pages("a.test", 20)...).Parsed)
+	for _, down := range []reply{{status: 500}, {status: 502}, {status: 503}, {err: io.ErrUnexpectedEOF}} {
+		for _, n := range []int{1, 7, 20} {
+			simulate(t, fmt.Sprint(down.status, " ", n), func(t *testing.T) {
+				s := newSite(when(func(v visit) bool { return !v.isRobots() && v.at < 14*time.Second }, down))
+				assert.EqualValues(t, n, s.crawl(t, engine.Config{}, pages("a.test", n)...).Parsed)
+			})
+		}
+	}
+}
+
+func TestBrokenPageIsNotWaitedForWhileOthersAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(when(func(v visit) bool { return v.page() == 0 }, reply{status: 500}))
+		stats := s.crawl(t, engine.Config{PerHost: 1}, pages("a.test", 2)...)
+		assert.Equal(t, engine.Causes{"status 500": 1}, stats.Failed)
+		assert.Less(t, stats.Elapsed, 8*time.Second)
+	})
+}
+
+func TestQuotaThatIsSpentAtTheLastPage(t *testing.T) {
+	for _, retryAfter := range []string{"", "1"} {
+		simulate(t, retryAfter, func(t *testing.T) {
+			s := newSite(when(func(v visit) bool { return v.page() == 9 && v.at < time.Minute }, comeBack(retryAfter)))
+			assert.EqualValues(t, 10, s.crawl(t, engine.Config{PerHost: 1}, pages("a.test", 10)...).Parsed)
 		})
 	}
+}
+
+func TestFaultsAtAnyRateDoNotStallTheCrawl(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(1, 2))
+		s := newSite(when(func(v visit) bool { return !v.isRobots() && random.IntN(100) < 45 }, reply{status: 503}))
+		assert.Less(t, s.crawl(t, engine.Config{}, pages("a.test", 500)...).Elapsed, 15*time.Minute)
+	})
 }
 
 func TestHostThatTurnsDownEveryPageAtFirst(t *testing.T) {

@@ -49,6 +49,8 @@ type Verdict struct {
 
 	// Respite, if set, says that it is too early to tell. The request may go again that much later, at no cost.
 	Respite time.Duration
+	// Wait, if set, is how long its next try is to be put off.
+	Wait time.Duration
 }
 
 // Begin announces a download. It fails with [ErrResting], or with the reason why the host is given up.
@@ -67,7 +69,7 @@ func (d Download) End(result Result) (verdict Verdict) {
 		verdict.Excused = h.observe(e)
 		verdict.Demoted = verdict.Excused && !h.keepsPlace(e)
 		if result.Signal == Answered || result.Signal == Faulted {
-			verdict.Respite = h.streak.observe(e)
+			h.streak.observe(e, &verdict)
 		}
 		if result.Signal > Answered && h.givenUp(now) {
 			verdict.GivenUp = h.trouble.cause

@@ -29,6 +29,7 @@ type host struct {
 	epoch   uint32   // counts the times it was slowed
 	trouble *trouble // nil for most hosts
 
+	flaky              bool // a share of its requests fails at any rate
 	met, readingRobots bool
 	answered, secure   bool // whether it has ever answered, and last over https
 }
@@ -98,7 +99,7 @@ func (h *host) answer(e ending) {
 	h.strain.ease()
 	h.run.add(e)
 	if e.Err == nil && h.habit.answer(e) && h.slowed() {
-		h.trouble.rate = rate{limit: max(h.trouble.rate.limit, lowestGuess), guessed: true} // from which it climbs fast
+		h.trouble.rate.release()
 	}
 	if e.stale {
 		return
@@ -165,8 +166,11 @@ func (h *host) fault(e ending) bool {
 		}
 	case first:
 		h.strain.add()
-		if h.strain.severe() || h.slowed() && h.strain.repeated() {
+		if h.strain.sudden(e.Signal) || !h.flaky && (h.strain.lasting() || h.slowed() && h.strain.repeated()) {
 			h.setBack(e, faulting)
+			if h.flaky = h.trouble.rate.futile(); h.flaky {
+				h.trouble.rate.release()
+			}
 		} else if h.strain.frequent() || e.Signal == TimedOut && h.strain.repeated() {
 			h.load.halve(h.limit.PerHost / 4)
 		}

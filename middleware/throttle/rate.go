@@ -29,6 +29,7 @@ func (r *run) add(e ending) {
 type rate struct {
 	limit   float64 // 0 for none
 	proven  float64 // the best rate measured, fading
+	best    float64 // likewise, not fading
 	guessed bool
 	closed  time.Duration // how long the host lately went on refusing, round after round
 	clean   float64       // progress since the last cut: answers, but at most 20 a second
@@ -53,6 +54,7 @@ func (r *rate) cut(run run, now time.Time, rest time.Duration, capacity float64)
 		fade = 0.8 // most requests are refused, so the host allows less than it did
 	}
 	r.proven = max(fade*r.proven, float64(run.answers-1)/max(lasted, firstRest).Seconds())
+	r.best = max(r.best, r.proven)
 	share := 0.85
 	if !r.guessed && r.clean < 30 {
 		share = 0.6 // the last cut was far too small
@@ -63,6 +65,12 @@ func (r *rate) cut(run run, now time.Time, rest time.Duration, capacity float64)
 	r.limit = max(share*asked, min(r.proven, 0.95*asked), 0.9*r.proven, lowest)
 	r.guessed, r.clean = false, 0
 }
+
+// futile reports whether the host turns down a rate far below one that it has kept up, as no limiter does.
+func (r *rate) futile() bool { return r.limit < r.best/3 }
+
+// release makes the limit a guess again, from which it climbs fast.
+func (r *rate) release() { *r = rate{limit: max(r.limit, r.best, lowestGuess), guessed: true} }
 
 // raise lifts the limit after an answer, and drops it once it is far beyond what the slots can carry.
 func (r *rate) raise(capacity float64) {

@@ -5,6 +5,7 @@ import "time"
 const (
 	longStreak     = 8 // pages
 	streakPatience = 15 * time.Second
+	lastTry        = 3 // of a request under the default settings
 	longestRespite = 4 * time.Second
 )
 
@@ -15,9 +16,9 @@ type streak struct {
 	since time.Time
 }
 
-// observe takes in an answer or a fault, and returns how long its request is to wait for a try that costs it nothing, if at all.
-// The host's pace stays as it is, in case the pages are broken after all.
-func (s *streak) observe(e ending) (respite time.Duration) {
+// observe takes in an answer or a fault, and sets how long its request is to wait. The host's pace stays as it is, in
+// case the pages are broken after all.
+func (s *streak) observe(e ending, verdict *Verdict) {
 	switch lasted := e.now.Sub(s.since); {
 	case e.Err == nil:
 		*s = streak{}
@@ -25,8 +26,10 @@ func (s *streak) observe(e ending) (respite time.Duration) {
 		if s.pages++; s.pages == 1 {
 			s.since = e.now
 		}
-	case s.pages >= longStreak && lasted < streakPatience:
-		return min(lasted, longestRespite)
+	case lasted >= streakPatience:
+	case s.pages >= longStreak:
+		verdict.Respite = min(lasted, longestRespite)
+	case e.Tries+1 == lastTry: // a short queue cannot show an outage, but one try can outlast it
+		verdict.Wait = streakPatience - lasted
 	}
-	return 0
 }
