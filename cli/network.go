@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/middleware/cache"
 	"github.com/trawl/trawl/middleware/proxy"
@@ -62,7 +63,7 @@ func (t *networkTopic) apply(a *app, p *plan) error {
 	return usage(cmp.Or(
 		a.files.read("--cookies", c.CookieFile), a.files.read("--ca", c.HTTP.CAFile),
 		a.files.read("--proxy-list", t.proxyList),
-		t.addHeaders(c), t.addCredentials(c), t.chooseProxies(a, c), t.chooseCacheMode(c),
+		t.addHeaders(c), t.addCredentials(c), t.chooseProxies(a, c), t.chooseCacheMode(a, c),
 	))
 }
 
@@ -85,14 +86,14 @@ func (t *networkTopic) addHeaders(c *engine.Config) error {
 }
 
 func (t *networkTopic) addCredentials(c *engine.Config) error {
-	c.Credentials = slices.Clone(c.Credentials)
+	var given []middleware.Credential
 	for _, text := range t.basic {
 		host, secret, _ := strings.Cut(text, "=")
 		user, password, found := strings.Cut(secret, ":")
 		if !found {
 			return errors.New("--auth must name its host, as in --auth shop.test=USER:PASSWORD")
 		}
-		c.Credentials = append(c.Credentials, middleware.Credential{Host: host, User: user, Password: password})
+		given = append(given, middleware.Credential{Host: host, User: user, Password: password})
 	}
 	for _, text := range t.bearer {
 		host, token, _ := strings.Cut(text, "=")
@@ -100,8 +101,14 @@ func (t *networkTopic) addCredentials(c *engine.Config) error {
 			return errors.New("--bearer must name its host, as in --bearer shop.test=TOKEN")
 		}
 		token = strings.TrimPrefix(strings.TrimSpace(token), "Bearer ")
-		c.Credentials = append(c.Credentials, middleware.Credential{Host: host, Token: token})
+		given = append(given, middleware.Credential{Host: host, Token: token})
 	}
+	ofCode := slices.DeleteFunc(slices.Clone(c.Credentials), func(old middleware.Credential) bool {
+		return slices.ContainsFunc(given, func(other middleware.Credential) bool {
+			return weburl.TypedHost(other.Host) == weburl.TypedHost(old.Host)
+		})
+	})
+	c.Credentials = append(ofCode, given...)
 	return nil
 }
 
@@ -152,11 +159,11 @@ func (p *process) proxyVariable(names ...string) (string, error) {
 	return "", nil
 }
 
-func (t *networkTopic) chooseCacheMode(c *engine.Config) error {
+func (t *networkTopic) chooseCacheMode(a *app, c *engine.Config) error {
 	switch {
 	case (t.offline || t.revalidate) && c.Cache.Dir == "":
 		return errors.New("--offline and --revalidate need a cache; name its folder with --cache")
-	case t.offline:
+	case t.offline && (!t.revalidate || a.sources["offline"] != ""): // a setting beats the code
 		c.Cache.Mode = cache.Offline
 	case t.revalidate:
 		c.Cache.Mode = cache.Revalidate

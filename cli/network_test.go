@@ -21,6 +21,8 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/download"
+	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/cache"
 )
 
 // serveTitled answers every request with a page whose title is what title says, and which has these links.
@@ -212,4 +214,15 @@ func TestBadNetworkSettings(t *testing.T) {
 	assert.Equal(t, exitUsage, got.code)
 	assert.Contains(t, got.stderr, "HTTPS_PROXY")
 	assert.Zero(t, requests.Load())
+}
+
+func TestNetworkFlagsBeatTheSpidersCode(t *testing.T) {
+	server := serveTitled(t, func(r *http.Request) string { return r.Header.Get("Authorization") })
+	host := server.Listener.Addr().String()
+	code := Config(engine.Config{
+		Credentials: []middleware.Credential{{Host: server.URL, Token: "code"}},
+		Cache:       cache.Config{Dir: t.TempDir(), Mode: cache.Offline},
+	})
+	got := runCLI(t, code, "site", server.URL, "--revalidate", "--bearer", host+"=flag")
+	assert.Equal(t, []any{"Bearer flag"}, got.titles(t))
 }
