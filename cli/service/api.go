@@ -5,8 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
-	"strconv"
 
 	"github.com/trawl/trawl/internal/version"
 )
@@ -92,50 +90,6 @@ func (s *Service) listSpiders(w http.ResponseWriter, _ *http.Request) error {
 		list = append(list, e)
 	}
 	return reply(w, http.StatusOK, list)
-}
-
-func (s *Service) listJobs(w http.ResponseWriter, r *http.Request) error {
-	var all []Summary
-	err := s.locked(func() error {
-		for _, j := range slices.Backward(s.jobs) {
-			all = append(all, j.summary())
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return replyList(w, r, all)
-}
-
-// replyList answers with those of the jobs that a request asks for.
-func replyList(w http.ResponseWriter, r *http.Request, jobs []Summary) error {
-	offset, limit, err := rangeOf(r)
-	if err != nil {
-		return err
-	}
-	if state := State(r.URL.Query().Get("state")); slices.Contains(states(), state) {
-		jobs = slices.DeleteFunc(jobs, func(job Summary) bool { return job.State != state })
-	} else if state != "" {
-		return refuse(http.StatusBadRequest, "state must be one of %v", states())
-	}
-	n := int64(len(jobs))
-	return reply(w, http.StatusOK, append([]Summary{}, jobs[min(offset, n):min(offset+limit, n)]...))
-}
-
-// rangeOf returns which part of a list a request asks for.
-func rangeOf(r *http.Request) (offset, limit int64, err error) {
-	number := func(name string, n int64) int64 {
-		if text := r.URL.Query().Get(name); text != "" {
-			parsed, invalid := strconv.ParseUint(text, 10, 62)
-			if n = int64(parsed); invalid != nil {
-				err = refuse(http.StatusBadRequest, "%s must be a whole number of 0 or more", name)
-			}
-		}
-		return n
-	}
-	offset, limit = number("offset", 0), number("limit", 1<<62)
-	return offset, limit, err
 }
 
 func (s *Service) postJob(w http.ResponseWriter, r *http.Request) error {

@@ -54,7 +54,11 @@ func NewDashboard(crawl Crawl, token string) (*Dashboard, error) {
 	}
 	answer("GET /api/server", func() any { return about{Version: version.Number, Single: true, MaxRunning: 1} })
 	d.router.handle("GET /api/jobs", func(w http.ResponseWriter, r *http.Request) error {
-		return replyList(w, r, []Summary{d.job().Summary})
+		l, err := listingOf(r)
+		if err != nil {
+			return err
+		}
+		return reply(w, http.StatusOK, l.pick([]*job{{outcome: d.job().Summary}}))
 	})
 	answer("GET"+path, func() any { return d.job() })
 	answer("GET"+path+"/view", func() any { return view{d.job(), d.monitor.report()} })

@@ -47,13 +47,13 @@ func openFolder(dir string) (*folder, error) {
 }
 
 func (f *folder) claim(dir string) error {
-	entries, _ := os.ReadDir(dir) // MkdirAll has the better error
+	entries, _ := os.ReadDir(dir) // makeFolder has the better error
 	for _, entry := range entries {
 		if version, ours := strings.CutPrefix(entry.Name(), innerPrefix); ours && entry.Name() != innerName {
 			return fmt.Errorf("it has format %s, which this program cannot read; use a newer Trawl", version)
 		}
 	}
-	if err := cmp.Or(os.MkdirAll(f.path, 0o700), syncFolder(dir)); err != nil {
+	if err := makeFolder(f.path); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
@@ -104,7 +104,7 @@ func (f *folder) read(id string) (*record, error) {
 }
 
 func (f *folder) create(r *record) error {
-	if err := os.Mkdir(f.dirOf(r.Job.ID), 0o700); err != nil {
+	if err := os.Mkdir(f.dirOf(r.Job.ID), 0o700); err != nil || !f.isDurable() {
 		return err
 	}
 	if err := cmp.Or(syncFolder(f.path), f.write(r)); err != nil {
@@ -113,13 +113,19 @@ func (f *folder) create(r *record) error {
 	return nil
 }
 
-// write replaces a job's record, all at once.
+// write replaces a job's record, all at once. In a temporary folder, only that of an ended job is ever read.
 func (f *folder) write(r *record) error {
+	if !f.isDurable() && !r.Job.State.isEnd() {
+		return nil
+	}
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	path := filepath.Join(f.dirOf(r.Job.ID), recordName)
+	if !f.isDurable() {
+		return os.WriteFile(path, data, 0o600)
+	}
 	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -133,7 +139,21 @@ func (f *folder) write(r *record) error {
 
 // disown removes a job's record, which makes the rest of its folder litter.
 func (f *folder) disown(id string) error {
+	if !f.isDurable() {
+		return nil
+	}
 	return cmp.Or(os.Remove(filepath.Join(f.dirOf(id), recordName)), syncFolder(f.dirOf(id)))
+}
+
+// makeFolder makes a private folder and its parents, such that they survive a loss of power.
+func makeFolder(path string) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) && parent != path {
+		if err := makeFolder(parent); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(os.MkdirAll(path, 0o700), syncFolder(parent))
 }
 
 // syncFolder makes the names in a folder survive a loss of power. Windows has no such call.

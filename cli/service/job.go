@@ -1,6 +1,8 @@
 package service
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -82,6 +84,7 @@ type record struct {
 // A job is a record with its files. The service's lock guards it, but for the files.
 type job struct {
 	id, dir         string
+	serial          int64
 	items, failures *lines
 
 	record  *record // nil once the job has ended, so that it costs little memory
@@ -91,11 +94,13 @@ type job struct {
 
 func newJob(dir string, r *record) *job {
 	return &job{
-		id: r.Job.ID, dir: dir, record: r,
+		id: r.Job.ID, dir: dir, serial: r.Serial, record: r,
 		items:    &lines{path: filepath.Join(dir, "items"), count: r.Job.Items},
 		failures: &lines{path: filepath.Join(dir, "failures"), count: r.Job.Failures},
 	}
 }
+
+func byAge(a, b *job) int { return cmp.Compare(a.serial, b.serial) }
 
 func (j *job) frontierDir() string { return filepath.Join(j.dir, "frontier") }
 
@@ -126,8 +131,12 @@ func (j *job) refresh() {
 
 func (j *Job) setStats(stats engine.Stats) { j.Stats, j.Counts = stats, countsOf(stats) }
 
-// retire forgets all but the summary of a job that has ended.
+// retire forgets all but the summary of a job whose end is stored. Its requests, which may hold passwords and cookies,
+// stay only if it can be resumed.
 func (j *job) retire() {
+	if !j.record.Job.Resumable {
+		_ = os.RemoveAll(j.frontierDir()) // or else at the next start, or with the job
+	}
 	j.outcome, j.record = j.record.Job.Summary, nil
 	j.seal(true)
 }

@@ -72,7 +72,7 @@ func TestAFullQueueRefusesAJobUntilOneEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newOffline(t)
 		s.mu.Lock()
-		s.jobs = slices.Repeat([]*job{{outcome: Summary{State: Paused}}}, maxUnfinished-1)
+		s.queue = slices.Repeat([]*job{{outcome: Summary{State: Paused}}}, maxUnfinished-1)
 		s.mu.Unlock()
 		post := func() *httptest.ResponseRecorder {
 			return ask(s, http.MethodPost, "/api/jobs", `{"args": {"url": "http://shop.test/slow"}}`)

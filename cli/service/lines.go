@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 )
 
@@ -53,20 +52,19 @@ func (l *lines) change(apply func()) {
 	}
 }
 
-// copy writes the committed lines from one up to another.
-func (l *lines) copy(w io.Writer, from, to int64) error {
+// section opens the committed lines from one up to another. The text is at their start.
+func (l *lines) section(from, to int64) (text *os.File, size int64, err error) {
 	files, err := l.open(os.O_RDONLY)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
-	defer files.close()
 	start, startErr := files.sizeOf(from)
 	end, endErr := files.sizeOf(to)
-	if err := cmp.Or(startErr, endErr); err != nil {
-		return err
+	_, err = files.text.Seek(start, io.SeekStart)
+	if err := cmp.Or(startErr, endErr, err, files.index.Close()); err != nil {
+		return nil, 0, errors.Join(err, files.text.Close())
 	}
-	_, err = io.Copy(w, io.NewSectionReader(files.text, start, end-start))
-	return err
+	return files.text, end - start, nil
 }
 
 type lineFiles struct{ text, index *os.File }
@@ -123,7 +121,7 @@ func (l *lines) appendAfter(count int64) (*appender, error) {
 		return nil, err
 	}
 	size, err := files.cut(count)
-	if err = cmp.Or(err, syncFolder(filepath.Dir(l.path))); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, files.close())
 	}
 	l.publish(count)

@@ -2,9 +2,11 @@ package service
 
 import (
 	"fmt"
-	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -50,7 +52,7 @@ func writeLines(t testing.TB, n int) *lines {
 	a, err := l.appendAfter(0)
 	require.NoError(t, err)
 	for i := range n {
-		a.add(fmt.Appendf(nil, `{"n":%d}`, i))
+		a.add(fmt.Appendf(nil, `{"n":%d,"about":"%0200d"}`, i, 0))
 	}
 	require.NoError(t, a.flush(false))
 	a.commit()
@@ -62,10 +64,21 @@ func TestLinesThatWereCutShortAreRefused(t *testing.T) {
 	for _, suffix := range []string{textSuffix, indexSuffix} {
 		l := writeLines(t, 3)
 		require.NoError(t, os.Truncate(l.path+suffix, 9))
-		assert.ErrorContains(t, l.copy(io.Discard, 0, 3), "cut short")
-		_, err := l.appendAfter(3)
+		_, _, err := l.section(0, 3)
+		assert.ErrorContains(t, err, "cut short")
+		_, err = l.appendAfter(3)
 		assert.ErrorContains(t, err, "cut short")
 	}
+}
+
+func TestAStreamOfSeveralPiecesIsWhole(t *testing.T) {
+	l, w := writeLines(t, 3000), httptest.NewRecorder()
+	require.NoError(t, (&stream{w: w, control: http.NewResponseController(w)}).copy(l, 1, 2999, true))
+	all, err := os.ReadFile(l.path + textSuffix)
+	require.NoError(t, err)
+	require.Greater(t, len(all), 2*pieceSize)
+	assert.Equal(t, slices.Collect(strings.Lines(string(all)))[1:2999], slices.Collect(strings.Lines(w.Body.String())))
+	assert.EqualValues(t, w.Body.Len(), w.Result().ContentLength)
 }
 
 func FuzzOrder(f *testing.F) {
@@ -81,16 +94,4 @@ func FuzzOrder(f *testing.F) {
 			}
 		}
 	})
-}
-
-// BenchmarkItemsAtAnOffset reads ten items of a million. The offset should make no difference.
-func BenchmarkItemsAtAnOffset(b *testing.B) {
-	l := writeLines(b, 1_000_000)
-	for _, offset := range []int64{1, 500_000, 999_990} {
-		b.Run(fmt.Sprint(offset), func(b *testing.B) {
-			for b.Loop() {
-				require.NoError(b, l.copy(io.Discard, offset, offset+10))
-			}
-		})
-	}
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
@@ -24,14 +23,13 @@ func (s *Service) restore() error {
 	if err != nil {
 		return err
 	}
-	serials := map[*job]int64{}
 	for _, id := range ids {
 		r, err := s.folder.read(id)
 		if err != nil {
 			return err
 		}
 		j := newJob(s.folder.dirOf(id), r)
-		s.jobs, s.byID[id], serials[j], s.serial = append(s.jobs, j), j, r.Serial, max(s.serial, r.Serial)
+		s.jobs, s.byID[id], s.serial = append(s.jobs, j), j, max(s.serial, r.Serial)
 		if r.Job.State.isEnd() {
 			j.retire()
 			continue
@@ -43,7 +41,8 @@ func (s *Service) restore() error {
 			r.Job.State = Queued
 		}
 	}
-	slices.SortFunc(s.jobs, func(a, b *job) int { return cmp.Compare(serials[a], serials[b]) })
+	slices.SortFunc(s.jobs, byAge)
+	s.queue = slices.Clone(s.jobs)
 	return nil
 }
 
@@ -60,8 +59,9 @@ func (s *Service) catchUp(j *job) {
 	j.failures.publish(stats.Failed.Total())
 }
 
+// count takes no state that is an end.
 func (s *Service) count(states ...State) (n int) {
-	for _, j := range s.jobs {
+	for _, j := range s.queue {
 		if slices.Contains(states, j.state()) {
 			n++
 		}
@@ -82,15 +82,16 @@ func (s *Service) add(accepted Job) (*job, error) {
 		return nil, err
 	}
 	j := newJob(s.folder.dirOf(r.Job.ID), r)
-	s.jobs, s.byID[j.id] = append(s.jobs, j), j
+	s.jobs, s.queue, s.byID[j.id] = append(s.jobs, j), append(s.queue, j), j
 	s.schedule()
 	return j, nil
 }
 
 // schedule runs the oldest queued jobs, as far as there is room. A paused job takes none.
 func (s *Service) schedule() {
+	s.queue = slices.DeleteFunc(s.queue, func(j *job) bool { return j.state().isEnd() })
 	room := s.config.MaxRunning - s.count(Running)
-	for _, j := range s.jobs {
+	for _, j := range s.queue {
 		if room <= 0 || s.isClosing() {
 			return
 		}
@@ -155,6 +156,9 @@ func (s *Service) resume(j *job) error {
 	}
 	j.record = &r
 	j.seal(false)
+	if place, queued := slices.BinarySearchFunc(s.queue, j, byAge); !queued {
+		s.queue = slices.Insert(s.queue, place, j)
+	}
 	s.schedule()
 	return nil
 }

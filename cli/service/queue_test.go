@@ -114,7 +114,7 @@ func TestJobsOutliveTheirServer(t *testing.T) {
 	require.ErrorContains(t, err, "another server is using it")
 	require.NoError(t, c.service.Close())
 
-	// A crash leaves lines that were never committed, and a job that was never stored.
+	// A crash leaves lines that were never committed, a job that was never stored, and an ended job's requests.
 	inner := filepath.Join(dir, "trawl-service-v1")
 	for _, name := range []string{"items.jsonl", "items.index", "failures.jsonl"} {
 		file, err := os.OpenFile(filepath.Join(inner, ids[1], name), os.O_WRONLY|os.O_APPEND, 0)
@@ -123,6 +123,7 @@ func TestJobsOutliveTheirServer(t *testing.T) {
 		require.NoError(t, file.Close())
 	}
 	require.NoError(t, os.Mkdir(filepath.Join(inner, "half"), 0o700))
+	require.NoError(t, os.Mkdir(filepath.Join(inner, ids[0], "frontier"), 0o700))
 
 	config.Engine.Delay = 0
 	c = serve(t, config)
@@ -130,6 +131,7 @@ func TestJobsOutliveTheirServer(t *testing.T) {
 	c.awaitItems(ids[3], 1)
 	assert.Equal(t, []service.State{stopped, paused, finished, running, queued}, c.states())
 	assert.Equal(t, []int{0}, c.pages(ids[0], ""))
+	assert.NoDirExists(t, filepath.Join(inner, ids[0], "frontier"))
 	assert.Equal(t, []int{0}, c.pages(ids[1], ""))
 	held.release()
 	c.steer(ids[1], "resume")

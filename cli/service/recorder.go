@@ -57,6 +57,11 @@ func (r *recorder) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 	if r.failures, err = r.job.failures.appendAfter(counts.Failures); err != nil {
 		return info, errors.Join(err, r.items.files.close(), r.Frontier.Close())
 	}
+	if r.durable {
+		if err := syncFolder(r.job.dir); err != nil {
+			return info, errors.Join(err, r.Close())
+		}
+	}
 	return info, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/trawl/trawl/engine"
@@ -179,9 +178,6 @@ func (s *Service) end(j *job, state State, cause error) {
 		j.seal(true)
 		return
 	}
-	if !job.Resumable {
-		_ = os.RemoveAll(j.frontierDir()) // or else it goes with the job
-	}
 	j.retire()
 }
 
@@ -198,7 +194,7 @@ func (s *Service) save(j *job) (saved bool) {
 func (s *Service) sample() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, j := range s.jobs {
+	for _, j := range s.queue {
 		if j.state() != Running || j.run == nil {
 			continue
 		}

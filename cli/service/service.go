@@ -52,7 +52,8 @@ type Service struct {
 	closing chan struct{}
 
 	mu      sync.Mutex
-	jobs    []*job // oldest first, which is the order of the queue
+	jobs    []*job // oldest first
+	queue   []*job // likewise, the unfinished ones, and any that have ended since the last schedule
 	byID    map[string]*job
 	serial  int64
 	deleted map[string]Counts // by spider, so that the metrics' counters never fall
@@ -145,7 +146,7 @@ func (s *Service) Close() error {
 		return nil
 	}
 	close(s.closing)
-	for _, j := range s.jobs {
+	for _, j := range s.queue {
 		if j.run != nil {
 			j.run.engine.Stop()
 		}

@@ -3,13 +3,17 @@ package service
 import (
 	"cmp"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
 )
 
-// stallTime is how long a caller may leave a stream unread.
-const stallTime = time.Minute
+// A caller has stallTime to read each piece of a stream.
+const (
+	stallTime = time.Minute
+	pieceSize = 256 << 10
+)
 
 // streaming returns the call that sends some of a job's lines. With follow, it waits for more until the job has ended.
 func (s *Service) streaming(linesOf func(*job) *lines) call {
@@ -42,13 +46,14 @@ func (s *Service) send(r *http.Request, out *stream, source *lines, from, to int
 	defer out.allow(stallTime) // for the end of the body
 	for {
 		count, sealed, changed := source.watch()
+		isLast := !follow || sealed || max(from, count) >= to
 		if next := min(count, to); next > from {
-			if err := source.copy(out, from, next); err != nil {
+			if err := out.copy(source, from, next, isLast); err != nil {
 				return err
 			}
 			from = next
 		}
-		if !follow || sealed || from >= to {
+		if isLast {
 			return nil
 		}
 		if err := out.rest(); err != nil {
@@ -74,10 +79,21 @@ type stream struct {
 // allow does nothing where a wrapper of the response hides its deadline.
 func (s *stream) allow(d time.Duration) { _ = s.control.SetWriteDeadline(time.Now().Add(d)) }
 
-func (s *stream) Write(p []byte) (int, error) {
-	s.begun = true
-	s.allow(stallTime)
-	return s.w.Write(p)
+// copy sends some lines. If they are the whole answer, its length is stated, which lets the system send the file.
+func (s *stream) copy(source *lines, from, to int64, isLast bool) error {
+	text, size, err := source.section(from, to)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	if isLast && !s.begun {
+		s.w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	}
+	for s.begun = true; size > 0 && err == nil; size -= pieceSize {
+		s.allow(stallTime)
+		_, err = io.CopyN(s.w, text, min(size, pieceSize))
+	}
+	return err
 }
 
 // rest sends what was written, and lifts the deadline until there is more.
