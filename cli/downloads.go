@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper/media"
 	"github.com/trawl/trawl/scraper/stage"
 	"github.com/trawl/trawl/spider"
@@ -30,9 +31,18 @@ type downloadFlags struct {
 	dir        string
 	thumbnails []int
 
+	// One downloader serves all fields and the callback, so that they share each download.
+	download func(context.Context, fileBatch) (fileBatch, error)
+
 	mu             sync.Mutex
 	saved, faulted int64 // counted for each item that has the file
 	example        string
+}
+
+// A fileBatch is URLs to download, and what became of them.
+type fileBatch struct {
+	urls  []string
+	files []media.File
 }
 
 func (d *downloadFlags) defineOn(flags *pflag.FlagSet) {
@@ -63,6 +73,8 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 		}
 		files.Thumbnails = append(files.Thumbnails, image.Pt(side, side))
 	}
+	d.download = media.Download(files, func(b fileBatch) []string { return b.urls },
+		func(_ fileBatch, files []media.File) fileBatch { return fileBatch{files: files} })
 	names := []string{"url"}
 	for _, spec := range options.Fields {
 		name, _, _ := strings.Cut(spec, "=")
@@ -76,19 +88,28 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 			return fmt.Errorf("--download %s: the name %[1]s%s is taken; rename that field", field, filesSuffix)
 		}
 		names = append(names, field+filesSuffix)
-		s.Pipe(d.stage(field, files)).HasFields(field + filesSuffix)
+		s.Pipe(d.stage(field)).HasFields(field + filesSuffix)
 	}
 	// Found out now, a folder that cannot be made costs no item.
 	s.OnOpen(func(context.Context) error { return os.MkdirAll(cmp.Or(d.dir, "."), 0o777) })
 	return nil
 }
 
-func (d *downloadFlags) stage(field string, options media.Options) stage.Func[site.Item] {
-	urls := func(item site.Item) []string { return item.Texts(field) }
-	return media.Download(options, urls, func(item site.Item, files []media.File) site.Item {
-		d.count(files)
-		return item.With(field+filesSuffix, files)
-	})
+func (d *downloadFlags) stage(field string) stage.Func[site.Item] {
+	return func(ctx context.Context, item site.Item) (site.Item, error) {
+		got, err := d.download(ctx, fileBatch{urls: item.Texts(field)})
+		if err != nil {
+			return item, err
+		}
+		d.count(got.files)
+		return item.With(field+filesSuffix, got.files), nil
+	}
+}
+
+// isFile reports whether a link has been downloaded as something other than a page.
+func (d *downloadFlags) isFile(ctx context.Context, url string) bool {
+	got, err := d.download(ctx, fileBatch{urls: []string{url}})
+	return err == nil && !slices.Contains([]string{"", "text/html", "application/xhtml+xml"}, got.files[0].Type)
 }
 
 func (d *downloadFlags) count(files []media.File) {
@@ -100,7 +121,7 @@ func (d *downloadFlags) count(files []media.File) {
 		}
 		if file.Error != "" {
 			d.faulted++
-			d.example = file.Error
+			d.example = weburl.HideSecrets(file.Error)
 		}
 	}
 }

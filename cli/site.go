@@ -52,7 +52,7 @@ func (a *app) siteCommand() *cobra.Command {
 	a.downloads.defineOn(flags)
 
 	return a.withSettings(cmd, a.settingsOf(a.all()), func(urls []string) error {
-		options.URLs, options.Files = urls, a.downloads.names()
+		options.URLs, options.Files, options.IsFile = urls, a.downloads.names(), a.downloads.isFile
 		if markdown {
 			if options.Markdown = recipe.Markdown; recipe.Markdown == nil {
 				return usage(site.ErrNoMarkdown)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -192,4 +193,23 @@ func TestADownloadedFileIsNotAlsoTriedAsAPage(t *testing.T) {
 	require.Equal(t, exitOK, got.code, got.stderr)
 	assert.ElementsMatch(t, []string{"/", "/next"}, itemPaths(t, got, url))
 	assert.EqualValues(t, 3, requests.Load())
+}
+
+func TestADownloadedLinkWithoutAnExtensionIsAskedForOnce(t *testing.T) {
+	var forFile atomic.Int64
+	mux := http.NewServeMux()
+	mux.Handle("/{$}", titled(func(*http.Request) string { return "" }, "/get?id=1", "/page", "/gone?token=hunter2"))
+	mux.Handle("/page", titled(func(*http.Request) string { return "Page" }))
+	mux.HandleFunc("/get", func(w http.ResponseWriter, _ *http.Request) {
+		forFile.Add(1)
+		w.Write([]byte("%PDF-1.7"))
+	})
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	got := runCLI(t, nil, "site", server.URL, "--field", "file[]=a::attr(href)",
+		"--download", "file", "--download-dir", t.TempDir())
+	assert.ElementsMatch(t, []string{"/", "/page"}, itemPaths(t, got, server.URL))
+	assert.EqualValues(t, 1, forFile.Load())
+	assert.Contains(t, got.stderr, "1 error on the items")
+	assert.NotContains(t, got.stderr, "hunter2")
 }
