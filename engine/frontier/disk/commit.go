@@ -27,6 +27,7 @@ func (j *job) record(checkpoint frontier.Checkpoint) error {
 	}
 	j.count(tally)
 	j.save(checkpoint.State)
+	j.saveRests()
 	if j.cookies != nil {
 		for key, value := range j.cookies.Changes() {
 			j.store.set(cookieKeys+key, value)

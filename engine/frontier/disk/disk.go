@@ -36,6 +36,7 @@ type job struct {
 	cookies  frontier.Keeper
 	reporter sync.WaitGroup
 	closing  chan struct{}
+	rests    rests
 
 	mu        sync.Mutex // guards the rest, from the first change of a batch until it is applied
 	store     *store
@@ -68,6 +69,7 @@ func (j *job) Open(ctx context.Context, opts frontier.Options) (info frontier.Jo
 	if j.watch, err = openWatch(j.folder.file(runningFile), j.store); err != nil {
 		return info, err
 	}
+	j.restoreRests()
 	err = cmp.Or(j.restoreCookies(), j.restoreQueues(j.gate, j.watch.suspects), j.store.apply(), j.store.sync())
 	if err != nil {
 		return info, err
@@ -139,6 +141,9 @@ func (j *job) Permit(ctx context.Context, host string) (frontier.Slot, error) {
 }
 
 func (j *job) Finish(slot frontier.Slot, pace throttle.Pace, used bool) {
+	if pace.Rest > 0 {
+		j.rests.note(slot.Host, pace.Rest)
+	}
 	j.gate.Finish(slot.Token, pace, used)
 }
 
@@ -165,6 +170,7 @@ func (j *job) Close() error {
 		_ = j.unload() // the call that met the failure has returned it
 		return nil
 	}
+	j.saveRests()
 	if j.run.Open {
 		j.run.Open = false
 		j.saveRun()

@@ -14,6 +14,7 @@ const format = 1
 const (
 	cookieKeys   = "c" // + the keeper's key
 	failureKeys  = "f" // + a serial number: the ID, the cause, the detail and the request
+	restKeys     = "h" // + a host: when its rest ends, in Unix milliseconds
 	runKey       = "j" // the run, as JSON
 	countsKey    = "n" // the scheduler's counts
 	progressKeys = "p" // + an ID: how many of its items are committed
@@ -36,7 +37,7 @@ func splitQueueKey(key string) (name string, place schedule.Key) {
 }
 
 func stateKey(key string) string {
-	if strings.HasPrefix(key, "spider/") {
+	if strings.HasPrefix(key, frontier.Lasting) {
 		return savedKeys + key
 	}
 	return runKeys + key

@@ -156,13 +156,9 @@ func (w *watch) try(scheduler *schedule.Scheduler) (leases []*schedule.Lease, po
 	return []*schedule.Lease{x.lease}, poison, 0
 }
 
-// adjourn keeps a request on trial if it comes back as next without having been tried, as it does while its host's
-// robots.txt is read. It reports whether it did.
+// adjourn keeps a request on trial if it comes back as next without having been tried, and reports whether it did.
 func (w *watch) adjourn(scheduler *schedule.Scheduler, lease *schedule.Lease, next *spider.Request) bool {
-	req := lease.Request
-	untried := next.URL == req.URL && next.Trail.Tries == req.Trail.Tries &&
-		next.Trail.Refusals == req.Trail.Refusals && len(next.Trail.Redirects) == len(req.Trail.Redirects)
-	if !w.tries(lease) || !untried || time.Until(next.NotBefore) > maxAdjournment {
+	if !w.tries(lease) || !schedule.Untried(lease.Request, next) || time.Until(next.NotBefore) > maxAdjournment {
 		return false
 	}
 	w.end(lease)

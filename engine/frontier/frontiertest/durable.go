@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/middleware/throttle"
 )
 
 func durableChecks() []check {
@@ -13,6 +14,7 @@ func durableChecks() []check {
 		{"a finished job stays finished", staysFinished},
 		{"closing puts leases back", closePutsBack},
 		{"delays outlive the process", delaysAreDurable},
+		{"a host's rest outlives the process", restIsDurable},
 		{"progress and claims outlive the process", progressIsDurable},
 		{"cookies outlive the process", cookiesAreDurable},
 		{"another spider's job is refused", otherSpiderIsRefused},
@@ -74,6 +76,18 @@ func delaysAreDurable(j *job) {
 	w.add("a/1")
 	w.settle(retried(w.next(), never))
 	w.reopen().waitsLong(1)
+}
+
+func restIsDurable(j *job) {
+	w := j.open()
+	w.add("a/1", "a/2")
+	lease := w.next()
+	w.Finish(lease.Slot, throttle.Pace{Slots: plenty, Rest: never}, true)
+	w.commit(parsed(lease))
+	for range 2 {
+		w = w.reopen()
+		w.waitsLong(1)
+	}
 }
 
 func progressIsDurable(j *job) {

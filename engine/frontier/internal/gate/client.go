@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"time"
 
+	"github.com/trawl/trawl/internal/wake"
 	"github.com/trawl/trawl/middleware/throttle"
 )
 
@@ -44,12 +45,7 @@ func (g *Gate) Join(pace func(host string) throttle.Pace, perAddress int) *Clien
 func (c *Client) Wake() <-chan struct{} { return c.wake }
 
 // Signal sends a value to Wake unless one is there.
-func (c *Client) Signal() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
+func (c *Client) Signal() { wake.Send(c.wake) }
 
 func (c *Client) host(name string, now time.Time) *host {
 	if name == "" {
@@ -128,6 +124,17 @@ func (c *Client) Finish(token uint64, pace throttle.Pace, used bool) {
 		now := time.Now()
 		c.gate.setPace(s.host, pace, now)
 		c.release(token, used, now)
+	}
+}
+
+// Rest starts no download from a host before the given time.
+func (c *Client) Rest(name string, until time.Time) {
+	c.gate.mu.Lock()
+	defer c.gate.mu.Unlock()
+	now := time.Now()
+	if h := c.host(name, now); until.After(h.rested) {
+		h.rested = until
+		c.gate.review(h, now)
 	}
 }
 

@@ -191,6 +191,13 @@ func (s *Scheduler) End(lease *Lease, next *spider.Request) {
 	s.review(h)
 }
 
+// Untried reports whether req has come back as next without having been tried, as it does while its host's robots.txt
+// is read.
+func Untried(req, next *spider.Request) bool {
+	return next.URL == req.URL && next.Trail.Tries == req.Trail.Tries &&
+		next.Trail.Refusals == req.Trail.Refusals && len(next.Trail.Redirects) == len(req.Trail.Redirects)
+}
+
 // Close leaves the gate.
 func (s *Scheduler) Close() {
 	for _, h := range s.hosts {
