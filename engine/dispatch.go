@@ -55,7 +55,9 @@ func (c *crawl) leaseUntilStopped(ctx context.Context, visit func(frontier.Lease
 		switch {
 		case offer.Pending == 0:
 			c.control.stop(Finished, drainTime)
-		case c.limits.pagesSpent():
+		case offer.Spent == countItems:
+			c.control.stop(ItemLimit, limitTime)
+		case c.limits.pagesSpent(offer.Spent == countPages):
 			c.control.stop(PageLimit, drainTime)
 		}
 

@@ -54,20 +54,30 @@ func (l *limits) pageRoom() int {
 	}
 }
 
-// pagesSpent reports whether the last page that may count has been parsed.
-func (l *limits) pagesSpent() bool {
+// pagesSpent reports whether the last page that may count has been parsed. byOthers says that other workers have had
+// the rest.
+func (l *limits) pagesSpent(byOthers bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.exhausted = l.exhausted || byOthers
 	return l.maxPages > 0 && (l.pages >= l.maxPages || l.exhausted) && l.undecided == 0 && l.parsing == 0
 }
 
-// reserve waits for the answer even if the visit is interrupted, for a unit that is granted and not used leaves the job
-// short of its limit.
-func (l *limits) reserve(ctx context.Context, name, key string, limit int64) (bool, error) {
-	if err := ctx.Err(); err != nil {
-		return false, err
+// reserve takes a unit of a limit that workers share, or fails with errLimit. A refusal does not stop the crawl, for
+// this worker may yet have to finish the pages of one that dies. It waits for the answer even if the visit is
+// interrupted, for the frontier must know which requests hold a unit.
+func (l *limits) reserve(ctx context.Context, lease frontier.Lease, name string, key func() string, limit int64) error {
+	if l.shared == nil {
+		return nil
 	}
-	return l.shared.Reserve(context.WithoutCancel(ctx), name, key, limit)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	granted, err := l.shared.Reserve(context.WithoutCancel(ctx), lease, name, key(), limit)
+	if err == nil && !granted {
+		return errLimit
+	}
+	return err
 }
 
 func (l *limits) leased() { l.change(func() { l.undecided++ }) }
@@ -76,22 +86,17 @@ func (l *limits) leased() { l.change(func() { l.undecided++ }) }
 func (l *limits) notAPage() { l.change(func() { l.undecided-- }) }
 
 // admitPage counts a page: that of a lease, which has its room already, or one that a start function fetches.
-func (l *limits) admitPage(ctx context.Context, key func() string, leased bool) (err error) {
+func (l *limits) admitPage(ctx context.Context, lease frontier.Lease, key func() string, leased bool) error {
 	if l.maxPages == 0 {
 		return nil
 	}
-	granted := true
-	if l.shared != nil {
-		granted, err = l.reserve(ctx, countPages, key(), l.maxPages)
-	}
+	err := l.reserve(ctx, lease, countPages, key, l.maxPages)
 	l.change(func() {
 		if leased {
 			l.undecided--
 		}
 		switch {
 		case err != nil:
-		case !granted:
-			l.exhausted, err = true, errLimit
 		case l.pages+l.undecided >= l.maxPages:
 			err = errLimit
 		default:
@@ -121,24 +126,20 @@ func (l *limits) change(f func()) {
 }
 
 // admitItem counts an item, and stops the crawl with the last.
-func (l *limits) admitItem(ctx context.Context, key func() string) error {
+func (l *limits) admitItem(ctx context.Context, lease frontier.Lease, key func() string) error {
 	if l.maxItems == 0 {
 		return nil
 	}
-	granted := true
-	if l.shared != nil {
-		var err error
-		if granted, err = l.reserve(ctx, countItems, key(), l.maxItems); err != nil {
-			return err
-		}
+	if err := l.reserve(ctx, lease, countItems, key, l.maxItems); err != nil {
+		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.items++
-	if !granted || l.items >= l.maxItems {
+	if l.items >= l.maxItems {
 		l.control.stop(ItemLimit, limitTime)
 	}
-	if !granted || l.items > l.maxItems {
+	if l.items > l.maxItems {
 		return errLimit
 	}
 	return nil

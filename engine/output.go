@@ -128,7 +128,7 @@ func (v *visit) recordOf(result scraper.Processed, err error) (func(*batch), err
 		return func(b *batch) { b.save(v.stateKey(result.Saved.Key), result.Saved.JSON) }, nil
 	case err == nil:
 		item.ID = v.itemID()
-		err := v.crawl.limits.admitItem(v.ctx, item.ID.String)
+		err := v.crawl.limits.admitItem(v.ctx, v.lease, item.ID.String)
 		v.abortUnlessLimit(err)
 		return func(b *batch) { b.addItem(item) }, err
 	}

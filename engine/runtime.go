@@ -16,6 +16,7 @@ import (
 // runtime is the [spider.Runtime] of one visit, or of the spider's open and close steps.
 type runtime struct {
 	crawl *crawl
+	lease frontier.Lease   // of the visit, if this is one
 	from  *spider.Request  // the visit's request; nil in a start function or an open step
 	page  *spider.Response // set before the callback runs
 
@@ -40,7 +41,7 @@ func (r *runtime) Saved(ctx context.Context, key string) ([]byte, error) {
 // A frontier keeps the first kind of key from run to run of a job. The second is a start function's position, which
 // a new run must not inherit.
 const (
-	jobState = "spider/"
+	jobState = frontier.Lasting
 	runState = "start/"
 )
 
@@ -56,7 +57,7 @@ func (r *runtime) Admit(ctx context.Context, key string) error {
 }
 
 func (r *runtime) admit(ctx context.Context, key func() string, leased bool) error {
-	err := r.crawl.limits.admitPage(ctx, key, leased)
+	err := r.crawl.limits.admitPage(ctx, r.lease, key, leased)
 	if err == nil {
 		r.admitted.Add(1)
 	}

@@ -16,7 +16,6 @@ import (
 // A visit takes one leased request to its result.
 type visit struct {
 	runtime
-	lease  frontier.Lease
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -26,7 +25,7 @@ type visit struct {
 }
 
 func newVisit(ctx context.Context, c *crawl, lease frontier.Lease) *visit {
-	v := &visit{runtime: runtime{crawl: c}, lease: lease}
+	v := &visit{runtime: runtime{crawl: c, lease: lease}}
 	if !isStart(lease.Entry) {
 		v.from = lease.Request
 	}

@@ -128,6 +128,9 @@ type Offer struct {
 	Wait time.Duration
 	// Pending counts the job's requests that are queued, delayed or leased, by any worker. At zero the job is done.
 	Pending int64
+	// Spent names a limit of a [Shared] frontier that has refused this worker, once no request is left that may still
+	// use a unit of it. Until then the worker stays, for those of a worker that dies are its to finish.
+	Spent string
 }
 
 // A Lease is a request that one worker holds.
@@ -136,7 +139,7 @@ type Lease struct {
 	Slot     Slot
 	Token    uint64 // the frontier's own mark for this lease
 	Progress Progress
-	Poison   bool // the process has kept dying while this request ran alone, so it is to be failed, not run
+	Poison   bool // processes have kept dying while this request ran alone, so it is to be failed, not run
 }
 
 // A Slot is the right to one download from a host.
@@ -148,9 +151,10 @@ type Slot struct {
 // Shared is a frontier whose job has workers in other processes.
 type Shared interface {
 	Frontier
-	// Reserve takes one of the limit units that all workers share under name, and reports whether there was one. A
-	// key that was granted is granted again at no cost. What the job's tally counts under name is taken too.
-	Reserve(ctx context.Context, name, key string, limit int64) (bool, error)
+	// Reserve takes for a lease one of the limit units that all workers share under name, and reports whether there
+	// was one. A key that was granted is granted again at no cost. What the job's tally counts under name is taken
+	// too. After a refusal, Lease hands out only requests that were begun before. See [Offer.Spent].
+	Reserve(ctx context.Context, lease Lease, name, key string, limit int64) (bool, error)
 	// Tally returns the sum of all workers' committed results.
 	Tally(ctx context.Context) (Tally, error)
 }

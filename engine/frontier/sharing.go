@@ -9,7 +9,7 @@ import (
 type Sharing struct {
 	// Job names the job. If it is empty, Open takes the spider's name, and [Stored] the only job there is.
 	Job string
-	// Input stands for the start URLs and arguments, and is stored as it is. A run takes only workers with its own.
+	// Input stands for the start URLs and arguments, of which a hash is stored. A run takes only workers with its own.
 	Input string
 	// Lease is how long a worker may be silent before others take over its requests and slots: 30 s by default.
 	Lease time.Duration
@@ -19,7 +19,7 @@ type Sharing struct {
 	Again bool
 	// Patience is how long to keep trying a server that has gone away: 10 minutes by default.
 	Patience time.Duration
-	// Partitions is the number of partitions of a new job, at most 256. By default each node of a cluster gets one.
+	// Partitions is the number of partitions of a new job, at most 256. By default a cluster has one a primary.
 	Partitions int
 	// TLS replaces the configuration that the server's URL implies, as for a client certificate.
 	TLS *tls.Config

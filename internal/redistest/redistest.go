@@ -18,7 +18,10 @@ import (
 	"github.com/trawl/trawl/internal/testenv"
 )
 
-const patience = time.Minute
+const (
+	patience = time.Minute
+	poll     = 20 * time.Millisecond
+)
 
 // A Server is a redis-server with an append-only file, which the test's cleanup stops.
 type Server struct {
@@ -26,9 +29,10 @@ type Server struct {
 
 	Dir string // holds its files
 
-	t    testing.TB
-	port int
-	args []string
+	t       testing.TB
+	port    int
+	busPort int // of a cluster's node
+	args    []string
 }
 
 // Start starts a server. The arguments add to its configuration, as in "--maxmemory", "2mb".
@@ -44,7 +48,7 @@ func start(t testing.TB, port int, args ...string) *Server {
 		"--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", s.Dir, "--save", "", "--appendonly", "yes",
 	}, args...)
 	s.Restart()
-	t.Cleanup(func() { s.Stop() }) // whichever process it is by then
+	t.Cleanup(func() { s.Kill() }) // whichever process it is by then
 	return s
 }
 
@@ -82,9 +86,7 @@ func (s *Server) Do(command ...string) *rueidis.RedisMessage {
 // Info returns a field of the server's INFO, such as used_memory.
 func (s *Server) Info(field string) float64 {
 	s.t.Helper()
-	info, err := s.Do("INFO").ToString()
-	require.NoError(s.t, err)
-	_, rest, _ := strings.Cut(info, "\n"+field+":")
+	_, rest, _ := strings.Cut(s.text("INFO"), "\n"+field+":")
 	value, _, _ := strings.Cut(rest, "\r")
 	n, err := strconv.ParseFloat(value, 64)
 	require.NoError(s.t, err, field)
@@ -95,46 +97,84 @@ func (s *Server) Info(field string) float64 {
 func StartCluster(t testing.TB, size int) []*Server {
 	t.Helper()
 	const hashSlots = 16384
-	ports, err := testenv.FreePorts(2 * size)
-	require.NoError(t, err)
 	nodes := make([]*Server, size)
 	for i := range nodes {
-		nodes[i] = start(t, ports[2*i], "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(ports[2*i+1]))
+		nodes[i] = startNode(t)
 		nodes[i].Do("CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(i*hashSlots/size), strconv.Itoa((i+1)*hashSlots/size-1))
 		nodes[i].Do("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i+1))
-		for other := range i {
-			nodes[i].Do("CLUSTER", "MEET", "127.0.0.1", strconv.Itoa(ports[2*other]), strconv.Itoa(ports[2*other+1]))
+		for _, other := range nodes[:i] {
+			nodes[i].meet(other)
 		}
 	}
-	deadline := time.Now().Add(patience)
 	for _, node := range nodes {
-		for !node.serves(size) {
-			require.True(t, time.Now().Before(deadline), "the cluster did not form")
-			time.Sleep(50 * time.Millisecond)
-		}
+		node.await(fmt.Sprint("cluster_size:", size), "CLUSTER", "INFO")
+		node.await("cluster_state:ok", "CLUSTER", "INFO")
 	}
 	return nodes
 }
 
-func (s *Server) serves(size int) bool {
+func startNode(t testing.TB) *Server {
+	t.Helper()
+	ports, err := testenv.FreePorts(2)
+	require.NoError(t, err)
+	node := start(t, ports[0], "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(ports[1]))
+	node.busPort = ports[1]
+	return node
+}
+
+func (s *Server) meet(other *Server) {
 	s.t.Helper()
-	info, err := s.Do("CLUSTER", "INFO").ToString()
-	require.NoError(s.t, err)
-	return strings.Contains(info, "cluster_state:ok") && strings.Contains(info, fmt.Sprint("cluster_size:", size))
+	s.Do("CLUSTER", "MEET", "127.0.0.1", strconv.Itoa(other.port), strconv.Itoa(other.busPort))
+}
+
+func (s *Server) text(command ...string) string {
+	s.t.Helper()
+	value, _ := s.Do(command...).ToAny()
+	return fmt.Sprint(value)
+}
+
+// await repeats a command until its reply has the wanted text.
+func (s *Server) await(want string, command ...string) {
+	s.t.Helper()
+	for deadline := time.Now().Add(patience); !strings.Contains(s.text(command...), want); time.Sleep(poll) {
+		require.True(s.t, time.Now().Before(deadline), "%s never said %q", command, want)
+	}
+}
+
+// Follower starts a replica of s, which may be a node of a cluster.
+func (s *Server) Follower() *Server {
+	s.t.Helper()
+	s.Do("CONFIG", "SET", "repl-diskless-sync-delay", "0")
+	if s.busPort == 0 {
+		return Start(s.t, "--appendonly", "no", "--replicaof", "127.0.0.1", strconv.Itoa(s.port))
+	}
+	replica := startNode(s.t)
+	replica.Do("CONFIG", "SET", "appendonly", "no")
+	replica.meet(s)
+	id := s.text("CLUSTER", "MYID")
+	replica.await(id, "CLUSTER", "NODES")
+	replica.Do("CLUSTER", "REPLICATE", id)
+	s.await("slave "+id, "CLUSTER", "NODES")
+	return replica
+}
+
+// Lag waits until the replica has all that s has, and then keeps further writes from it.
+func (s *Server) Lag(replica *Server) {
+	s.t.Helper()
+	offset := s.Info("master_repl_offset")
+	replica.await("master_link_status:up", "INFO")
+	require.Eventually(s.t, func() bool { return replica.Info("master_repl_offset") >= offset }, patience, poll)
+	replica.Do("CONFIG", "SET", "masterauth", "wrong", "masteruser", "nobody")
+	s.Do("CLIENT", "KILL", "TYPE", "replica")
 }
 
 // MoveSlot moves the hash slot of an existing key to the next node, a key at a time, as resharding does.
 func MoveSlot(nodes []*Server, key string) {
-	text := func(s *Server, command ...string) string {
-		reply := s.Do(command...)
-		value, _ := reply.ToAny()
-		return fmt.Sprint(value)
-	}
-	slot := text(nodes[0], "CLUSTER", "KEYSLOT", key)
-	at := slices.IndexFunc(nodes, func(s *Server) bool { return text(s, "CLUSTER", "COUNTKEYSINSLOT", slot) != "0" })
+	slot := nodes[0].text("CLUSTER", "KEYSLOT", key)
+	at := slices.IndexFunc(nodes, func(s *Server) bool { return s.text("CLUSTER", "COUNTKEYSINSLOT", slot) != "0" })
 	from, to := nodes[at], nodes[(at+1)%len(nodes)]
-	toID := text(to, "CLUSTER", "MYID")
-	to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", text(from, "CLUSTER", "MYID"))
+	toID := to.text("CLUSTER", "MYID")
+	to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", from.text("CLUSTER", "MYID"))
 	from.Do("CLUSTER", "SETSLOT", slot, "MIGRATING", toID)
 	for {
 		keys, _ := from.Do("CLUSTER", "GETKEYSINSLOT", slot, "1").AsStrSlice()

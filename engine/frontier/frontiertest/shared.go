@@ -18,6 +18,7 @@ func sharedChecks() []check {
 		{"workers share a host's rest", workersShareRest},
 		{"a child has its parent's cookies on any worker", workersShareCookies},
 		{"a shared limit is exact", limitIsExact},
+		{"a unit of a limit is not lost with its worker", unitOutlivesWorker},
 	}
 }
 
@@ -85,7 +86,7 @@ func limitIsExact(j *job) {
 	const limit = 25
 	workers := []frontier.Shared{j.open().shared(), j.open().shared()}
 	reserve := func(worker int, name, key string) bool {
-		ok, err := workers[worker%2].Reserve(j.t.Context(), name, key, limit)
+		ok, err := workers[worker%2].Reserve(j.t.Context(), frontier.Lease{}, name, key, limit)
 		assert.NoError(j.t, err)
 		return ok
 	}
@@ -103,4 +104,30 @@ func limitIsExact(j *job) {
 	askers.Wait()
 	j.EqualValues(limit, granted.Load())
 	j.True(reserve(0, "items", "another limit"))
+}
+
+func unitOutlivesWorker(j *job) {
+	reserve := func(w *worker, lease frontier.Lease) bool {
+		granted, err := w.shared().Reserve(j.t.Context(), lease, frontier.CountParsed, name(lease.Request), 1)
+		j.NoError(err)
+		return granted
+	}
+	leaving, staying := j.open(), j.open()
+	leaving.add("a/1", "a/2")
+	granted, refused := leaving.next(), staying.next()
+	j.True(reserve(leaving, granted))
+	j.False(reserve(staying, refused))
+	staying.push(ranked("a/urgent", 1, 0))
+	staying.settle(frontier.Result{Lease: refused, Step: frontier.Requeued, Request: refused.Request})
+	offer := staying.offer(plenty)
+	j.Empty(offer.Leases)
+	j.Empty(offer.Spent)
+
+	leaving.settle(retried(granted, 0))
+	leaving.close()
+	lease := staying.next()
+	j.Equal(granted.ID, lease.ID)
+	j.True(reserve(staying, lease))
+	staying.settle(parsed(lease))
+	j.Equal(frontier.CountParsed, staying.offer(plenty).Spent)
 }

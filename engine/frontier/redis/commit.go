@@ -2,9 +2,10 @@ package redis
 
 import (
 	"context"
-	"encoding/binary"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/frontier/internal/schedule"
+	"github.com/trawl/trawl/internal/weburl"
 )
 
 // Commit implements [frontier.Frontier]. How soon the server syncs it is up to its appendfsync setting.
@@ -20,7 +21,7 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 			move := randomID()
 			moves[i] = string(move[:])
 		}
-		results.next(p, i).add(mark, packTally(result.Tally), f.change(result, moves[i]))
+		results.next(route{to: p}, i).add(mark, packTally(result.Tally), f.change(result, moves[i]))
 	}
 	for _, batch := range results.batches {
 		sum := frontier.Tally{}
@@ -34,9 +35,6 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 	lost := 0
 	err := results.run(ctx, func(i int, counted bool) {
 		result := checkpoint.Results[i]
-		if result.Step != frontier.Advanced {
-			f.held.Add(-1)
-		}
 		if !counted {
 			lost++
 		} else if move := moves[i]; move != "" {
@@ -61,28 +59,43 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 // change packs what a result does to its request and to the state. One that moves to another partition stays leased.
 func (f *Frontier) change(result frontier.Result, move string) string {
 	lease, response := result.Lease, result.Progress.Response
-	if f.stored[lease.Token] || response == lease.Progress.Response {
+	h := f.held.take(lease.Token)
+	if result.Step == frontier.Parsed || result.Step == frontier.Skipped {
+		if len(result.State) == 0 {
+			return ""
+		}
+		return string(pack(nil, "done", "", "0", "", "", f.packState(result.State)))
+	}
+	if h.stored || response == lease.Progress.Response {
 		response = nil
 	}
-	delete(f.stored, lease.Token)
+	if result.Progress.Done > lease.Progress.Done {
+		h.deaths = 0
+	}
 
 	step, to, wait := "advance", "", "0"
 	b := newBody(lease.ID, lease.Request, result.Progress)
 	switch {
-	case result.Step == frontier.Parsed || result.Step == frontier.Skipped:
-		if len(result.State) == 0 {
-			return ""
-		}
-		return string(pack(nil, "done", to, wait, "", "", f.packState(result.State)))
 	case result.Step == frontier.Failed:
 		step, b.note = "fail", pair(result.Cause, result.Detail)
 	case result.Step == frontier.Advanced:
-		f.stored[lease.Token] = b.hasResponse
+		h.stored, b.deaths = b.hasResponse, h.deaths
+		f.held.put(lease.Token, h)
 	case move != "":
 		b.Request, b.note = result.Request, move
 	default:
 		b.Request = result.Request
 		step, to, wait = "requeue", place(b.Request, f.run.Order), delay(b.Request)
+		// A stray that was only held back, as while its host's robots.txt is read, is not cleared by that.
+		untried := schedule.Untried(lease.Request, b.Request)
+		if untried {
+			b.deaths = h.deaths
+		}
+		if h.refused {
+			b.deaths = 0
+		} else if (h.stray && untried || h.granted) && weburl.Host(b.Request.URL) == lease.Slot.Host {
+			step = "stray"
+		}
 	}
 	return string(pack(nil, step, to, wait, b.encode(), encodeResponse(response), f.packState(result.State)))
 }
@@ -102,6 +115,8 @@ func (s *session) forward(ctx context.Context, transfers []transfer) error {
 		req, progress := t.lease.Request, t.lease.Progress
 		ops[i] = s.partitionFor(req).send(kept("arrive", t.move, place(req, s.run.Order), delay(req),
 			newBody(t.lease.ID, req, progress).encode(), encodeResponse(progress.Response)))
+		from, _ := s.mark(t.lease.Token)
+		from.keepCopy(ops[i])
 	}
 	if err := waitAll(ctx, ops); err != nil {
 		return err
@@ -111,45 +126,4 @@ func (s *session) forward(ctx context.Context, transfers []transfer) error {
 		ops[i] = p.send(newOp("depart", mark))
 	}
 	return waitAll(ctx, ops)
-}
-
-// stampSize is the length of the time before each value of the state. A value lies in the partition of the result
-// that saved it, so that both count or neither does, and the newest of a key's values is the one in force.
-const stampSize = 8
-
-func (f *Frontier) packState(state map[string][]byte) string {
-	var packed []byte
-	for key, value := range state {
-		stamp := f.stampAfter(f.parts[0].view().serverTime())
-		packed = pack(packed, key, string(append(binary.BigEndian.AppendUint64(nil, uint64(stamp)), value...)))
-	}
-	return string(packed)
-}
-
-// stampAfter returns a stamp that is later than t and than all that this worker has made.
-func (f *Frontier) stampAfter(t int64) int64 {
-	for {
-		old := f.stamp.Load()
-		if stamp := max(old, t) + 1; f.stamp.CompareAndSwap(old, stamp) {
-			return stamp
-		}
-	}
-}
-
-// Load implements [frontier.Frontier].
-func (f *Frontier) Load(ctx context.Context, key string) ([]byte, error) {
-	newest := ""
-	for _, t := range f.run.Tags {
-		value, err := f.read(ctx, "HGET", t.key("state"), key)
-		if err != nil {
-			return nil, err
-		}
-		newest = max(newest, value.text())
-	}
-	if len(newest) <= stampSize {
-		return nil, nil
-	}
-	value := []byte(newest)
-	f.stampAfter(int64(binary.BigEndian.Uint64(value)))
-	return value[stampSize:], nil
 }

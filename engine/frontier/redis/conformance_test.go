@@ -2,6 +2,7 @@ package redis_test
 
 import (
 	"crypto/rand"
+	"flag"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -16,7 +17,10 @@ import (
 	"github.com/trawl/trawl/internal/redistest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // these tests mostly wait; the command line can still say otherwise
+	goleak.VerifyTestMain(m)
+}
 
 func backend(url string) frontiertest.Backend {
 	return frontiertest.Backend{NewJob: func(t *testing.T) func() frontier.Frontier {

@@ -41,6 +41,7 @@ type body struct {
 	frontier.Entry
 
 	hasResponse bool
+	deaths      uint8 // of the workers that have held it, in a row
 	first, done uint64
 	// note is, for a failure, its cause and detail. For a pending request it names the move that takes it to
 	// another partition, if one is under way.
@@ -55,7 +56,7 @@ func newBody(id frontier.ID, req *spider.Request, progress frontier.Progress) bo
 }
 
 func (b body) encode() string {
-	data := append(append(make([]byte, 0, 512), b.ID[:]...), 0)
+	data := append(append(make([]byte, 0, 512), b.ID[:]...), 0, b.deaths)
 	if b.hasResponse {
 		data[len(b.ID)] = 1
 	}
@@ -68,10 +69,11 @@ var errDamaged = errors.New("a stored request is damaged")
 
 func decodeBody(stored string) (b body, err error) {
 	data := []byte(stored)
-	if len(data) <= len(b.ID) {
+	if len(data) < len(b.ID)+2 {
 		return b, errDamaged
 	}
-	b.ID, b.hasResponse, data = frontier.ID(data), data[len(b.ID)] == 1, data[len(b.ID)+1:]
+	b.ID, data = frontier.ID(data), data[len(b.ID):]
+	b.hasResponse, b.deaths, data = data[0] == 1, data[1], data[2:]
 	var noteSize uint64
 	for _, field := range []*uint64{&b.first, &b.done, &noteSize} {
 		var n int
@@ -107,6 +109,18 @@ func pack(dst []byte, parts ...string) []byte {
 		dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(part))), part...)
 	}
 	return dst
+}
+
+// unpack reads what pack wrote, as far as that is whole.
+func unpack(packed string) (parts []string) {
+	for len(packed) >= 4 {
+		end := 4 + int64(binary.BigEndian.Uint32([]byte(packed[:4])))
+		if end > int64(len(packed)) {
+			break
+		}
+		parts, packed = append(parts, packed[4:end]), packed[end:]
+	}
+	return parts
 }
 
 func packTally(tally frontier.Tally) string {

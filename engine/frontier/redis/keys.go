@@ -1,38 +1,30 @@
 package redis
 
 import (
+	"cmp"
 	"context"
-	_ "embed"
+	"embed"
 	"fmt"
 	"hash/crc32"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/redis/rueidis"
 )
 
-var (
-	//go:embed lua/begin.lua
-	beginLua string
-	//go:embed lua/hosts.lua
-	hostsLua string
-	//go:embed lua/queue.lua
-	queueLua string
-	//go:embed lua/results.lua
-	resultsLua string
-	//go:embed lua/leases.lua
-	leasesLua string
-	//go:embed lua/shared.lua
-	sharedLua string
-	//go:embed lua/finish.lua
-	finishLua string
-	//go:embed lua/open.lua
-	openLua string
-)
+//go:embed lua
+var luaFiles embed.FS
 
-func exchangeScript() *rueidis.Lua {
-	return rueidis.NewLuaScript(beginLua + hostsLua + queueLua + resultsLua + leasesLua + sharedLua + finishLua)
+// script joins files of the folder lua.
+func script(names ...string) *rueidis.Lua {
+	var source []byte
+	for _, name := range names {
+		part, _ := luaFiles.ReadFile("lua/" + name + ".lua") // every test would miss it
+		source = append(source, part...)
+	}
+	return rueidis.NewLuaScript(string(source))
 }
 
 // A tag is what the keys of one partition have between braces, so that a cluster keeps them on one node.
@@ -44,7 +36,8 @@ func (t tag) key(name string) string { return "trawl:{" + string(t) + "}:" + nam
 func (t tag) keys() []string {
 	keys := []string{
 		"meta", "workers", "seen", "claims", "queue", "delayed", "leases", "failed", "responses", "hosts", "ready",
-		"slots", "addresses", "parked", "tally", "state", "grants", "cookies", "cookielog",
+		"slots", "addresses", "parked", "tally", "state", "grants", "strays", "suspects", "copies",
+		"saved", "cookies", "cookielog",
 	}
 	for i, name := range keys {
 		keys[i] = t.key(name)
@@ -52,15 +45,24 @@ func (t tag) keys() []string {
 	return keys
 }
 
-// runKeys returns the keys that belong to one run, meta first. The spider's state and cookies outlive it.
+// runKeys returns the keys that belong to one run, meta first. Those from "saved" on outlive it.
 func (t tag) runKeys() []string {
-	return slices.DeleteFunc(t.keys(), func(key string) bool {
-		return key == t.key("state") || key == t.key("cookies") || key == t.key("cookielog")
-	})
+	keys := t.keys()
+	return keys[:slices.Index(keys, t.key("saved"))]
 }
 
 // rootTag is that of the first partition, which describes the job.
 func (s *server) rootTag() tag { return tag(url.QueryEscape(s.settings.Job)) }
+
+// primaries counts the nodes that take writes. The client's own list of nodes has the replicas too.
+func (s *server) primaries(ctx context.Context) int {
+	if s.client.Mode() != rueidis.ClientModeCluster {
+		return 1
+	}
+	info, _ := s.client.Do(ctx, s.client.B().ClusterInfo().Build()).ToString()
+	n, _ := strconv.Atoi(field(info, "cluster_size"))
+	return cmp.Or(n, len(s.client.Nodes()))
+}
 
 // newTags names n partitions so that their hash slots are evenly spaced. A cluster whose nodes have equal ranges of
 // slots then has as many on each node.

@@ -9,55 +9,74 @@ import (
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/internal/codec"
+	"github.com/trawl/trawl/spider"
 )
 
-// An ask is a lease operation for n requests, whose marks count up from first.
+// A source is where a partition takes leases from.
+type source int
+
+const (
+	fromQueue source = iota
+	straysOnly
+	suspectsOnly
+)
+
+// An ask is an operation that leases n requests, whose marks count up from first.
 type ask struct {
 	*op
 
-	n     int
-	first uint64
+	source source
+	n      int
+	first  uint64
+}
+
+// A gathering is what one call of Lease has asked for and got so far.
+type gathering struct {
+	asks   []ask
+	leases []frontier.Lease
 }
 
 // Lease implements [frontier.Frontier].
-func (f *Frontier) Lease(ctx context.Context, n int) (frontier.Offer, error) {
+func (f *Frontier) Lease(ctx context.Context, n int) (offer frontier.Offer, err error) {
 	f.leasing.Lock()
 	defer f.leasing.Unlock()
 	if err := cmp.Or(ctx.Err(), context.Cause(f.alive)); err != nil {
-		return frontier.Offer{}, err
+		return offer, err
 	}
 	f.downloading.Add(1)
 	defer f.downloading.Add(-1)
-	offer, asks, err := f.gather(ctx, n)
-	if err == nil {
+	var g gathering
+	if err = f.gather(ctx, &g, n); err == nil {
 		offer.Pending, err = f.pending(ctx)
 	}
+	if err == nil {
+		offer.Spent, err = f.spent(ctx)
+	}
 	if err != nil {
-		for _, a := range asks {
+		for _, a := range g.asks {
 			a.to.post(newOp("recall", strconv.Itoa(a.n), strconv.FormatUint(a.first, 10)))
+		}
+		for _, lease := range g.leases {
+			f.held.take(lease.Token)
 		}
 		return frontier.Offer{}, err
 	}
-	f.held.Add(int64(len(offer.Leases)))
-	f.downloading.Add(int64(len(offer.Leases)))
-	offer.Wait = f.nextAsk()
+	f.downloading.Add(int64(len(g.leases)))
+	offer.Leases, offer.Wait = g.leases, f.nextAsk()
 	return offer, nil
 }
 
-// gather asks the partitions until it has n leases or they have no more. It also returns all that it has asked.
-func (f *Frontier) gather(ctx context.Context, n int) (offer frontier.Offer, asks []ask, _ error) {
+// gather asks the partitions until it has n leases or they have no more.
+func (f *Frontier) gather(ctx context.Context, g *gathering, n int) error {
+	if queue, err := f.adopt(ctx, g, n); err != nil {
+		return err
+	} else if !queue {
+		n = len(g.leases)
+	}
 	for {
-		round := f.askAround(n - len(offer.Leases))
-		asks = append(asks, round...)
-		for _, a := range round {
-			leases, err := f.receive(ctx, a)
-			if err != nil {
-				return offer, asks, err
-			}
-			offer.Leases = append(offer.Leases, leases...)
-		}
-		if len(round) == 0 || len(offer.Leases) == n {
-			return offer, asks, nil
+		round := f.askAround(n - len(g.leases))
+		if err := f.receive(ctx, g, round...); err != nil || len(round) == 0 || len(g.leases) == n {
+			return err
 		}
 	}
 }
@@ -67,9 +86,10 @@ func (f *Frontier) askAround(n int) []ask {
 	var asks []ask
 	if n <= 0 {
 		// Others must stop leaving slots to a worker that is full. One that holds nothing may be about to end.
+		held, _, _ := f.held.count()
 		for _, p := range f.parts {
-			if p.view().askAt > 0 || f.held.Load() == 0 {
-				asks = append(asks, f.ask(p, 0))
+			if p.view().askAt > 0 || held == 0 {
+				asks = append(asks, f.ask(p, fromQueue, 0))
 			}
 		}
 		return asks
@@ -90,17 +110,22 @@ func (f *Frontier) askAround(n int) []ask {
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.due, b.due) })
 	for i, c := range candidates[:min(n, len(candidates))] {
 		share := (n + len(candidates) - 1 - i) / len(candidates)
-		asks = append(asks, f.ask(c.partition, min(share, batchSize)))
+		asks = append(asks, f.ask(c.partition, fromQueue, min(share, batchSize)))
 	}
 	return asks
 }
 
-func (f *Frontier) ask(p *partition, n int) ask {
-	p.mu.Lock()
-	p.stirred = false
-	p.mu.Unlock()
+func (f *Frontier) ask(p *partition, from source, n int) ask {
 	first := f.newMarks(n)
-	return ask{p.send(newOp("lease", strconv.Itoa(n), strconv.FormatUint(first, 10), f.addressLimit())), n, first}
+	o := newOp("lease", strconv.Itoa(n), strconv.FormatUint(first, 10), f.addressLimit())
+	if from == fromQueue {
+		p.mu.Lock()
+		p.stirred = false
+		p.mu.Unlock()
+	} else {
+		o.add(flag(from == suspectsOnly)).args[0] = "adopt"
+	}
+	return ask{p.send(o), from, n, first}
 }
 
 // newMarks returns the first of n numbers that no mark of this worker has had.
@@ -116,75 +141,90 @@ func (f *Frontier) addressLimit() string {
 	return strconv.Itoa(max(f.opts.PerAddress/len(f.parts), 1))
 }
 
-// receive waits for the answer to an ask, and returns the leases that are ready to run.
-func (f *Frontier) receive(ctx context.Context, a ask) ([]frontier.Lease, error) {
-	reply, err := a.wait(ctx)
-	if err != nil {
-		return nil, err
-	}
-	entries, unpaced := reply.at(0), reply.at(1)
-	for i := range unpaced.len() {
-		host := unpaced.at(i).text()
-		a.to.post(newOp("pace", host, packPace(f.opts.Pace(host))))
-	}
-	if entries.len() == 0 {
-		return nil, nil
-	}
-	leases := make([]frontier.Lease, 0, entries.len())
-	for i := range entries.len() {
-		lease, move, err := f.decodeLease(ctx, a.to.token(a.first+uint64(i)), entries.at(i).text())
+// receive waits for the answers to asks, and gathers the leases that are ready to run.
+func (f *Frontier) receive(ctx context.Context, g *gathering, asks ...ask) error {
+	g.asks = append(g.asks, asks...)
+	for _, a := range asks {
+		reply, err := a.wait(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if move == "" {
-			leases = append(leases, lease)
+		entries, unpaced := reply.at(0), reply.at(1)
+		for i := range unpaced.len() {
+			host := unpaced.at(i).text()
+			a.to.post(newOp("pace", host, packPace(f.opts.Pace(host))))
+		}
+		if entries.len() == 0 {
 			continue
 		}
-		// Its worker died half-way through a redirect.
-		_, mark := f.mark(lease.Token)
-		a.to.post(newOp("unused", lease.Slot.Host, mark))
-		if err := f.forward(ctx, []transfer{{lease, move}}); err != nil {
-			return nil, err
+		g.leases = slices.Grow(g.leases, entries.len())
+		for i := range entries.len() {
+			if err := f.accept(ctx, g, a, a.to.token(a.first+uint64(i)), entries.at(i).text()); err != nil {
+				return err
+			}
+		}
+		if err := f.cookies.catchUp(ctx, a.to.view().cookies); err != nil {
+			return err
 		}
 	}
-	return leases, f.cookies.catchUp(ctx, a.to.view().cookies)
+	return nil
 }
 
-// decodeLease also returns the name of the move that the request is in the middle of, if any.
-func (f *Frontier) decodeLease(ctx context.Context, token uint64, entry string) (frontier.Lease, string, error) {
+// accept makes a lease of an entry.
+func (f *Frontier) accept(ctx context.Context, g *gathering, a ask, token uint64, entry string) error {
 	host, b, err := decodeEntry(entry)
 	if err != nil {
-		return frontier.Lease{}, "", f.errorf("%w", err)
+		return f.errorf("%w", err)
 	}
 	lease := frontier.Lease{
 		Entry: b.Entry, Token: token, Slot: frontier.Slot{Host: host, Token: token},
-		Progress: frontier.Progress{First: b.first, Done: b.done},
+		Progress: frontier.Progress{First: b.first, Done: b.done}, Poison: b.deaths >= fatalDeaths,
 	}
 	if b.hasResponse {
-		p, _ := f.mark(token)
-		stored, err := f.read(ctx, "HGET", f.run.Tags[p.index].key("responses"), string(b.ID[:]))
-		if err != nil {
-			return lease, "", err
-		}
-		// It is gone only if the lease is lost already, and then nothing that is done with it will count.
-		if stored.text() != "" {
-			if lease.Progress.Response, err = codec.Response([]byte(stored.text())); err != nil {
-				return lease, "", f.errorf("%w", err)
-			}
+		if lease.Progress.Response, err = a.to.response(ctx, b.ID); err != nil {
+			return err
 		}
 	}
-	return lease, b.note, nil
+	if b.note != "" { // its worker died half-way through a redirect
+		_, mark := f.mark(token)
+		a.to.post(newOp("unused", host, mark))
+		return f.forward(ctx, []transfer{{lease, b.note}})
+	}
+	g.leases = append(g.leases, lease)
+	f.held.put(token, holding{
+		id: b.ID, isStart: host == "", stray: a.source != fromQueue, suspect: a.source == suspectsOnly, deaths: b.deaths,
+	})
+	return nil
+}
+
+// response returns the stored response of a leased request. It is gone only if the lease is lost already, and then
+// nothing that is done with it will count.
+func (p *partition) response(ctx context.Context, id frontier.ID) (*spider.Response, error) {
+	stored, err := p.read(ctx, "HGET", p.run.Tags[p.index].key("responses"), string(id[:]))
+	if err != nil || stored.text() == "" {
+		return nil, err
+	}
+	res, err := codec.Response([]byte(stored.text()))
+	if err != nil {
+		return nil, p.errorf("%w", err)
+	}
+	return res, nil
 }
 
 // nextAsk returns how soon a partition should be asked again, or zero if they will all call.
-func (f *Frontier) nextAsk() time.Duration {
-	var wait time.Duration
+func (f *Frontier) nextAsk() (wait time.Duration) {
+	within := func(d time.Duration) { wait = min(cmp.Or(wait, d), d) }
 	for _, p := range f.parts {
 		n := p.view()
 		if at := cmp.Or(n.askAt, n.due); at < never && (n.askAt > 0 || at > n.now) {
-			until := time.Duration(max(at-n.serverTime(), 1)) * time.Microsecond
-			wait = min(cmp.Or(wait, until), until)
+			within(time.Duration(max(at-n.serverTime(), 1)) * time.Microsecond)
 		}
+		if at := min(n.strayDue, n.suspectDue); at < never {
+			within(max(time.Duration(at-n.serverTime())*time.Microsecond, strayPoll))
+		}
+	}
+	if f.reached.Load() != nil {
+		within(strayPoll)
 	}
 	return wait
 }
@@ -193,7 +233,8 @@ func (f *Frontier) nextAsk() time.Duration {
 // and results can ride along, which is worth it: an exchange costs as much as several requests.
 func (f *Frontier) isBusy() bool {
 	pending, _ := f.count()
-	return f.downloading.Load() > 0 && pending > f.held.Load()
+	held, _, _ := f.held.count()
+	return f.downloading.Load() > 0 && pending > int64(held)
 }
 
 // count adds up the latest news of the partitions.
@@ -207,7 +248,8 @@ func (f *Frontier) count() (pending, added int64) {
 
 // pending counts the job's requests by the latest news, but says zero only when it is sure. The partitions are heard
 // at different times, and a request can pass from one not yet heard to one already heard. So zero takes two rounds
-// between which nothing was added: at a moment between them, all were empty at once.
+// between which nothing was added: at a moment between them, all were empty at once. And it takes that
+// no copy is left, which might hold a request that a partition has forgotten.
 func (f *Frontier) pending(ctx context.Context) (int64, error) {
 	pending, added := f.count()
 	if f.settings.Wait {
@@ -218,8 +260,14 @@ func (f *Frontier) pending(ctx context.Context) (int64, error) {
 			return 0, err
 		}
 		before := added
-		if pending, added = f.count(); added == before {
+		if pending, added = f.count(); pending > 0 || added != before {
+			continue
+		}
+		if !slices.ContainsFunc(f.parts, func(p *partition) bool { return p.view().copies > 0 }) {
 			break
+		}
+		if err := f.resend(ctx, 0); err != nil {
+			return 0, err
 		}
 	}
 	return pending, nil

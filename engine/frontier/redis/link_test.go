@@ -13,7 +13,8 @@ import (
 
 // A link is a proxy between workers and their server, which a test can make fail.
 type link struct {
-	url string
+	url    string
+	server atomic.Value // the address for new connections
 
 	cut       atomic.Bool  // no request gets through
 	cutAt     atomic.Value // a string; the link is cut at the first request that contains it
@@ -26,6 +27,7 @@ func newLink(t *testing.T, server string) *link {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	l := &link{url: "redis://" + listener.Addr().String()}
+	l.server.Store(server)
 	var running sync.WaitGroup
 	t.Cleanup(func() {
 		listener.Close()
@@ -37,7 +39,7 @@ func newLink(t *testing.T, server string) *link {
 			if err != nil {
 				return
 			}
-			running.Go(func() { l.serve(worker, server) })
+			running.Go(func() { l.serve(worker, l.server.Load().(string)) })
 		}
 	})
 	return l

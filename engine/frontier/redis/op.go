@@ -5,6 +5,8 @@ import (
 	"context"
 	"strconv"
 	"time"
+
+	"github.com/trawl/trawl/internal/wake"
 )
 
 // batchSize is the most entries, results or leases in one operation. The server does nothing else meanwhile.
@@ -60,26 +62,30 @@ type fanOut struct {
 	kept      bool
 	unhurried bool // the operations may linger
 
-	open    map[*partition]*portion
+	open    map[route]*portion
 	batches []*portion
 }
+
+// A route is the partition that an element goes to, and the one that keeps a copy of it, if any.
+type route struct{ to, copyAt *partition }
 
 // A portion is one such operation.
 type portion struct {
 	*op
 
+	copyAt  *partition
 	indexes []int // of its elements in the list
 }
 
 // next returns the operation to which the arguments of element i are to be added.
-func (f *fanOut) next(p *partition, i int) *op {
-	b := f.open[p]
+func (f *fanOut) next(r route, i int) *op {
+	b := f.open[r]
 	if b == nil || len(b.indexes) == batchSize {
 		if f.open == nil {
-			f.open = map[*partition]*portion{}
+			f.open = map[route]*portion{}
 		}
-		b = &portion{op: &op{args: append(make([]string, 0, 64), f.name, ""), kept: f.kept, to: p}}
-		f.open[p], f.batches = b, append(f.batches, b)
+		b = &portion{op: &op{args: append(make([]string, 0, 64), f.name, ""), kept: f.kept, to: r.to}, copyAt: r.copyAt}
+		f.open[r], f.batches = b, append(f.batches, b)
 	}
 	b.indexes = append(b.indexes, i)
 	return b.op
@@ -90,7 +96,10 @@ func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
 	for _, b := range f.batches {
 		b.args[1] = strconv.Itoa(len(b.indexes))
 		if b.to.sendSoon(b.op); !f.unhurried {
-			signal(b.to.kick)
+			wake.Send(b.to.kick)
+		}
+		if b.copyAt != nil {
+			b.copyAt.keepCopy(b.op)
 		}
 	}
 	for _, b := range f.batches {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"github.com/trawl/trawl/internal/wake"
 )
 
 const (
@@ -53,12 +55,16 @@ type news struct {
 	pending int64
 	added   int64
 	cookies int64
+	copies  int64
+
+	strayDue, suspectDue int64 // when one can next be leased, or never
 }
 
 func (n news) serverTime() int64 { return n.now + time.Since(n.heard).Microseconds() }
 
 func newPartition(s *session, index int) *partition {
-	p := &partition{session: s, index: index, keys: s.run.Tags[index].keys(), script: exchangeScript()}
+	p := &partition{session: s, index: index, keys: s.run.Tags[index].keys()}
+	p.script = script("begin", "hosts", "queue", "strays", "results", "leases", "shared", "finish")
 	p.kick, p.called, p.timer = make(chan struct{}, 1), make(chan struct{}), time.NewTimer(p.beat())
 	return p
 }
@@ -67,7 +73,7 @@ func (p *partition) beat() time.Duration { return min(p.settings.Lease/5, longes
 
 // send has an operation carried by the next exchange, which begins as soon as the one before has ended.
 func (p *partition) send(o *op) *op {
-	defer signal(p.kick)
+	defer wake.Send(p.kick)
 	return p.sendSoon(o)
 }
 
@@ -114,7 +120,7 @@ func (p *partition) stir() {
 	p.mu.Lock()
 	p.stirred = true
 	p.mu.Unlock()
-	signal(p.wake)
+	wake.Send(p.wake)
 }
 
 // take removes the operations for one exchange from the queue.
@@ -127,7 +133,7 @@ func (p *partition) take() []*op {
 	}
 	ops := slices.Clone(p.queue[:n])
 	if p.queue = slices.Delete(p.queue, 0, n); len(p.queue) > 0 {
-		signal(p.kick)
+		wake.Send(p.kick)
 	}
 	p.timer.Reset(p.beat())
 	return ops
@@ -209,6 +215,7 @@ func (p *partition) deliver(ops []*op, replies, state reply) {
 	fresh := news{
 		heard: time.Now(), now: state.at(0).int(), due: state.at(1).int(), askAt: state.at(2).int(),
 		pending: state.at(3).int(), added: state.at(4).int(), cookies: state.at(5).int(),
+		copies: state.at(6).int(), strayDue: state.at(7).int(), suspectDue: state.at(8).int(),
 	}
 	p.mu.Lock()
 	old := p.news
@@ -217,7 +224,7 @@ func (p *partition) deliver(ops []*op, replies, state reply) {
 
 	leased := false
 	for i, o := range ops {
-		leased = leased || o.args[0] == "lease"
+		leased = leased || o.args[0] == "lease" || o.args[0] == "adopt"
 		if o.done != nil {
 			o.reply = replies.at(i)
 			close(o.done)
@@ -226,8 +233,9 @@ func (p *partition) deliver(ops []*op, replies, state reply) {
 		}
 	}
 	// Whoever has asked for leases reads the news itself.
-	if !leased && (fresh.due <= fresh.now || fresh.due < old.due || fresh.pending == 0 && old.pending > 0) {
-		signal(p.wake)
+	sooner := fresh.due < old.due || fresh.strayDue < old.strayDue || fresh.suspectDue < old.suspectDue
+	if !leased && (sooner || fresh.due <= fresh.now || fresh.pending == 0 && old.pending > 0) {
+		wake.Send(p.wake)
 	}
 }
 

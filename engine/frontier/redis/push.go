@@ -14,20 +14,32 @@ func (f *Frontier) Push(ctx context.Context, entries []frontier.Entry) ([]fronti
 	if err := f.cookies.publish(ctx); err != nil {
 		return nil, err
 	}
-	return f.push(ctx, f.isBusy(), entries, f.seen.add)
+	var parents map[frontier.ID]*partition
+	if len(f.parts) > 1 {
+		parents = f.held.partitions(f.parts)
+	}
+	return push(ctx, f.isBusy(), entries, func(e frontier.Entry) (r route) {
+		if !f.seen.add(e.ID) {
+			return r
+		}
+		if r.to = f.partitionFor(e.Request); parents[e.Parent] != r.to {
+			r.copyAt = parents[e.Parent]
+		}
+		return r
+	})
 }
 
-// push sends the entries that may be new.
-func (s *session) push(
-	ctx context.Context, unhurried bool, entries []frontier.Entry, mayBeNew func(frontier.ID) bool,
+// push sends each entry by its route. One that has none is known to be a duplicate.
+func push(
+	ctx context.Context, unhurried bool, entries []frontier.Entry, routeOf func(frontier.Entry) route,
 ) ([]frontier.Verdict, error) {
 	verdicts := make([]frontier.Verdict, len(entries))
 	pushes := fanOut{name: "push", kept: true, unhurried: unhurried}
 	for i, e := range entries {
 		verdicts[i] = frontier.Duplicate
-		if mayBeNew(e.ID) {
-			pushes.next(s.partitionFor(e.Request), i).
-				add(string(e.ID[:]), place(e.Request, s.run.Order), delay(e.Request), body{Entry: e}.encode())
+		if r := routeOf(e); r.to != nil {
+			pushes.next(r, i).
+				add(string(e.ID[:]), place(e.Request, r.to.run.Order), delay(e.Request), body{Entry: e}.encode())
 		}
 	}
 	err := pushes.run(ctx, func(i int, isNew bool) {

@@ -40,15 +40,14 @@ type Frontier struct {
 	before      frontier.Tally // the job's when this worker joined
 	cookies     *cookieSync
 	permits     hostTurns
-	held        atomic.Int64 // leases that are handed out and not yet settled
-	downloading atomic.Int64 // slots that are handed out and not yet given back, and one while Lease asks for more
-	stamp       atomic.Int64 // of the newest state that this worker has saved or loaded
+	held        holdings
+	reached     atomic.Pointer[limit] // the first that has refused this worker
+	downloading atomic.Int64          // slots that are handed out and not yet given back, and one while Lease asks for more
+	stamp       atomic.Int64          // of the newest state that this worker has saved or loaded
 
 	leasing sync.Mutex // held by Lease
 
-	// These belong to the goroutine that calls Push and Commit.
-	seen   *seenCache
-	stored map[uint64]bool // by token, the leases whose response the server has
+	seen *seenCache // belongs to the goroutine that calls Push
 }
 
 var (
@@ -87,7 +86,7 @@ func (f *Frontier) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 	}
 	f.session, f.opts = newSession(srv, run), opts
 	f.cookies = &cookieSync{keeper: opts.Cookies, root: f.parts[0]}
-	f.seen, f.stored = &seenCache{}, map[uint64]bool{}
+	f.seen, f.held.byToken = &seenCache{}, map[uint64]holding{}
 
 	tally, err := f.join(ctx)
 	if err != nil {
@@ -99,6 +98,9 @@ func (f *Frontier) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 
 func (f *Frontier) join(ctx context.Context) (frontier.Tally, error) {
 	f.running.Go(f.listen)
+	if len(f.parts) > 1 {
+		f.running.Go(f.resendOld)
+	}
 	if err := f.onAll(ctx, "join"); err != nil {
 		return nil, err
 	}
@@ -113,13 +115,6 @@ func (f *Frontier) Wake() <-chan struct{} { return f.wake }
 
 // Close puts back what this worker holds and disconnects. If the server is away, the leases expire instead.
 func (f *Frontier) Close() error { return f.leave() }
-
-// Reserve implements [frontier.Shared]. What the tally counts under the name is taken too, so that a limit is for the
-// whole run even if that began without it.
-func (f *Frontier) Reserve(ctx context.Context, name, key string, limit int64) (bool, error) {
-	reply, err := f.parts[0].send(kept("reserve", name, key, itoa(limit), itoa(f.before.Sum(name)))).wait(ctx)
-	return reply.int() == 1, err
-}
 
 // Tally implements [frontier.Shared].
 func (f *Frontier) Tally(ctx context.Context) (frontier.Tally, error) {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -27,7 +29,7 @@ type run struct {
 	Whole   bool        `json:"-"` // every partition has been set up
 
 	Spider string         `json:"spider"`
-	Input  string         `json:"input"`
+	Input  string         `json:"input"` // hashed
 	Order  frontier.Order `json:"order"`
 	Tags   []tag          `json:"tags"`
 }
@@ -54,7 +56,7 @@ func (s *server) readRun(ctx context.Context, spider string) (run, error) {
 	case meta.at(0).text() == "":
 		return r, s.errorf("%w", errNoJob)
 	case meta.at(1).text() != format:
-		return r, s.errorf("it has format %s and this program reads format %s; run the version that made it, "+
+		return r, s.errorf("it has format %s and this program reads format %s; use a newer Trawl, "+
 			"or name another job with --job", meta.at(1).text(), format)
 	}
 	id, err := hex.DecodeString(meta.at(0).text())
@@ -75,20 +77,21 @@ func (s *server) openRun(ctx context.Context, opts frontier.Options) (_ run, cre
 	if err := s.inspect(ctx); err != nil {
 		return run{}, false, err
 	}
+	input := fmt.Sprintf("%x", sha256.Sum256([]byte(s.settings.Input)))
 	r, err := s.readRun(ctx, opts.Spider)
 	create := errors.Is(err, errNoJob)
 	if create {
-		r.Tags, err = s.newTags(cmp.Or(s.settings.Partitions, min(len(s.client.Nodes()), maxPartitions))), nil
+		r.Tags, err = s.newTags(cmp.Or(s.settings.Partitions, min(s.primaries(ctx), maxPartitions))), nil
 	} else if err == nil && s.settings.Again {
 		create, err = s.isOver(ctx, r)
 	}
 	if err == nil && create {
-		fresh := run{ID: randomID(), Spider: opts.Spider, Input: s.settings.Input, Order: opts.Order, Tags: r.Tags}
+		fresh := run{ID: randomID(), Spider: opts.Spider, Input: input, Order: opts.Order, Tags: r.Tags}
 		if created, err = s.begin(ctx, fresh, 0, r.name()); err == nil {
 			r, err = s.readRun(ctx, opts.Spider)
 		}
 	}
-	if err == nil && r.Input != s.settings.Input {
+	if err == nil && r.Input != input {
 		err = s.errorf("it was begun with other start URLs or arguments; name another job with --job, " +
 			"or add URLs to this one with push")
 	}
@@ -112,7 +115,7 @@ func (s *server) begin(ctx context.Context, r run, partition int, replace string
 		"partition", strconv.Itoa(partition), "levels", flag(r.Order == frontier.LevelByLevel),
 	}
 	done, err := s.persist(ctx, func(ctx context.Context) rueidis.RedisResult {
-		return rueidis.NewLuaScript(openLua).Exec(ctx, s.client, r.Tags[partition].runKeys(), args)
+		return script("open").Exec(ctx, s.client, r.Tags[partition].runKeys(), args)
 	})
 	return done.int() == 1, err
 }
@@ -150,7 +153,11 @@ func (s *server) isOver(ctx context.Context, r run) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	now := clock.at(0).int()*1e6 + clock.at(1).int()
+	skew, err := s.read(ctx, "HGET", r.Tags[0].key("meta"), "skew")
+	if err != nil {
+		return false, err
+	}
+	now := clock.at(0).int()*1e6 + clock.at(1).int() + skew.int()
 	workers, err := s.read(ctx, "ZCOUNT", r.Tags[0].key("workers"), itoa(now), "+inf")
 	return err == nil && workers.int() == 0, err
 }

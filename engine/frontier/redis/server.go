@@ -101,6 +101,10 @@ func (s *server) persist(ctx context.Context, attempt func(context.Context) ruei
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		limited, cancel := context.WithTimeout(ctx, attemptLimit)
 		message, err := attempt(limited).ToMessage()
+		if code(err) == "READONLY" {
+			// A primary that becomes a replica keeps its connections, while its name moves on to the new one.
+			s.client.Do(limited, s.client.B().Quit().Build())
+		}
 		cancel()
 		switch {
 		case err == nil || rueidis.IsRedisNil(err):
@@ -140,14 +144,21 @@ func (s *server) inspect(ctx context.Context) error {
 	defer cancel()
 	for address, node := range s.client.Nodes() {
 		info, _ := node.Do(ctx, node.B().Info().Build()).ToString()
-		if strings.Contains(info, "\nmaxmemory_policy:allkeys") && !strings.Contains(info, "\nmaxmemory:0\r") {
+		if strings.HasPrefix(field(info, "maxmemory_policy"), "allkeys") && field(info, "maxmemory") != "0" {
 			return s.errorf("%s deletes keys when it is full; set its maxmemory-policy to noeviction", address)
 		}
-		if strings.Contains(info, "\naof_enabled:0") {
+		if field(info, "aof_enabled") == "0" {
 			s.log.Warn("a restart of Redis may lose the job; set appendonly yes", "address", address)
 		}
 	}
 	return nil
+}
+
+// field returns a value from the text of INFO or CLUSTER INFO.
+func field(info, name string) string {
+	_, rest, _ := strings.Cut(info, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\r")
+	return value
 }
 
 // A reply is a value from our own scripts and keys, whose shape is known. What is missing reads as zero.

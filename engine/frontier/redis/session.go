@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/trawl/trawl/internal/wake"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -74,14 +75,7 @@ func (s *session) onAll(ctx context.Context, name string) error {
 
 func (s *session) fail(err error) {
 	s.end(err)
-	signal(s.wake)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	wake.Send(s.wake)
 }
 
 // listen hears when another worker's exchange has left something for this one. A call that is missed costs only time,

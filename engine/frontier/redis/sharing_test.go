@@ -107,7 +107,7 @@ func TestAgain(t *testing.T) {
 	first := join(t, url, opts, 8)
 	first.push(entry("https://a/1"), entry("https://b/1"))
 	result := parsed(first.next())
-	result.State = map[string][]byte{"spider/cursor": []byte("7")}
+	result.State = map[string][]byte{"spider/cursor": []byte("7"), "start/page": []byte("9")}
 	first.settle(result)
 	require.NoError(t, first.close())
 
@@ -128,6 +128,9 @@ func TestAgain(t *testing.T) {
 	cursor, err := again.Load(t.Context(), "spider/cursor")
 	require.NoError(t, err)
 	assert.Equal(t, "7", string(cursor))
+	position, err := again.Load(t.Context(), "start/page")
+	require.NoError(t, err)
+	assert.Nil(t, position, "the start function begins anew")
 }
 
 func TestOtherInputIsRefused(t *testing.T) {
@@ -165,7 +168,7 @@ func TestLimitCountsWhatWasDoneWithoutIt(t *testing.T) {
 	tree(5).crawl(t, join(t, url, redis.Options{}, 8))
 	limited := join(t, url, redis.Options{}, 8)
 	for i, want := range []bool{true, false} {
-		granted, err := limited.Reserve(t.Context(), frontier.CountParsed, strconv.Itoa(i), 6)
+		granted, err := limited.Reserve(t.Context(), frontier.Lease{}, frontier.CountParsed, strconv.Itoa(i), 6)
 		require.NoError(t, err)
 		assert.Equal(t, want, granted)
 	}

@@ -117,7 +117,7 @@ func (s *session) retry(ctx context.Context) (n int64, _ error) {
 		}
 		cause, _, _ := strings.Cut(b.note, "\x00")
 		b.note, b.Request.Trail.Tries, b.Request.Trail.Refusals = "", 0, 0
-		retries.next(s.partitionFor(b.Request), 0).
+		retries.next(route{to: s.partitionFor(b.Request)}, 0).
 			add(place(b.Request, s.run.Order), b.encode(), pair(frontier.CountFailed, cause))
 		if len(retries.batches) > len(s.parts) {
 			if err := retries.run(ctx, count); err != nil {
@@ -135,7 +135,9 @@ func (f *Frontier) Add(ctx context.Context, spider string, entries []frontier.En
 	var verdicts []frontier.Verdict
 	err := f.visit(ctx, spider, func(srv *server, r run) (err error) {
 		s := newSession(srv, r)
-		verdicts, err = s.push(ctx, false, entries, func(frontier.ID) bool { return true })
+		verdicts, err = push(ctx, false, entries, func(e frontier.Entry) route {
+			return route{to: s.partitionFor(e.Request)}
+		})
 		return errors.Join(err, s.leave())
 	})
 	return verdicts, err

@@ -1,8 +1,8 @@
 -- An exchange is one worker's batch of operations on one partition of a job. It runs whole or not at all, and once:
 -- a worker that has lost the reply sends the same serial number again and gets the same reply.
 --
--- The script is begin, hosts, queue, results, leases, shared and finish, joined in that order. Times are microseconds
--- on the server's clock.
+-- The script is begin, hosts, queue, strays, results, leases, shared and finish, joined in that order. Times are
+-- microseconds on the server's clock.
 
 local META,   -- hash: the run, its counts, and each worker's last exchange
   WORKERS,    -- sorted set: workers, by the time when their leases expire
@@ -21,6 +21,10 @@ local META,   -- hash: the run, its counts, and each worker's last exchange
   TALLY,      -- hash: counter -> count
   STATE,      -- hash: key -> stamp and value
   GRANTS,     -- set: the keys that hold a unit of a limit
+  STRAYS,     -- sorted set: entries that go before the queue, by the time when they may
+  SUSPECTS,   -- sorted set: the same for those that must run alone
+  COPIES,     -- stream: operations that requests of this partition have sent to others
+  SAVED,      -- hash: as STATE, for the keys that outlive the run
   COOKIES,    -- hash: key -> value
   COOKIE_LOG  -- sorted set: keys, by the version of their last change
   = unpack(KEYS)
@@ -80,7 +84,7 @@ local run, worker = text(), text()
 local serial, confirmed, term, cookies = number(), number(), number(), number()
 
 local meta = call('HMGET', META, 'run', 'serial:' .. worker, 'served:' .. worker, 'pending', 'added', 'epoch',
-  'cookies', 'idle', 'levels', 'partition', 'heard')
+  'cookies', 'idle', 'levels', 'partition', 'heard', 'skew', 'strays', 'copies')
 if meta[1] ~= run then
   return {'lost'}
 end
@@ -99,18 +103,25 @@ local job = {
   cookies = max(tonumber(meta[7]) or 0, cookies), -- the version that a worker needs before it runs a lease
   idle = meta[8] and cmsgpack.unpack(meta[8]) or {}, -- worker -> {when it will ask again, when it was last served}
   levels = meta[9] == '1',
+  strays = tonumber(meta[13]) or 0, -- entries in STRAYS and SUSPECTS
+  copies = tonumber(meta[14]) or 0,
 }
 local wasPending, partition = job.pending, meta[10]
 
+-- TIME goes back when the clock is set, or when a replica with a slower one takes over. The partition's time does not.
 local clock = call('TIME')
-local now = clock[1] * 1e6 + clock[2]
+local wallClock, heard, skew = clock[1] * 1e6 + clock[2], tonumber(meta[11]), tonumber(meta[12]) or 0
+if heard and wallClock + skew < heard then
+  skew = heard - wallClock
+end
+local now = wallClock + skew
 local nowText = integer(now) -- the server is slow to format a number
 
 -- A full server refuses a script at its first write or not at all. So it refuses all work here, but lets a worker go.
 if term > 0 then
   -- If a worker comes back and nobody has been heard for a while, it was the server that was away. That time must not
   -- count against the leases of those who are still reconnecting.
-  local silence = now - (tonumber(meta[11]) or now)
+  local silence = now - (heard or now)
   if last > 0 and silence > min(term / 2, 1e6) then
     for _, holder in ipairs(call('ZRANGE', WORKERS, '0', '-1')) do
       call('ZINCRBY', WORKERS, integer(silence), holder)

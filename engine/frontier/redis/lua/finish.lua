@@ -43,9 +43,11 @@ for name in pairs(waking) do
   call('PUBLISH', 'trawl:' .. name, partition)
 end
 
-local reply = {'ok', replies, {now, due, me and me[1] or 0, job.pending, job.added, job.cookies}}
+local reply = {'ok', replies, {now, due, me and me[1] or 0, job.pending, job.added, job.cookies, job.copies,
+  job.strays > 0 and soonest(STRAYS) or NEVER, job.strays > 0 and soonest(SUSPECTS) or NEVER}}
 call('HSET', META, 'pending', integer(job.pending), 'added', integer(job.added), 'epoch', integer(job.epoch),
-  'cookies', integer(job.cookies), 'idle', cmsgpack.pack(job.idle), 'heard', nowText,
+  'cookies', integer(job.cookies), 'idle', cmsgpack.pack(job.idle), 'heard', nowText, 'skew', integer(skew),
+  'strays', integer(job.strays), 'copies', integer(job.copies),
   'serial:' .. worker, integer(serial), 'served:' .. worker, integer(served), 'reply:' .. worker, cmsgpack.pack(reply))
 if term == 0 then
   call('HDEL', META, 'serial:' .. worker, 'served:' .. worker, 'reply:' .. worker)

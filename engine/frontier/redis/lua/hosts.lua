@@ -151,6 +151,10 @@ local function countAddress(name, n)
   end
 end
 
+local function markOf(number)
+  return worker .. struct.pack('>I7', number)
+end
+
 local function takeSlot(h, mark)
   h.active, h.lastMark, h.startedBefore, h.started = h.active + 1, mark, h.started, now
   h.held = h.held .. worker
@@ -217,21 +221,29 @@ function ops.finish()
   end
 end
 
--- permit takes a slot ahead of the queue and returns 0, or else how soon to ask again.
-function ops.permit()
-  local h, mark, limit = readHostWithPace(), text(), number()
-  h.wanted[worker] = now + WANT
-  if opensAt(h) > now then
-    return min(opensAt(h) - now, WANT / 4)
-  elseif h.active >= h.slots then
-    return WANT / 4
-  elseif addressRoom(h, limit) <= 0 then
+-- takeAhead takes a slot ahead of the queue, if there is one.
+local function takeAhead(h, mark, addressLimit)
+  if opensAt(h) > now or h.active >= h.slots then
+    return false
+  elseif addressRoom(h, addressLimit) <= 0 then
     getAddress(h.address).wanted = now + WANT / 4
-    return WANT / 20
+    return false
   end
   takeSlot(h, mark)
   call('HSET', SLOTS, mark, h.name)
-  return 0
+  return true
+end
+
+-- permit takes a slot and returns 0, or else how soon to ask again. A slot of the host that comes back calls sooner.
+function ops.permit()
+  local h, mark, addressLimit = readHostWithPace(), text(), number()
+  h.wanted[worker] = now + WANT
+  if takeAhead(h, mark, addressLimit) then
+    return 0
+  elseif opensAt(h) > now then
+    return min(opensAt(h) - now, WANT / 4)
+  end
+  return h.active >= h.slots and WANT / 4 or WANT / 20
 end
 
 -- unwant says that the worker waits for no more permits of a host.

@@ -62,10 +62,6 @@ local function mayTake(h, addressLimit)
   return true
 end
 
-local function markOf(number)
-  return worker .. struct.pack('>I7', number)
-end
-
 -- readyHosts returns up to n hosts whose turn it is, and the names of any among them whose pace is unknown.
 local function readyHosts(n)
   endDelays()
@@ -129,13 +125,17 @@ function ops.lease()
   return {entries, unpaced}
 end
 
-local function putBack(holder, mark)
+local function putBack(holder, mark, died)
   local entry, name = call('HGET', LEASES, mark), call('HGET', SLOTS, mark)
   if entry then
-    local h = hostOf(entry)
     call('HDEL', LEASES, mark)
-    countOut(h, entry, -1)
-    enqueue(h, entry)
+    if died or deathsOf(entry) > 0 then
+      addStray(died and withDeath(entry) or entry, now)
+    else
+      local h = hostOf(entry)
+      countOut(h, entry, -1)
+      enqueue(h, entry)
+    end
   end
   if name then
     call('HDEL', SLOTS, mark)
@@ -143,11 +143,11 @@ local function putBack(holder, mark)
   end
 end
 
-local function putBackAll(holder)
+local function putBackAll(holder, died)
   for _, key in ipairs({LEASES, SLOTS}) do
     for _, mark in ipairs(call('HKEYS', key)) do
       if mark:sub(1, #holder) == holder then
-        putBack(holder, mark)
+        putBack(holder, mark, died)
       end
     end
   end
@@ -171,7 +171,7 @@ end
 function ops.reap()
   local dead = call('ZRANGEBYSCORE', WORKERS, 0, now)
   for _, holder in ipairs(dead) do
-    putBackAll(holder)
+    putBackAll(holder, true)
     call('ZREM', WORKERS, holder)
   end
   return #dead

@@ -1,7 +1,8 @@
 -- The queue. An entry is a place, a number of 6 bytes and a body:
 --
 --   place   the host and a zero byte, then 8 bytes for the priority and 4 for the depth
---   body    the ID of 16 bytes, then 1 if a response is stored and 0 if not, then what only workers read
+--   body    the ID of 16 bytes, a byte that is 1 if a response is stored, a byte for the number of workers in a row
+--           that have died with it, and then what only workers read
 --
 -- So the order of their bytes is host by host, and within a host the order in which to lease them.
 
@@ -11,6 +12,7 @@ end
 
 local function depthOf(h, entry) return (struct.unpack('>I4', entry, #h.name + 10)) end
 local function numberOf(h, entry) return entry:sub(#h.name + 14, #h.name + 19) end
+local function bodyOf(entry) return entry:find('\0', 1, true) + 19 end -- where it begins
 local function idOf(body) return body:sub(1, 16) end
 local function hasResponse(body) return body:byte(17) == 1 end
 
@@ -101,6 +103,22 @@ function ops.arrive()
       call('HSET', RESPONSES, idOf(body), response)
     end
   end
+end
+
+-- keep stores the copy of an operation that has gone to another partition. See copies.go.
+function ops.keep()
+  call('XADD', COPIES, '*', 'op', text())
+  job.copies = job.copies + 1
+end
+
+-- copies returns the oldest copies that have been kept for the given time, as XRANGE does.
+function ops.copies()
+  local age = number()
+  return call('XRANGE', COPIES, '-', age > 0 and integer((wallClock - age) / 1e3) or '+', 'COUNT', text())
+end
+
+function ops.discard()
+  job.copies = job.copies - call('XDEL', COPIES, text())
 end
 
 function ops.claim()

@@ -22,14 +22,15 @@ local function count(tally, sign)
   eachPair(tally, function(counter, n) counts[counter] = (counts[counter] or 0) + sign * n end)
 end
 
+-- setState takes a value that begins with 1 if it outlives the run, and with 0 if not.
 local function setState(key, value)
-  call('HSET', STATE, key, value)
+  call('HSET', value:sub(1, 1) == '1' and SAVED or STATE, key, value:sub(2))
 end
 
 -- apply takes a step of a leased entry, and returns the entry if it stays leased. The response is empty if there is
 -- none or it is stored already.
 local function apply(entry, step, place, delay, body, response)
-  local bodyAt = entry:find('\0', 1, true) + 19
+  local bodyAt = bodyOf(entry)
   if response ~= '' then
     call('HSET', RESPONSES, idOf(body), response)
   elseif entry:byte(bodyAt + 16) == 1 and not hasResponse(body) then
@@ -37,6 +38,8 @@ local function apply(entry, step, place, delay, body, response)
   end
   if step == 'advance' then
     return entry:sub(1, bodyAt - 1) .. body
+  elseif step == 'stray' then
+    return addStray(entry:sub(1, bodyAt - 1) .. body, now + delay)
   end
 
   if job.levels then
