@@ -151,7 +151,7 @@ func TestDatabaseAndDownloadFlagsAreChecked(t *testing.T) {
 	g, dir := newGallery(t), t.TempDir()
 	for args, message := range map[string]string{
 		"--key url":                          "are for databases",
-		"-o a.db -O ./a.db":                  "given twice",
+		"-o a.db -O ./a.db":                  "the same file",
 		"-o mysql://me:SECRET@127.0.0.1/a":   "cannot write to mysql://",
 		"-o postgres://me:SECRET/@127.0.0.1": "percent-encode",
 		"--warc a.zip":                       ".warc.gz",
