@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -18,6 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/cli/service"
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/frontier/disk"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -147,6 +150,44 @@ func TestJobsOutliveTheirServer(t *testing.T) {
 		assert.Zero(t, info.Mode().Perm()&0o077, path)
 		return nil
 	}))
+}
+
+// A lateCrash is a frontier that copies the service's folder as it is between a job's last commit and its last record.
+type lateCrash struct {
+	frontier.Stored
+	from, to string
+}
+
+func (l lateCrash) Close() error {
+	err := l.Stored.Close()
+	if os.CopyFS(l.to, os.DirFS(l.from)) == nil {
+		return err
+	}
+	// The job's record was just being replaced, which happens only every few seconds.
+	return cmp.Or(err, os.RemoveAll(l.to), os.CopyFS(l.to, os.DirFS(l.from)))
+}
+
+func TestAJobEndsAlikeAfterACrashJustBeforeItsEnd(t *testing.T) {
+	t.Parallel()
+	chain := serveChain(t, 3, -1)
+	for name, order := range map[string][]string{
+		"finished": {chain.url}, "limited": {chain.url, `"max_items": 2`}, "failed": {chain.url + "/missing"},
+	} {
+		config, copied := configIn(t.TempDir()), t.TempDir()
+		config.Frontier = func(dir string, runs frontier.Runs) frontier.Stored {
+			return lateCrash{disk.New(dir, runs), config.Dir, copied}
+		}
+		c := serve(t, config)
+		id := c.crawl(order[0], order[1:]...)
+		want, items := c.await(id), c.get("/api/jobs/"+id+"/items")
+
+		c = serve(t, configIn(copied))
+		got := c.await(id)
+		assert.Equal(t, want.State, got.State, name)
+		assert.Equal(t, want.Stats.Reason, got.Stats.Reason, name)
+		assert.Equal(t, want.Counts, got.Counts, name)
+		assert.Equal(t, items, c.get("/api/jobs/"+id+"/items"), name)
+	}
 }
 
 func TestAShutdownDoesNotEndAJobThatHasLostPages(t *testing.T) {

@@ -36,7 +36,7 @@ type Table struct {
 // NewTable returns a table before its first line. Lines may end in LF, CRLF or CR.
 func NewTable(text io.Reader) *Table {
 	t := &Table{scanner: bufio.NewScanner(text)}
-	t.scanner.Buffer(make([]byte, 32<<10), MaxRecord)
+	t.scanner.Buffer(make([]byte, 32<<10), maxRecord)
 	t.scanner.Split(t.scanLine)
 	return t
 }
@@ -166,7 +166,7 @@ func (t *Table) quotedCell(rest string) (cell, after string, err error) {
 			return part, after, nil
 		case closed:
 			return text.String() + part, after, nil
-		case text.Len() > MaxRecord || !t.peek(t.spanned):
+		case text.Len() > maxRecord || !t.peek(t.spanned):
 			return "", "", io.ErrUnexpectedEOF
 		default:
 			text.WriteString(part + "\n")

@@ -21,8 +21,8 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// MaxRecord is the most bytes in one record.
-const MaxRecord = 16 << 20
+// maxRecord is the most bytes in one record.
+const maxRecord = 16 << 20
 
 var xmlEncoding = regexp.MustCompile(`^\s*<\?xml\s[^>]*encoding\s*=\s*["']([^"']*)`)
 

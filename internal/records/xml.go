@@ -203,7 +203,7 @@ func (x *XML) readThrough(end string) error {
 func (x *XML) readTo(delimiter byte) error {
 	for {
 		part, err := x.in.ReadSlice(delimiter)
-		if x.text = append(x.text, part...); len(x.text) > MaxRecord {
+		if x.text = append(x.text, part...); len(x.text) > maxRecord {
 			return errors.New("a record is over 16 MiB; is an element not closed?")
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
