@@ -59,7 +59,7 @@ func (f *Field) next(item []byte, at int) int {
 	if plain {
 		f.Name = item[at+1 : end-1 : end-1]
 	} else {
-		f.Name = unquote(item[at:end])
+		f.Name = appendUnquoted(nil, item[at:end])
 	}
 	if at = skipSpace(item, skipSpace(item, end)+1); at >= len(item) {
 		return -1

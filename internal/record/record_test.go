@@ -3,6 +3,7 @@ package record_test
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"slices"
 	"testing"
 	"unicode/utf8"
@@ -72,6 +73,7 @@ func TestValues(t *testing.T) {
 func FuzzFieldsAgreeWithEncodingJSON(f *testing.F) {
 	f.Add([]byte(`{"a":"x\\","b\"":[{"c":"]"}], "d" : -1e3,"e":"\ud83d\ude00\ud83d\/"}`))
 	f.Add([]byte(`{"url":"https://shop.test/\"p\"/1","n":1e+3,"":null}`))
+	f.Add([]byte(`{"a":-0,"b":-0.07,"c":1234567.1234567,"d":1.0,"e":"\b\f\r\t\u00e9\udc00\ud83d\ud83d\ude00"}`))
 	f.Fuzz(func(t *testing.T, item []byte) {
 		got := slices.Collect(record.Fields(item))
 		decoder := json.NewDecoder(bytes.NewReader(item))
@@ -90,6 +92,14 @@ func FuzzFieldsAgreeWithEncodingJSON(f *testing.F) {
 				require.NoError(t, json.Unmarshal(raw, &text))
 				assert.Equal(t, text, got[0].Text())
 			}
+			if x, ok := got[0].Float(); ok {
+				want, err := json.Number(raw).Float64()
+				require.NoError(t, err)
+				assert.Equal(t, math.Float64bits(want), math.Float64bits(x))
+			}
+			want, err := json.Number(raw).Int64()
+			n, ok := got[0].Int()
+			assert.True(t, ok == (err == nil) && (!ok || n == want), "%s", raw)
 		}
 		assert.Empty(t, got)
 

@@ -53,16 +53,16 @@ func valueOf(field record.Field) Value {
 }
 
 func numberKind(number record.Field) Kinds {
-	if n, ok := number.Int(); ok {
-		if n < -1<<53 || n > 1<<53 {
-			return Long
-		}
+	switch precision := number.Precision(); {
+	case precision == record.Integer:
 		return Int
-	}
-	if _, ok := number.Float(); ok && bytes.ContainsAny(number.Raw, ".eE") {
+	case precision == record.LongInteger:
+		return Long
+	case precision == record.Double && bytes.ContainsAny(number.Raw, ".eE"):
 		return Float
+	default:
+		return Decimal
 	}
-	return Decimal
 }
 
 // isNumeral reports whether a string spells a decimal number, perhaps with white space around it.

@@ -18,6 +18,9 @@ import (
 // is a quarter of its size, so that the work stays in proportion however many columns come late.
 const smallFile = 1 << 20
 
+// bufferLimit is how much of a batch is gathered before it is written, unless each write costs a sync.
+const bufferLimit = 256 << 10
+
 func spoolFormat() textFormat { return textFormat{newSyntax: func() syntax { return jsonLines{} }} }
 
 func noFile() *io.SectionReader { return io.NewSectionReader(nil, 0, 0) }

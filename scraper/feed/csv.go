@@ -19,6 +19,7 @@ type table struct {
 	newline  string
 	verbatim bool
 	columns  *record.Columns
+	text     []byte // room for a cell
 }
 
 func newTable(comma byte, verbatim bool) *table {
@@ -40,7 +41,8 @@ func (t *table) row(dst, item []byte) ([]byte, bool) {
 		if cell := &cells[i]; cell.Kind == record.Number {
 			dst = append(dst, cell.Raw...)
 		} else {
-			text := cell.Bytes()
+			t.text = cell.AppendText(t.text[:0])
+			text := t.text
 			escaped := len(text) != len(cell.Raw)-2 // Only an escape gives a string a quote or a line break.
 			quote := bytes.IndexByte(text, t.comma) >= 0 || escaped && bytes.ContainsAny(text, breaks)
 			dst = t.appendCell(dst, text, quote)
@@ -114,13 +116,17 @@ func (t *table) grow(items iter.Seq[[]byte]) {
 	}
 }
 
-// widen copies a file that t has scanned, with a column for each new field of the items. Old cells keep their bytes.
-func (t *table) widen(w io.Writer, old *bufio.Reader, columns []string, items iter.Seq[[]byte]) error {
-	had := len(t.columns.Names())
-	if had == 0 {
-		t.columns = record.NewColumns(columns)
+// fit adds the columns that the items need, after the chosen ones if there are none yet. It returns how many t had.
+func (t *table) fit(chosen []string, items iter.Seq[[]byte]) (had int) {
+	if had = len(t.columns.Names()); had == 0 {
+		t.columns = record.NewColumns(chosen)
 	}
 	t.grow(items)
+	return had
+}
+
+// widen copies a file that t has scanned, with the columns that it has gained since. Old cells keep their bytes.
+func (t *table) widen(w io.Writer, old *bufio.Reader, had int) error {
 	width := len(t.columns.Names())
 	out := bufio.NewWriterSize(w, bufferSize)
 	if had == 0 && width > 0 {

@@ -3,6 +3,7 @@ package feed_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,6 +52,18 @@ func TestAddingToAFileThatSomeoneHasSaved(t *testing.T) {
 	}
 }
 
+func TestACompressedFileIsNotCompressedAgain(t *testing.T) {
+	for _, name := range []string{"items.jsonl.gz", "items.csv.zst"} {
+		path := filepath.Join(t.TempDir(), name)
+		crawl(t, path, feed.Options{}, items(`{"a":1}`))
+		old := contents(t, path)
+		crawl(t, path, feed.Options{}, items(`{"a":2}`))
+		assert.Equal(t, old, contents(t, path)[:len(old)])
+		crawl(t, path, feed.Options{}, items(`{"b":3}`))
+		assert.Equal(t, []row{{"a": "1"}, {"a": "2"}, {"b": "3"}}, readBack(t, path))
+	}
+}
+
 func TestAnUnfitFileIsRefusedAndKept(t *testing.T) {
 	for _, c := range []struct{ name, old, want string }{
 		{"title.csv", "Report\na,b\n", "title"},
@@ -63,6 +76,7 @@ func TestAnUnfitFileIsRefusedAndKept(t *testing.T) {
 		{"mac.csv", "a\r1\r", "carriage return"},
 		{"list.jsonl", "[\n{}\n]\n", "line 1 is not"},
 		{"note.jsonl", "{}\nmy note", "line 2 is not"},
+		{"long.jsonl", strings.Repeat("{}\n", 50_000) + "my note", "line 50001 is not"},
 		{"lines.json", "{}\n{}\n", "not hold a JSON list"},
 		{"twice.json", "[1][2]", "something follows"},
 		{"open.json", "[1,\n2", "not closed"},

@@ -117,6 +117,8 @@ func TestSpelling(t *testing.T) {
 		{"chosen, no items", "csv", feed.Options{Fields: []string{"c", "a"}}, nil, "c,a\n"},
 		{"chosen", "jsonl", feed.Options{Fields: []string{"c", "a"}}, []string{`{"a":1,"b":2}`},
 			`{"c":null,"a":1}` + "\n"},
+		{"escapes", "xml", feed.Options{}, []string{`{"a":"<&>\"\t\n\uffff\uff21é"}`},
+			prolog + "<item><a>&lt;&amp;&gt;&#34;&#x9;&#xA;\uFFFD\uFF21é</a></item>\n</items>\n"},
 		{"list", "json", feed.Options{}, []string{`{"a":1}`, `2`}, "[\n{\"a\":1},\n2\n]\n"},
 		{"nested", "xml", feed.Options{}, []string{`{"a":[1,{"b":null}],"é":"\u0001\r","1st":true,"x:y":"","€":1}`},
 			prolog + `<item><a><value>1</value><value><b></b></value></a><é>` + "\uFFFD" + `&#xD;</é>` +

@@ -25,24 +25,31 @@ func (jsonLines) scan(r *bufio.Reader) (end joint, err error) {
 	if end.keep, err = skipBOM(r); err != nil {
 		return end, err
 	}
-	number, begun := 0, false
-	err = eachLine(r, func(line []byte) error {
-		number++
+	var line []byte
+	for number, begun := 1, false; ; number++ {
+		if begun {
+			buffered, _ := r.Peek(r.Buffered()) // Neither this nor Discard reads.
+			n, _ := r.Discard(bytes.LastIndexByte(buffered, '\n') + 1)
+			end.keep, number = end.keep+int64(n), number+bytes.Count(buffered[:n], []byte("\n"))
+		}
+		if line, err = appendLine(line[:0], r); errors.Is(err, io.EOF) {
+			return end, nil
+		} else if err != nil {
+			return end, err
+		}
 		ended, blank := line[len(line)-1] == '\n', len(bytes.TrimSpace(line)) == 0
 		switch {
 		case ended && (begun || blank):
 		case blank || !ended && isTorn(line):
-			return nil
+			continue
 		case !json.Valid(line):
-			return fmt.Errorf("line %d is not one JSON value", number)
+			return end, fmt.Errorf("line %d is not one JSON value", number)
 		case !ended:
 			end.mend = "\n"
 		}
 		begun = begun || !blank
 		end.keep += int64(len(line))
-		return nil
-	})
-	return end, err
+	}
 }
 
 // isTorn reports whether line is the beginning of a value, or the zeros that a power loss can leave in its place.

@@ -195,7 +195,10 @@ func (s *series) add(item []byte) error {
 	}
 	s.Items++
 	s.Size += size
-	return s.buffer(item)
+	if err := s.buffer(item); err != nil || s.files.job.Checkpoints || len(s.rows)+len(s.pending) < bufferLimit {
+		return err
+	}
+	return s.flush()
 }
 
 // finish completes the batch, as far as that can be done before the end.

@@ -120,13 +120,14 @@ func (s *stream) begin(items []scraper.Item) error {
 	s.begun = true
 	nothing := bufio.NewReader(strings.NewReader(""))
 	if t, ok := s.syntax.(*table); ok {
-		return t.widen(s.out, nothing, s.feed.options.Fields, func(yield func([]byte) bool) {
+		t.fit(s.feed.options.Fields, func(yield func([]byte) bool) {
 			for i := range items {
 				if item := s.feed.chooser.choose(&items[i]); item != nil && !yield(item) {
 					return
 				}
 			}
 		})
+		return t.widen(s.out, nothing, 0)
 	}
 	end, err := s.syntax.scan(nothing)
 	if err == nil {

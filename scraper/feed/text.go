@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 
 	"github.com/trawl/trawl/internal/record"
 )
@@ -50,7 +51,7 @@ func (f textFormat) Inspect(file *io.SectionReader) ([]string, error) {
 // inspect also returns where rows can be added, with the foot after the mend.
 func (f textFormat) inspect(file *io.SectionReader) (columns []string, end joint, err error) {
 	s := f.newSyntax()
-	if end, err = f.scan(s, file); err != nil {
+	if end, _, err = f.scan(s, file); err != nil {
 		return nil, end, err
 	}
 	if t, ok := s.(*table); ok {
@@ -62,9 +63,27 @@ func (f textFormat) inspect(file *io.SectionReader) (columns []string, end joint
 
 func (f textFormat) Merge(w io.Writer, old *io.SectionReader, columns []string, items iter.Seq[[]byte]) (err error) {
 	s := f.newSyntax()
-	end, err := f.scan(s, old)
+	end, size, err := f.scan(s, old)
 	if err != nil {
 		return err
+	}
+	unchanged := size > 0 && end == joint{keep: size}
+	copyOld := func(r *bufio.Reader) error {
+		if _, err := io.CopyN(w, r, end.keep); err != nil {
+			return err
+		}
+		_, err := io.WriteString(w, end.mend)
+		return err
+	}
+	if t, ok := s.(*table); ok {
+		had := t.fit(columns, items)
+		unchanged = unchanged && had == len(t.columns.Names())
+		copyOld = func(r *bufio.Reader) error { return t.widen(w, r, had) }
+	}
+	if unchanged { // Both kinds of compression allow one stream after another.
+		if _, err := io.Copy(w, io.NewSectionReader(old, 0, old.Size())); err != nil {
+			return err
+		}
 	}
 	if f.codec != nil {
 		packer, failure := f.codec.writer(w)
@@ -74,18 +93,10 @@ func (f textFormat) Merge(w io.Writer, old *io.SectionReader, columns []string, 
 		defer func() { err = errors.Join(err, packer.Close()) }()
 		w = packer
 	}
-	err = f.read(old, func(r *bufio.Reader) error {
-		if t, ok := s.(*table); ok {
-			return t.widen(w, r, columns, items)
-		}
-		if _, err := io.CopyN(w, r, end.keep); err != nil {
+	if !unchanged {
+		if err := f.read(old, copyOld); err != nil {
 			return err
 		}
-		_, err := io.WriteString(w, end.mend)
-		return err
-	})
-	if err != nil {
-		return err
 	}
 	var rows []byte
 	for item := range items {
@@ -100,12 +111,15 @@ func (f textFormat) Merge(w io.Writer, old *io.SectionReader, columns []string, 
 	return err
 }
 
-func (f textFormat) scan(s syntax, file *io.SectionReader) (end joint, err error) {
+// scan also returns the size of the file's text.
+func (f textFormat) scan(s syntax, file *io.SectionReader) (end joint, size int64, err error) {
 	err = f.read(file, func(r *bufio.Reader) error {
-		end, err = s.scan(r)
+		counted := &io.LimitedReader{R: r, N: math.MaxInt64}
+		end, err = s.scan(bufio.NewReaderSize(counted, bufferSize))
+		size = math.MaxInt64 - counted.N
 		return err
 	})
-	return end, err
+	return end, size, err
 }
 
 // read calls use with a file's text.
@@ -150,16 +164,4 @@ func appendLine(dst []byte, r *bufio.Reader) ([]byte, error) {
 			return dst, err
 		}
 	}
-}
-
-// eachLine calls use for each line, which is only valid during the call.
-func eachLine(r *bufio.Reader, use func(line []byte) error) (err error) {
-	for line := []byte(nil); err == nil; {
-		if line, err = appendLine(line[:0], r); errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			err = use(line)
-		}
-	}
-	return err
 }

@@ -53,15 +53,34 @@ func appendChildren(dst []byte, parent record.Field) []byte {
 	return dst
 }
 
+// appendXMLText is like [xml.Escape], but need not decode each character, for the text is valid UTF-8.
 func appendXMLText(dst, text []byte) []byte {
-	for _, c := range text {
-		if c < ' ' || c >= utf8.RuneSelf || c == '<' || c == '>' || c == '&' || c == '"' {
-			escaped := bytes.NewBuffer(dst)
-			xml.Escape(escaped, text)
-			return escaped.Bytes()
+	const special uint64 = (1<<' ' - 1) | 1<<'<' | 1<<'>' | 1<<'&' | 1<<'"'
+	done := 0
+	for i, c := range text {
+		if special>>c&1 == 0 && c != 0xEF { // U+FFFE and U+FFFF start with that byte.
+			continue
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		dst, done = append(dst, text[done:i]...), i+size
+		switch {
+		case r == '<':
+			dst = append(dst, "&lt;"...)
+		case r == '>':
+			dst = append(dst, "&gt;"...)
+		case r == '&':
+			dst = append(dst, "&amp;"...)
+		case r == '"':
+			dst = append(dst, "&#34;"...)
+		case r == '\t' || r == '\n' || r == '\r':
+			dst = append(dst, '&', '#', 'x', "0123456789ABCD"[r], ';')
+		case r < ' ' || r == 0xFFFE || r == 0xFFFF:
+			dst = utf8.AppendRune(dst, utf8.RuneError)
+		default:
+			done = i
 		}
 	}
-	return append(dst, text...)
+	return append(dst, text[done:]...)
 }
 
 // isXMLName reports whether name can be an element's, with no namespace.

@@ -13,13 +13,6 @@ import (
 	"github.com/trawl/trawl/internal/record"
 )
 
-// A row group is held in memory until it is full.
-const (
-	groupRows  = 1 << 17
-	groupBytes = 32 << 20
-	chunkRows  = 256
-)
-
 // Format writes a nullable column for each field, of the narrowest type that holds all its values exactly: boolean,
 // int64, double, JSON for lists and objects, or else string. Pages are compressed with Snappy.
 type Format struct{}
@@ -48,22 +41,12 @@ func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items 
 	if len(t.kinds) == 0 {
 		t.columns, t.kinds = record.NewColumns(columns), make([]kinds, len(columns))
 	}
-	if err := t.infer(items); err != nil {
-		return err
-	}
+	t.infer(items)
 	out := newWriter(w, t)
-	err = t.eachOld(func(row parquet.Row) error {
-		for column := range t.kinds {
-			value := parquet.NullValue()
-			if column < len(row) {
-				value = row[column]
-			}
-			out.addOld(column, value)
+	for i, group := range t.old {
+		if err := out.addGroup(group, i == len(t.old)-1); err != nil {
+			return err
 		}
-		return out.endRow()
-	})
-	if err != nil {
-		return err
 	}
 	for item := range items {
 		cells, _ := t.columns.Row(item)
@@ -79,7 +62,7 @@ func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items 
 
 // A table is the columns of a file, and its rows so far.
 type table struct {
-	old     *parquet.File // nil if there are none
+	old     []parquet.RowGroup
 	columns *record.Columns
 	kinds   []kinds
 }
@@ -107,27 +90,18 @@ func readTable(content *io.SectionReader) (*table, error) {
 	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		return nil, errors.New("two of its columns have the same name")
 	}
-	t.old, t.columns = file, record.NewColumns(names)
+	t.old, t.columns = file.RowGroups(), record.NewColumns(names)
 	return t, nil
 }
 
 // infer finds the columns, and the kinds of value in each.
-func (t *table) infer(items iter.Seq[[]byte]) error {
-	// An old column's type says little: all its values may be null, or its integers may be too large for a double.
+func (t *table) infer(items iter.Seq[[]byte]) {
 	declared := t.kinds
 	t.kinds = make([]kinds, len(declared))
-	err := t.eachOld(func(row parquet.Row) error {
-		for column, value := range row {
-			if declared[column] == integers && !value.IsNull() {
-				t.kinds[column] |= kindOfInteger(value.Int64())
-			} else if !value.IsNull() {
-				t.kinds[column] |= declared[column]
-			}
+	for _, group := range t.old {
+		for column, chunk := range group.ColumnChunks() {
+			t.kinds[column] |= kindsOfChunk(chunk.(*parquet.FileColumnChunk), declared[column])
 		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	for item := range items {
 		cells := t.columns.Grow(item)
@@ -145,28 +119,5 @@ func (t *table) infer(items iter.Seq[[]byte]) error {
 	}
 	if len(t.kinds) == 0 { // Readers refuse a file without columns.
 		t.columns, t.kinds = record.NewColumns([]string{record.Whole}), make([]kinds, 1)
-	}
-	return nil
-}
-
-func (t *table) eachOld(use func(parquet.Row) error) error {
-	if t.old == nil {
-		return nil
-	}
-	reader := parquet.NewGenericReader[any](t.old)
-	defer reader.Close()
-	rows := make([]parquet.Row, chunkRows)
-	for {
-		n, err := reader.ReadRows(rows)
-		for _, row := range rows[:n] {
-			if err := use(row); err != nil {
-				return err
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
 	}
 }

@@ -72,6 +72,17 @@ func TestManyRowsAreSplitIntoGroups(t *testing.T) {
 	n, _ := rows.ReadRows(last)
 	require.Equal(t, 3, n)
 	assert.Equal(t, fmt.Sprint(groupRows+2), last[2][0].String())
+
+	type item struct {
+		Z string `parquet:"z,optional"`
+	}
+	data = merge(t, data, `"new"`)
+	f, err = parquet.OpenFile(file(data), int64(len(data)))
+	require.NoError(t, err)
+	require.Len(t, f.RowGroups(), 2, "the full group is copied, and the small one takes the item")
+	all, err := parquet.Read[item](file(data), int64(len(data)))
+	require.NoError(t, err)
+	assert.Equal(t, []item{{"0"}, {fmt.Sprint(groupRows + 2)}, {"new"}}, append(all[:1:1], all[groupRows+2:]...))
 }
 
 func TestAnotherProgramsFile(t *testing.T) {

@@ -21,11 +21,10 @@ const (
 	texts
 )
 
-func kindOfInteger(n int64) kinds {
-	if n < -1<<53 || n > 1<<53 {
-		return longIntegers
-	}
-	return integers
+func kindOfNumber(precision record.Precision) kinds {
+	return [...]kinds{
+		record.Integer: integers, record.LongInteger: longIntegers, record.Double: doubles, record.Decimal: texts,
+	}[precision]
 }
 
 func kindOfField(field *record.Field) kinds {
@@ -37,30 +36,24 @@ func kindOfField(field *record.Field) kinds {
 	case record.Array, record.Object:
 		return nested
 	case record.Number:
-		if kind, ok := kindOfShort(field.Raw); ok {
-			return kind
-		}
-		if n, ok := field.Int(); ok {
-			return kindOfInteger(n)
-		}
-		if _, ok := field.Float(); ok {
-			return doubles
-		}
+		return kindOfNumber(field.Precision())
 	}
 	return texts
 }
 
-// kindOfShort knows, without parsing it, a number that has too few digits to lose any.
-func kindOfShort(number []byte) (kind kinds, ok bool) {
-	kind = integers
-	for _, c := range number {
-		if c == '.' {
-			kind = doubles
-		} else if c > '9' {
-			return 0, false
-		}
+// kindsOfChunk goes by the statistics, for an old column's type says little: all its values may be null, or its
+// integers may be too large for a double.
+func kindsOfChunk(chunk *parquet.FileColumnChunk, declared kinds) kinds {
+	switch least, most, known := chunk.Bounds(); {
+	case chunk.NullCount() == chunk.NumValues():
+		return 0
+	case declared != integers:
+		return declared
+	case !known:
+		return longIntegers
+	default:
+		return kindOfNumber(record.PrecisionOf(least.Int64())) | kindOfNumber(record.PrecisionOf(most.Int64()))
 	}
-	return kind, len(number) <= 15
 }
 
 func kindOfNode(node parquet.Node) (_ kinds, ok bool) {

@@ -1,12 +1,21 @@
 package parquet
 
 import (
+	"errors"
 	"io"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/trawl/trawl/internal/record"
+)
+
+// A row group is held in memory until it is full.
+const (
+	groupRows  = 1 << 17
+	groupBytes = 32 << 20
+	chunkRows  = 256
+	chunkBytes = 256 << 10
 )
 
 // A writer takes rows cell by cell, and hands them on column by column.
@@ -43,7 +52,40 @@ func (w *writer) add(column int, cell *record.Field) {
 		x, _ := cell.Float()
 		w.put(column, parquet.DoubleValue(x))
 	default:
-		w.putText(column, cell.Bytes())
+		start := len(w.text)
+		w.text = cell.AppendText(w.text)
+		w.put(column, parquet.ByteArrayValue(w.text[start:]))
+	}
+}
+
+// addGroup takes a row group of the old file. It is copied as it is, unless the columns have changed. A small one at
+// the end takes the new rows, or a file that is often added to would end up in crumbs.
+func (w *writer) addGroup(group parquet.RowGroup, last bool) error {
+	if (!last || group.NumRows() >= groupRows/16) && parquet.EqualNodes(group.Schema(), w.out.Schema()) {
+		_, err := w.out.WriteRowGroup(group)
+		return err
+	}
+	reader := group.Rows()
+	defer reader.Close()
+	for rows := make([]parquet.Row, chunkRows); ; {
+		n, err := reader.ReadRows(rows)
+		for _, row := range rows[:n] {
+			for column := range w.types {
+				if column < len(row) {
+					w.addOld(column, row[column])
+				} else {
+					w.put(column, parquet.NullValue())
+				}
+			}
+			if err := w.endRow(); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
 }
 
@@ -71,15 +113,11 @@ func (w *writer) putText(column int, text []byte) {
 }
 
 func (w *writer) put(column int, value parquet.Value) {
-	defined := 1
-	if value.IsNull() {
-		defined = 0
-	}
-	w.values[column] = append(w.values[column], value.Level(0, defined, column))
+	w.values[column] = append(w.values[column], value)
 }
 
 func (w *writer) endRow() error {
-	if w.rows++; w.rows%chunkRows != 0 && len(w.text) < 1<<20 {
+	if w.rows++; w.rows%chunkRows != 0 && len(w.text) < chunkBytes {
 		return nil
 	}
 	if err := w.flush(); err != nil || w.rows < groupRows && w.bytes < groupBytes {
@@ -91,6 +129,11 @@ func (w *writer) endRow() error {
 
 func (w *writer) flush() error {
 	for i, column := range w.out.ColumnWriters() {
+		for row, value := range w.values[i] {
+			if !value.IsNull() {
+				w.values[i][row] = value.Level(0, 1, i)
+			}
+		}
 		if _, err := column.WriteRowValues(w.values[i]); err != nil {
 			return err
 		}
