@@ -15,7 +15,7 @@ import (
 // the batch. Calls may overlap.
 //
 // A waiting item holds one of the crawl's item slots, so no batch is larger than the item cap. Once that has held up a
-// batch until its time ran out, later batches go as soon as they are as large.
+// batch until its time ran out, later batches go as soon as they are as large, for as long as items wait for them.
 func Batch[T any](size int, wait time.Duration, process func(ctx context.Context, items []T) error) Func[T] {
 	var batchers spider.PerCrawl[batcher[T]]
 	return func(ctx context.Context, item T) (T, error) {
@@ -47,14 +47,15 @@ type batcher[T any] struct {
 	mu      sync.Mutex
 	open    *batch[T]
 	stalled *batch[T] // the last batch, if it stalled
-	ceiling int       // the size at which the item cap stops a batch, or 0 if it never has
+	ceiling int       // the size at which the item cap stops a batch, or 0
 }
 
 type batch[T any] struct {
 	items                 []T
 	timer                 *time.Timer
 	deadline, grew, ended time.Time
-	stalled               bool // it had long stopped growing when its time ran out
+	stalled               bool // it had stopped growing when its time ran out
+	atCeiling             bool // so that its time was cut short
 
 	done      chan struct{}
 	err       error
@@ -66,8 +67,10 @@ func (q *batcher[T]) join(item T, size int, wait time.Duration) (b *batch[T], pl
 	defer q.mu.Unlock()
 	now := time.Now()
 	// An item that comes on the heels of a stalled batch has been waiting for one of its slots.
-	if q.stalled != nil && now.Sub(q.stalled.ended) < wait/10 {
-		q.ceiling = len(q.stalled.items)
+	if last := q.stalled; last != nil && now.Sub(last.ended) >= wait/10 {
+		q.ceiling = 0
+	} else if last != nil && !last.atCeiling {
+		q.ceiling = len(last.items)
 	}
 	q.stalled = nil
 	if q.open == nil {
@@ -80,6 +83,7 @@ func (q *batcher[T]) join(item T, size int, wait time.Duration) (b *batch[T], pl
 		q.open = nil
 		b.timer.Reset(0)
 	case q.ceiling > 0 && len(b.items) >= q.ceiling:
+		b.atCeiling = true
 		b.timer.Reset(min(lull, b.deadline.Sub(now)))
 	}
 	return b, len(b.items) - 1
@@ -95,7 +99,7 @@ func (q *batcher[T]) gather(ctx context.Context, b *batch[T], wait time.Duration
 	defer q.mu.Unlock()
 	if q.open == b {
 		q.open = nil
-		b.stalled = time.Since(b.grew) > wait/2
+		b.stalled = b.atCeiling || time.Since(b.grew) > wait/2
 	}
 }
 

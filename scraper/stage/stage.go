@@ -38,16 +38,31 @@ func Filter[T any](reason string, keep func(item T) bool) Func[T] {
 // The keys are kept in memory, and on purpose not with the job: after a crash, a stored key could belong to an item
 // that was never written. So a resumed job, or another worker, may let a key pass again, but never loses one.
 func Unique[T any, K comparable](key func(item T) K) Func[T] {
-	var seen spider.PerCrawl[sync.Map]
+	var crawls spider.PerCrawl[keySet[K]]
 	return func(ctx context.Context, item T) (T, error) {
 		var none K
-		if k := key(item); k != none {
-			if _, repeated := seen.Get(ctx).LoadOrStore(k, nil); repeated {
-				return item, spider.Drop("duplicate")
-			}
+		if k := key(item); k != none && !crawls.Get(ctx).add(k) {
+			return item, spider.Drop("duplicate")
 		}
 		return item, nil
 	}
+}
+
+// A keySet takes a fraction of the memory and time of a [sync.Map].
+type keySet[K comparable] struct {
+	mu   sync.Mutex
+	keys map[K]struct{}
+}
+
+func (s *keySet[K]) add(key K) (isNew bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.keys == nil {
+		s.keys = map[K]struct{}{}
+	}
+	before := len(s.keys)
+	s.keys[key] = struct{}{}
+	return len(s.keys) > before
 }
 
 // Serial runs a stage for one item at a time, so that it needs no lock of its own.

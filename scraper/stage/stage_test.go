@@ -21,7 +21,7 @@ type nothing struct{}
 
 func (nothing) Parse(context.Context, *spider.Response, *spider.Out[int]) error { return nil }
 
-func newCrawl(t *testing.T) context.Context {
+func newCrawl(t testing.TB) context.Context {
 	t.Helper()
 	program, err := spider.New("numbers", nothing{}).Build(nil)
 	require.NoError(t, err)
@@ -146,6 +146,24 @@ func TestBatchDoesNotTakeASlowStartForTheCap(t *testing.T) {
 		}
 		pages.Wait()
 		assert.Equal(t, []int{1, 4, 4}, d.sizes)
+	})
+}
+
+func TestBatchesGrowAgainOnceNoItemWaitsForThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sizes []int
+		ctx, batch := newCrawl(t), stage.Batch(50, time.Second, func(_ context.Context, items []int) error {
+			sizes = append(sizes, len(items))
+			return nil
+		})
+		pass(ctx, batch, 1, 1, 2)
+		var items sync.WaitGroup
+		for n := range 3 {
+			time.Sleep(200 * time.Millisecond)
+			items.Go(func() { pass(ctx, batch, 1, n) })
+		}
+		items.Wait()
+		assert.Equal(t, []int{1, 1, 3}, sizes)
 	})
 }
 
