@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"sync/atomic"
 
 	"github.com/trawl/trawl/internal/stack"
 )
@@ -21,6 +22,11 @@ func NewLimit(n int) *Limit { return &Limit{taken: make(chan struct{}, max(n, 1)
 func (l *Limit) acquire(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		return false
+	}
+	select {
+	case l.taken <- struct{}{}: // alone, it locks one channel and not two
+		return true
+	default:
 	}
 	select {
 	case l.taken <- struct{}{}:
@@ -43,15 +49,15 @@ func Parallel[V, R any](
 	return fanOut(ctx, seq, limit, true, fn)
 }
 
-// fanOut is the mechanism of both Parallel and Pool. One goroutine draws the jobs and starts workers; the loop body
-// stays on the caller's.
+// fanOut is the mechanism of both Parallel and Pool. One goroutine draws the jobs and workers do them; the loop
+// body stays on the caller's.
 func fanOut[J, R any](
 	ctx context.Context, jobs iter.Seq[J], limit *Limit, inOrder bool, fn func(context.Context, J) (R, error),
 ) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		f := &fan[J, R]{limit: limit, inOrder: inOrder, fn: fn}
-		f.idle, f.results = make(chan *task[J, R]), make(chan *task[J, R], cap(limit.taken))
+		f.queue, f.results = make(chan *task[J, R], cap(limit.taken)), make(chan *task[J, R], cap(limit.taken))
 		defer func() {
 			cancel()
 			for range f.results { // closed when the producer and all workers have returned
@@ -77,7 +83,12 @@ type fan[J, R any] struct {
 	inOrder bool
 	fn      func(context.Context, J) (R, error)
 
-	idle    chan *task[J, R] // to a worker that has finished its task: a new goroutine must grow its stack again
+	// While a task is in the queue, some worker is free to take it. So quick tasks need few goroutines, and slow ones
+	// get one each.
+	queue   chan *task[J, R] // each has its slot
+	free    atomic.Int32     // workers that are not running a task
+	workers sync.WaitGroup
+
 	results chan *task[J, R] // in order, tasks join it as they start; otherwise, as they finish
 	cut     error            // why not all jobs were drawn; set before results is closed
 }
@@ -91,10 +102,9 @@ type task[J, R any] struct {
 
 func (f *fan[J, R]) draw(ctx context.Context, jobs iter.Seq[J]) {
 	stack.Reserve()
-	var workers sync.WaitGroup
 	defer func() {
-		close(f.idle)
-		workers.Wait()
+		close(f.queue)
+		f.workers.Wait()
 		close(f.results)
 	}()
 	f.cut = Try(func() error {
@@ -104,21 +114,28 @@ func (f *fan[J, R]) draw(ctx context.Context, jobs iter.Seq[J]) {
 			}
 			t := &task[J, R]{job: job}
 			t.running.Add(1)
-			select {
-			case f.idle <- t:
-			default:
-				workers.Go(func() {
-					stack.Reserve()
-					for t := t; t != nil; t = <-f.idle {
-						f.run(ctx, t)
-					}
-				})
+			if f.queue <- t; f.free.Load() == 0 {
+				f.startWorker(ctx)
 			}
 			if f.inOrder {
 				f.results <- t
 			}
 		}
 		return nil
+	})
+}
+
+func (f *fan[J, R]) startWorker(ctx context.Context) {
+	f.free.Add(1)
+	f.workers.Go(func() {
+		stack.Reserve()
+		for t := range f.queue {
+			if f.free.Add(-1) == 0 && len(f.queue) > 0 {
+				f.startWorker(ctx)
+			}
+			f.run(ctx, t)
+			f.free.Add(1)
+		}
 	})
 }
 

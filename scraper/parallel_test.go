@@ -132,12 +132,3 @@ func TestParallelReportsPanicsAndCancellation(t *testing.T) {
 	assert.NoError(t, errs[2])
 	assert.ErrorIs(t, errs[3], context.Canceled)
 }
-
-func BenchmarkParallel(b *testing.B) {
-	same := func(_ context.Context, i int) (int, error) { return i, nil }
-	for _, err := range scraper.Parallel(b.Context(), count(b.N, new(atomic.Int64)), scraper.NewLimit(100), same) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
-}
