@@ -55,8 +55,16 @@ func (b *batch) number(field []byte) int {
 // add makes a row of an item. The optional fields are null unless the item has them, so that an upsert clears them.
 func (b *batch) add(items []scraper.Item, index int, optional, key []string) {
 	item, start := &items[index], len(b.cells)
+	n := 0
 	for field := range record.Fields(item.JSON) {
-		b.cells = append(b.cells, cell{b.number(field.Name), valueOf(field)})
+		if n >= len(b.fields) || b.fields[n] != string(field.Name) { // most items have their fields in one order
+			n = b.number(field.Name)
+		}
+		b.cells = append(b.cells, cell{n, Value{field, kindOf(&field)}})
+		n++
+	}
+	if start == 0 { // growing by steps would copy all cells several times
+		b.cells = slices.Grow(b.cells, min(len(b.cells), 100)*(len(items)-index))
 	}
 	for _, name := range optional {
 		n := b.number([]byte(name))
@@ -120,7 +128,7 @@ type layout struct {
 }
 
 // gives reports whether a cell has anything to say: a field that was left out yields to its column's default.
-func (l layout) gives(c cell) bool {
+func (l layout) gives(c *cell) bool {
 	return c.Raw != nil || !l.columns[c.field].HasDefault && !l.columns[c.field].Computed
 }
 
@@ -128,8 +136,8 @@ func (l layout) gives(c cell) bool {
 // which must neither hide a default nor, in an upsert, wipe a value.
 func (l layout) runs(rows []row) iter.Seq[[]row] {
 	shape := func(fields []int, r row) []int {
-		for _, c := range r.cells {
-			if (l.keyed || l.columns[c.field].HasDefault) && l.gives(c) {
+		for i := range r.cells {
+			if c := &r.cells[i]; (l.keyed || l.columns[c.field].HasDefault) && l.gives(c) {
 				fields = append(fields, c.field)
 			}
 		}
@@ -158,8 +166,8 @@ func (l layout) runs(rows []row) iter.Seq[[]row] {
 func (l layout) spread(run []row) (columns []Column, rows iter.Seq[[]Value]) {
 	places := make([]int, len(l.columns)) // counted from 1
 	for _, r := range run {
-		for _, c := range r.cells {
-			if places[c.field] == 0 && l.gives(c) {
+		for i := range r.cells {
+			if c := &r.cells[i]; places[c.field] == 0 && l.gives(c) {
 				columns = append(columns, l.columns[c.field])
 				places[c.field] = len(columns)
 			}
@@ -169,8 +177,8 @@ func (l layout) spread(run []row) (columns []Column, rows iter.Seq[[]Value]) {
 		values := make([]Value, len(columns))
 		for _, r := range run {
 			clear(values)
-			for _, c := range r.cells {
-				if c.Raw != nil {
+			for i := range r.cells {
+				if c := &r.cells[i]; c.Raw != nil {
 					values[places[c.field]-1] = c.Value
 				}
 			}

@@ -69,20 +69,22 @@ func standIn(field string) string {
 }
 
 // fit makes t able to hold rows, and returns the column for each of the batch's fields.
-func (s *Sink) fit(ctx context.Context, t Table, rows []row) ([]Column, error) {
+func (s *sink) fit(ctx context.Context, t *Table, rows []row) ([]Column, error) {
 	fields := s.batch.fields
 	used, kinds, meant := make([]bool, len(fields)), make([]Kinds, len(fields)), make([]Kinds, len(fields))
 	for _, r := range rows {
-		for _, c := range r.cells {
+		for i := range r.cells {
+			c := &r.cells[i]
 			used[c.field] = true
 			kinds[c.field] |= c.Is
 			meant[c.field] |= c.meant()
 		}
 	}
-	columns, added := s.dialect.match(t, fields, used)
+	columns, added := s.dialect.match(*t, fields, used)
 	if len(added) > 0 && len(t.Columns)+len(added) > maxColumns {
 		return nil, Misfit(fmt.Errorf("the table would have over %d columns; nest such fields", maxColumns))
 	}
+	retyped := false
 	for i, column := range columns {
 		switch {
 		case column.Own && !column.Type.Holds.has(kinds[i]):
@@ -90,9 +92,16 @@ func (s *Sink) fit(ctx context.Context, t Table, rows []row) ([]Column, error) {
 			if err := s.db.Retype(ctx, t.Name, columns[i]); err != nil {
 				return nil, fmt.Errorf("widen column %q: %w", column.Name, err)
 			}
+			retyped = true
 		case !column.Own && column.Type != Type{} && !column.Type.Holds.has(meant[i]):
 			return nil, Misfit(fmt.Errorf("column %q, of type %s, would change the value; give it a wider type",
 				column.Name, column.Type.Name))
+		}
+	}
+	if retyped { // which may have cost an index
+		var err error
+		if *t, err = s.db.Describe(ctx, t.Name); err != nil {
+			return nil, err
 		}
 	}
 	if len(added) == 0 {
@@ -109,11 +118,11 @@ func (s *Sink) fit(ctx context.Context, t Table, rows []row) ([]Column, error) {
 		columns[i].Type = s.dialect.typeFor(kinds[i])
 		late[n] = columns[i]
 	}
-	return columns, s.db.Extend(ctx, t, late)
+	return columns, s.db.Extend(ctx, *t, late)
 }
 
 // index sees to it that the key's columns have a unique index, and returns their names.
-func (s *Sink) index(ctx context.Context, table string, columns []Column) ([]string, error) {
+func (s *sink) index(ctx context.Context, t Table, columns []Column) ([]string, error) {
 	if len(columns) == 0 {
 		return nil, nil
 	}
@@ -122,13 +131,12 @@ func (s *Sink) index(ctx context.Context, table string, columns []Column) ([]str
 		key = append(key, column.Name)
 	}
 	slices.Sort(key)
-	t, err := s.db.Describe(ctx, table)
 	isKey := func(unique []string) bool { return slices.Equal(slices.Sorted(slices.Values(unique)), key) }
-	if err != nil || slices.ContainsFunc(t.Unique, isKey) {
-		return key, err
+	if slices.ContainsFunc(t.Unique, isKey) {
+		return key, nil
 	}
 	name := KeyPrefix + strings.ToLower(rand.Text())
-	err = s.db.Exec(ctx, fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s (%s)", name, Quote(table), List(columns)))
+	err := s.db.Exec(ctx, fmt.Sprintf("CREATE UNIQUE INDEX %s ON %s (%s)", name, Quote(t.Name), List(columns)))
 	if err != nil && s.db.Blame(err) == BadRow {
 		// Not wrapped, for the rows to blame are not the batch's.
 		return nil, fmt.Errorf("the rows there do not allow the key %s; remove the duplicates or the table: %s",

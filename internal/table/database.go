@@ -33,7 +33,7 @@ type Database interface {
 	// Clone creates an empty table with the columns, defaults and constraints of another.
 	Clone(ctx context.Context, from, to string) error
 	// Insert adds rows in order. If key names columns, a row whose key is taken updates the row that has it.
-	Insert(ctx context.Context, table string, columns []Column, key []string, rows iter.Seq[[]Value]) error
+	Insert(ctx context.Context, t Table, columns []Column, key []string, rows iter.Seq[[]Value]) error
 }
 
 // A Fault is the kind of an error.
@@ -78,6 +78,8 @@ type Table struct {
 	Unique  [][]string // the columns of each unique index that an upsert can use
 	// Customized says that dropping it would lose something of the user's: a definition, index, view or grant.
 	Customized bool
+	// Guarded says that new rows must pass policies or rules, as in a view.
+	Guarded bool
 }
 
 func (t Table) exists() bool { return len(t.Columns) > 0 }

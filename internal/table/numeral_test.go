@@ -33,6 +33,6 @@ func TestEveryStringThatSQLiteConvertsIsANumeral(t *testing.T) {
 		require.NoError(t, row.Scan(&stored))
 		raw, err := json.Marshal(string(text))
 		require.NoError(t, err)
-		require.Equal(t, stored != "text", isNumeral(record.Field{Kind: record.String, Raw: raw}), "%q", text)
+		require.Equal(t, stored != "text", isNumeral(&record.Field{Kind: record.String, Raw: raw}), "%q", text)
 	}
 }

@@ -24,8 +24,8 @@ type Options struct {
 	Replace bool
 }
 
-// A Sink writes items to one table.
-type Sink struct {
+// A sink writes items to one table.
+type sink struct {
 	db      Database
 	dialect Dialect
 	place   string
@@ -43,18 +43,18 @@ func NewSink(db Database, dialect Dialect, place string, options Options) (scrap
 		return nil, fmt.Errorf("%s: the key has a field with no name", place)
 	}
 	options.Key = slices.Compact(slices.Sorted(slices.Values(options.Key)))
-	return &Sink{db: db, dialect: dialect, place: place, options: options, optional: map[reflect.Type][]string{}}, nil
+	return &sink{db: db, dialect: dialect, place: place, options: options, optional: map[reflect.Type][]string{}}, nil
 }
 
 // Name implements [scraper.ResumableSink].
-func (s *Sink) Name() string {
+func (s *sink) Name() string {
 	return strings.Join(slices.DeleteFunc([]string{s.place, s.options.Table, s.options.Type}, func(part string) bool {
 		return part == ""
 	}), " ")
 }
 
 // Open implements [scraper.ManagedSink].
-func (s *Sink) Open(ctx context.Context, job scraper.Job) error {
+func (s *sink) Open(ctx context.Context, job scraper.Job) error {
 	s.table = cmp.Or(s.options.Table, job.Spider, "items")
 	if !s.dialect.Legal(s.table) || strings.HasPrefix(strings.ToLower(s.table), s.dialect.Reserved) {
 		return s.explain(errors.New("the database allows no such name; choose another for the table"))
@@ -78,20 +78,20 @@ func (s *Sink) Open(ctx context.Context, job scraper.Job) error {
 }
 
 // checkKey finds out before the crawl whether the rows that are there allow the key.
-func (s *Sink) checkKey(ctx context.Context) error {
+func (s *sink) checkKey(ctx context.Context) error {
 	t, err := s.destination(ctx)
 	if err != nil {
 		return err
 	}
 	key := s.options.Key
 	if columns, added := s.dialect.match(t, key, slices.Repeat([]bool{true}, len(key))); len(added) == 0 {
-		_, err = s.index(ctx, t.Name, columns)
+		_, err = s.index(ctx, t, columns)
 	}
 	return err
 }
 
 // destination returns the table that takes rows now.
-func (s *Sink) destination(ctx context.Context) (Table, error) {
+func (s *sink) destination(ctx context.Context) (Table, error) {
 	if s.run != nil {
 		return s.run.destination(ctx)
 	}
@@ -99,7 +99,7 @@ func (s *Sink) destination(ctx context.Context) (Table, error) {
 }
 
 // Write implements [scraper.Sink]. The items are committed when it returns.
-func (s *Sink) Write(ctx context.Context, items []scraper.Item) error {
+func (s *sink) Write(ctx context.Context, items []scraper.Item) error {
 	s.batch.reset(s.options.Key)
 	for i, item := range items {
 		if s.options.Type != "" && item.Type != s.options.Type {
@@ -130,7 +130,7 @@ func (s *Sink) Write(ctx context.Context, items []scraper.Item) error {
 
 // write commits rows. If one is refused, it halves them until that one stands alone: a deferred constraint objects
 // only at the commit, and does not say to which row.
-func (s *Sink) write(ctx context.Context, rows []row) error {
+func (s *sink) write(ctx context.Context, rows []row) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (s *Sink) write(ctx context.Context, rows []row) error {
 	return s.write(ctx, rows[len(rows)/2:])
 }
 
-func (s *Sink) insert(ctx context.Context, rows []row) error {
+func (s *sink) insert(ctx context.Context, rows []row) error {
 	t, err := s.destination(ctx)
 	if err == nil && s.run != nil && s.run.durable && len(s.options.Key) == 0 { // a key finds a repeat by itself
 		rows, err = s.run.claim(ctx, rows)
@@ -160,11 +160,11 @@ func (s *Sink) insert(ctx context.Context, rows []row) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	columns, err := s.fit(ctx, t, rows)
+	columns, err := s.fit(ctx, &t, rows)
 	if err != nil {
 		return err
 	}
-	key, err := s.index(ctx, t.Name, columns[:len(s.options.Key)])
+	key, err := s.index(ctx, t, columns[:len(s.options.Key)])
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (s *Sink) insert(ctx context.Context, rows []row) error {
 		if len(columns) == 0 {
 			return Misfit(errors.New("the item has no fields"))
 		}
-		if err := s.db.Insert(ctx, t.Name, columns, key, values); err != nil {
+		if err := s.db.Insert(ctx, t, columns, key, values); err != nil {
 			return err
 		}
 	}
@@ -183,7 +183,7 @@ func (s *Sink) insert(ctx context.Context, rows []row) error {
 
 // transact runs work in a transaction. If the connection breaks, as an idle one may, it tries once more, unless the
 // commit may have happened and the work is not repeatable.
-func (s *Sink) transact(ctx context.Context, tables []string, repeatable bool, work func() error) error {
+func (s *sink) transact(ctx context.Context, tables []string, repeatable bool, work func() error) error {
 	for again := true; ; again = false {
 		err := s.db.Begin(ctx, tables...)
 		if err == nil {
@@ -204,7 +204,7 @@ func (s *Sink) transact(ctx context.Context, tables []string, repeatable bool, w
 
 // Checkpoint implements [scraper.ResumableSink]. The position only shows whether the database is still the same: what
 // was written after it need not be undone, for the ledger keeps it from being written again.
-func (s *Sink) Checkpoint(context.Context) ([]byte, error) {
+func (s *sink) Checkpoint(context.Context) ([]byte, error) {
 	if s.run == nil {
 		return nil, nil
 	}
@@ -212,7 +212,7 @@ func (s *Sink) Checkpoint(context.Context) ([]byte, error) {
 }
 
 // Close implements [scraper.ManagedSink].
-func (s *Sink) Close(ctx context.Context, ending scraper.Ending) error {
+func (s *sink) Close(ctx context.Context, ending scraper.Ending) error {
 	var err error
 	if s.run != nil {
 		err = s.transact(ctx, []string{runsTable, s.table}, s.run.durable, func() error {
@@ -222,7 +222,7 @@ func (s *Sink) Close(ctx context.Context, ending scraper.Ending) error {
 	return s.explain(errors.Join(err, s.db.Close(ctx)))
 }
 
-func (s *Sink) explain(err error) error {
+func (s *sink) explain(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/trawl/trawl/internal/record"
@@ -34,31 +35,31 @@ type Value struct {
 	Is Kinds // one kind, or none for a null
 }
 
-func valueOf(field record.Field) Value {
-	v := Value{Field: field}
+func kindOf(field *record.Field) Kinds {
 	switch field.Kind {
 	case record.Null:
+		return 0
 	case record.Bool:
-		v.Is = Bool
+		return Bool
 	case record.Number:
-		v.Is = numberKind(field)
+		return numberKind(field)
 	case record.String:
-		if v.Is = Text; isNumeral(field) {
-			v.Is = Numeral
+		if isNumeral(field) {
+			return Numeral
 		}
-	case record.Array, record.Object:
-		v.Is = JSON
+		return Text
+	default:
+		return JSON
 	}
-	return v
 }
 
-func numberKind(number record.Field) Kinds {
+func numberKind(number *record.Field) Kinds {
 	switch precision := number.Precision(); {
 	case precision == record.Integer:
 		return Int
 	case precision == record.LongInteger:
 		return Long
-	case precision == record.Double && bytes.ContainsAny(number.Raw, ".eE"):
+	case precision == record.Double && (slices.Contains(number.Raw, '.') || bytes.ContainsAny(number.Raw, "eE")):
 		return Float
 	default:
 		return Decimal
@@ -66,7 +67,7 @@ func numberKind(number record.Field) Kinds {
 }
 
 // isNumeral reports whether a string spells a decimal number, perhaps with white space around it.
-func isNumeral(text record.Field) bool {
+func isNumeral(text *record.Field) bool {
 	const symbols = "0123456789+-.eE \t\n\v\f\r"
 	if first := text.Raw[1]; first > '9' && first != '\\' {
 		return false
@@ -81,12 +82,12 @@ func isNumeral(text record.Field) bool {
 
 // meant returns the kind of v in a column that the user has declared, where "12.50" stands for that number. A
 // spelling such as "007" or "+49" says more than its number does.
-func (v Value) meant() Kinds {
+func (v *Value) meant() Kinds {
 	if v.Is != Numeral {
 		return v.Is
 	}
 	if content := bytes.TrimSpace(v.Bytes()); json.Valid(content) {
-		return numberKind(record.Field{Kind: record.Number, Raw: content})
+		return numberKind(&record.Field{Kind: record.Number, Raw: content})
 	}
 	return Numeral
 }

@@ -37,7 +37,7 @@ func valueCases() map[string]func(*store) {
 		},
 		"text stays text": func(s *store) {
 			texts := []string{
-				"", "é 日本語 🙂", "'); DROP TABLE books; --", "a\tb\r\nc\\", `\N`, `\.`, "\x01\x7f", `\u0000`, "a\x00b",
+				"", "é 日本語 🙂", "'); DROP TABLE books; --", "a\tb\r\nc\\", `\N`, `\.`, "\x01\v\f\x7f", `\u0000`, "a\x00b",
 			}
 			for _, options := range []table.Options{{Table: "plain"}, {Table: "keyed", Key: []string{"n"}}} {
 				var lines, want []string
@@ -131,6 +131,17 @@ func keyCases() map[string]func(*store) {
 			s.fill(byID, `{"v":"d","id":2}`+"\n"+`{"id":3}`+"\n"+`{"id":3}`)
 			assert.Equal(s, []string{"c|1", "d|2", "NULL|3"}, s.rows("SELECT * FROM books ORDER BY id"))
 		},
+		"in a large batch too, however the key is spelt": func(s *store) {
+			var lines []string
+			for n := range 1000 {
+				lines = append(lines, fmt.Sprintf(`{"id":%d,"v":%d}`, n%300, n))
+			}
+			lines[550], lines[950] = `{"id":251,"v":-1}`, `{"id":51.0,"v":-1}`
+			for range 2 {
+				s.fill(byID, strings.Join(lines, "\n"))
+			}
+			assert.Equal(s, []string{"300|650|999"}, s.rows("SELECT count(*), min(v), max(v) FROM books"))
+		},
 		"a key of two fields": func(s *store) {
 			s.fill(table.Options{Key: []string{"shop", "id"}, Table: "excluded"},
 				`{"id":1,"shop":"x","v":1}`, `{"id":1,"shop":"","v":2}`, `{"id":1,"shop":"x","v":3}`)
@@ -188,6 +199,13 @@ func userTableCases() map[string]func(*store) {
 			batch := `{"n":1,"shop":1}` + "\n" + strings.Join(bad, "\n") + "\n" + `{"n":"2","x":"1.50"}`
 			assert.Equal(s, bad, s.crawl(plain, scraper.Finished, batch))
 			assert.Equal(s, []string{"1|NULL|1", "2|1.5|NULL"}, s.rows("SELECT * FROM books ORDER BY n"))
+		},
+		"a strict table, or a view": func(s *store) {
+			s.exec(pick(s, "CREATE TABLE books (code ANY) STRICT",
+				"CREATE TABLE shelf (code text, ok boolean, note text); CREATE VIEW books AS SELECT * FROM shelf"))
+			s.fill(plain, `{"code":"007","ok":true,"note":null}`, `{"code":"a","note":"08"}`)
+			assert.Equal(s, []string{"007|" + pick(s, "1", "true") + "|NULL", "a|NULL|08"},
+				s.rows("SELECT * FROM books ORDER BY code"))
 		},
 		"the table's own key is used": func(s *store) {
 			s.exec("CREATE TABLE books (id INTEGER PRIMARY KEY, v text, note text)")

@@ -14,7 +14,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -224,26 +223,5 @@ func TestThumbnails(t *testing.T) {
 	for _, file := range files[1:] {
 		assert.Contains(t, file.Error, "no thumbnail")
 		assert.FileExists(t, filepath.Join(options.Dir, file.Path))
-	}
-}
-
-// BenchmarkLargeFile shows that what is allocated does not grow with the file.
-func BenchmarkLargeFile(b *testing.B) {
-	for _, mebibytes := range []int{2, 2048} {
-		b.Run(fmt.Sprint(mebibytes, "MiB"), func(b *testing.B) {
-			chunk := make([]byte, 1<<20)
-			s := newSite(b, func(w http.ResponseWriter, _ *http.Request) {
-				w.Header().Set("Content-Length", strconv.Itoa(mebibytes<<20))
-				for range mebibytes {
-					w.Write(chunk)
-				}
-			})
-			options := Options{Dir: b.TempDir(), Fresh: -1}
-			b.ReportAllocs()
-			b.SetBytes(int64(mebibytes) << 20)
-			for b.Loop() {
-				require.Equal(b, int64(mebibytes)<<20, s.download(b, options, "large")[0].Size)
-			}
-		})
 	}
 }

@@ -3,9 +3,9 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,44 +17,79 @@ import (
 
 // Insert sends all values as text, so that the server reads each as its column's type, whichever that is.
 func (d *database) Insert(
-	ctx context.Context, name string, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
+	ctx context.Context, t table.Table, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
 ) error {
-	if len(key) > 0 {
-		return d.upsert(ctx, name, columns, key, rows)
+	if len(key) > 0 || t.Guarded { // COPY refuses policies and ignores rules
+		return d.insert(ctx, t.Name, columns, key, rows)
 	}
-	var lines []byte
+	d.lines = d.lines[:0]
 	for row := range rows {
-		for i, value := range row {
-			lines = append(appendCell(lines, literal(value, columns[i].Type.Name)), '\t')
+		for i := range row {
+			d.lines = append(appendCell(d.lines, literal(&row[i], columns[i].Type.Name)), '\t')
 		}
-		lines[len(lines)-1] = '\n'
+		d.lines[len(d.lines)-1] = '\n'
 	}
-	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN", table.Quote(name), table.List(columns))
-	_, err := d.conn.PgConn().CopyFrom(ctx, bytes.NewReader(lines), sql)
+	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN", table.Quote(t.Name), table.List(columns))
+	_, err := d.conn.PgConn().CopyFrom(ctx, bytes.NewReader(d.lines), sql)
 	return err
 }
 
-// upsert runs a statement for each row, all in one round trip, since one statement cannot meet a key twice.
-func (d *database) upsert(
+// statementParams is about how many values one INSERT carries. Several rows at once spread the cost of a statement.
+const statementParams = 200
+
+// insert sends all its statements in one round trip. One statement cannot meet a key twice, so rows among which a key
+// repeats get a statement each.
+func (d *database) insert(
 	ctx context.Context, name string, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
 ) error {
-	numbers := make([]string, len(columns))
-	for i := range numbers {
-		numbers[i] = "$" + strconv.Itoa(i+1)
+	var params [][]byte
+	var keys []string
+	for row := range rows {
+		var rowKey []byte
+		for i := range row {
+			if params = append(params, literal(&row[i], columns[i].Type.Name)); slices.Contains(key, columns[i].Name) {
+				rowKey = append(append(rowKey, params[len(params)-1]...), 0)
+			}
+		}
+		keys = append(keys, string(rowKey))
 	}
-	sql := table.InsertSQL(name, columns, key, "("+strings.Join(numbers, ", ")+")")
-	if _, err := d.conn.PgConn().Prepare(ctx, "", sql, nil); err != nil {
+	const single, several = "", "trawl_rows"
+	conn, width, height := d.conn.PgConn(), len(columns), max(statementParams/len(columns), 1)
+	if _, err := conn.Prepare(ctx, single, table.InsertSQL(name, columns, key, tuples(1, width)), nil); err != nil {
 		return err
 	}
-	var batch pgconn.Batch
-	params := make([][]byte, len(columns))
-	for row := range rows {
-		for i, value := range row {
-			params[i] = literal(value, columns[i].Type.Name)
+	if len(keys) >= height {
+		if _, err := conn.Prepare(ctx, several, table.InsertSQL(name, columns, key, tuples(height, width)), nil); err != nil {
+			return err
 		}
-		batch.ExecPrepared("", params, nil, nil)
+		defer conn.Deallocate(ctx, several) //nolint:errcheck // it fails only with the connection, which ends it too
 	}
-	return d.conn.PgConn().ExecBatch(ctx, &batch).Close()
+	var batch pgconn.Batch
+	for values := range slices.Chunk(params, height*width) {
+		these := keys[:len(values)/width]
+		keys = keys[len(these):]
+		if slices.Sort(these); len(these) == height && (len(key) == 0 || len(slices.Compact(these)) == height) {
+			batch.ExecPrepared(several, values, nil, nil)
+			continue
+		}
+		for row := range slices.Chunk(values, width) {
+			batch.ExecPrepared(single, row, nil, nil)
+		}
+	}
+	return conn.ExecBatch(ctx, &batch).Close()
+}
+
+// tuples returns parameters such as "($1,$2),($3,$4)".
+func tuples(height, width int) string {
+	var sql []byte
+	for i := range height * width {
+		before := ",$"
+		if i%width == 0 {
+			before = "),($"
+		}
+		sql = strconv.AppendInt(append(sql, before...), int64(i+1), 10)
+	}
+	return string(sql[len("),"):]) + ")"
 }
 
 // appendCell appends a value in the text format of COPY.
@@ -62,25 +97,17 @@ func appendCell(line, text []byte) []byte {
 	if text == nil {
 		return append(line, `\N`...)
 	}
-	for _, c := range text {
-		switch c {
-		case '\\':
-			line = append(line, `\\`...)
-		case '\t':
-			line = append(line, `\t`...)
-		case '\n':
-			line = append(line, `\n`...)
-		case '\r':
-			line = append(line, `\r`...)
-		default:
-			line = append(line, c)
+	done := 0
+	for i, c := range text {
+		if c == '\\' || c <= '\r' && c >= '\t' {
+			line, done = append(append(line, text[done:i]...), '\\', "tnvfr\\"[min(c-'\t', 5)]), i+1
 		}
 	}
-	return line
+	return append(line, text[done:]...)
 }
 
 // literal returns a value as a column of this type reads it, or nil for NULL.
-func literal(value table.Value, columnType string) []byte {
+func literal(value *table.Value, columnType string) []byte {
 	if bytes.Contains(value.Raw, []byte(`\u0000`)) {
 		// PostgreSQL cannot store NUL. An escaped backslash is passed over, for it may be followed by "u0000".
 		value.Raw = []byte(strings.NewReplacer(`\\`, `\\`, `\u0000`, `\ufffd`).Replace(string(value.Raw)))
@@ -98,17 +125,16 @@ func literal(value table.Value, columnType string) []byte {
 }
 
 func arrayLiteral(list []byte, elementType string) []byte {
-	var elements []json.RawMessage
-	_ = json.Unmarshal(list, &elements) // an item's JSON is valid
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	texts := make([]string, len(elements))
-	for i, element := range elements {
-		var text string
-		if strings.HasPrefix(elementType, "json") || json.Unmarshal(element, &text) != nil {
-			text = string(element)
-		}
-		if texts[i] = `"` + escape.Replace(text) + `"`; string(element) == "null" {
-			texts[i] = "NULL"
+	var texts []string
+	for element := range record.Elements(list) {
+		switch {
+		case element.Kind == record.Null:
+			texts = append(texts, "NULL")
+		case strings.HasPrefix(elementType, "json"):
+			texts = append(texts, `"`+escape.Replace(string(element.Raw))+`"`)
+		default:
+			texts = append(texts, `"`+escape.Replace(element.Text())+`"`)
 		}
 	}
 	return []byte("{" + strings.Join(texts, ",") + "}")

@@ -61,6 +61,7 @@ func parse(url string) (*pgx.ConnConfig, error) {
 type database struct {
 	config *pgx.ConnConfig
 	conn   *pgx.Conn
+	lines  []byte // room for a COPY
 }
 
 // beginSQL makes the commit durable whatever the server's default. The time-out keeps a worker that stalls from
@@ -106,6 +107,7 @@ func (d *database) Blame(err error) table.Fault {
 		return table.Lost
 	}
 	rowFaults := []string{
+		"21",    // two spellings of one key in a statement, which fewer rows at a time will part
 		"22",    // a bad value
 		"23",    // a constraint
 		"44",    // a view's check

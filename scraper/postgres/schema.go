@@ -53,6 +53,7 @@ const describeSQL = `
 				SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])))
 			FROM pg_index WHERE indrelid = c.oid
 			AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL AND indexprs IS NULL),
+		'Guarded', relrowsecurity OR relhasrules,
 		'Customized', relacl IS NOT NULL OR relrowsecurity OR EXISTS (
 			SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid AND deptype <> 'i'
 			AND NOT (classid = 'pg_class'::regclass AND strpos(objid::regclass::text, '` + table.KeyPrefix + `') > 0))
@@ -63,8 +64,8 @@ type definition struct {
 		Name, Type, Comment  string
 		HasDefault, Computed bool
 	}
-	Unique     [][]string
-	Customized bool
+	Unique              [][]string
+	Customized, Guarded bool
 }
 
 func (d *database) Describe(ctx context.Context, name string) (table.Table, error) {
@@ -73,7 +74,7 @@ func (d *database) Describe(ctx context.Context, name string) (table.Table, erro
 	if err == nil && len(found) > 0 {
 		err = json.Unmarshal([]byte(found[0]), &def)
 	}
-	t := table.Table{Name: name, Unique: def.Unique, Customized: def.Customized}
+	t := table.Table{Name: name, Unique: def.Unique, Customized: def.Customized, Guarded: def.Guarded}
 	types := dialect().Types
 	for _, c := range def.Columns {
 		column := table.Column{Name: c.Name, Type: declared(c.Type), HasDefault: c.HasDefault, Computed: c.Computed}

@@ -37,7 +37,7 @@ func dialect() table.Dialect {
 }
 
 // affinity returns the type that behaves as a declared one does.
-func affinity(declared string) table.Type {
+func affinity(declared string, strict bool) table.Type {
 	upper := strings.ToUpper(declared)
 	has := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(upper, part) })
@@ -49,7 +49,7 @@ func affinity(declared string) table.Type {
 	case has("INT"):
 	case has("CHAR", "CLOB", "TEXT"):
 		name = text
-	case declared == "", has("BLOB"):
+	case declared == "", has("BLOB"), upper == "ANY" && strict:
 		name = ""
 	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as in SQLite's rule
 		name = "REAL"
@@ -60,7 +60,8 @@ func affinity(declared string) table.Type {
 
 const (
 	definitionSQL = `SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = $1 COLLATE NOCASE`
-	columnsSQL    = `SELECT name, type, dflt_value IS NOT NULL, hidden > 0, "notnull" OR pk FROM pragma_table_xinfo($1)`
+	columnsSQL    = `SELECT name, type, dflt_value IS NOT NULL, hidden > 0, "notnull" OR pk,
+		(SELECT strict FROM pragma_table_list($1)) FROM pragma_table_xinfo($1)`
 	// An INTEGER PRIMARY KEY has no index, so the primary key is asked for by itself.
 	uniqueSQL = `
 		SELECT (SELECT json_group_array(name) FROM pragma_index_info(list.name))
@@ -79,13 +80,13 @@ func (d *database) Describe(ctx context.Context, name string) (table.Table, erro
 	}
 	own := strings.Contains(definitions[0], mark)
 	var (
-		c           table.Column
-		declared    string
-		constrained bool
+		c                   table.Column
+		declared            string
+		constrained, strict bool
 	)
-	targets := []any{&c.Name, &declared, &c.HasDefault, &c.Computed, &constrained}
+	targets := []any{&c.Name, &declared, &c.HasDefault, &c.Computed, &constrained, &strict}
 	err = d.each(ctx, columnsSQL, []any{name}, targets, func() {
-		c.Type = affinity(declared)
+		c.Type = affinity(declared, strict)
 		c.Own = own && c.Type.Name == declared && !c.HasDefault && !c.Computed && !constrained
 		t.Columns, t.Customized = append(t.Columns, c), t.Customized || !c.Own
 	})
@@ -105,8 +106,15 @@ func (d *database) Describe(ctx context.Context, name string) (table.Table, erro
 }
 
 func (d *database) Extend(ctx context.Context, t table.Table, columns []table.Column) error {
+	strict, err := d.Query(ctx, "SELECT name FROM pragma_table_list($1) WHERE strict", t.Name)
+	if err != nil {
+		return err
+	}
 	definitions := make([]string, len(columns))
 	for i, column := range columns {
+		if len(strict) > 0 {
+			column.Type.Name = "ANY" // a user's table is never widened, and a strict one refuses other kinds of value
+		}
 		definitions[i] = strings.TrimSpace(table.Quote(column.Name) + " " + column.Type.Name)
 	}
 	if len(t.Columns) == 0 {

@@ -100,21 +100,22 @@ func (d *database) each(ctx context.Context, query string, args, targets []any, 
 	return rows.Err()
 }
 
-// statementParams is about how many values one INSERT carries. Several rows at once spread the cost of a statement.
-const statementParams = 128
+// statementParams is about how many values one INSERT carries. Several rows at once spread the cost of a statement,
+// but the driver searches all arguments for each parameter.
+const statementParams = 32
 
 func (d *database) Insert(
-	ctx context.Context, name string, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
+	ctx context.Context, t table.Table, columns []table.Column, key []string, rows iter.Seq[[]table.Value],
 ) (err error) {
 	tuple := ", (?" + strings.Repeat(", ?", len(columns)-1) + ")"
 	insertSQL := func(params int) string {
-		return table.InsertSQL(name, columns, key, strings.Repeat(tuple, params/len(columns))[len(", "):])
+		return table.InsertSQL(t.Name, columns, key, strings.Repeat(tuple, params/len(columns))[len(", "):])
 	}
 	var full *sql.Stmt
 	var args []any
 	for row := range rows {
-		for i, value := range row {
-			args = append(args, argument(value, columns[i]))
+		for i := range row {
+			args = append(args, argument(&row[i], columns[i].Type.Name))
 		}
 		if len(args) < statementParams {
 			continue
@@ -137,11 +138,11 @@ func (d *database) Insert(
 	return d.Exec(ctx, insertSQL(len(args)), args...)
 }
 
-func argument(value table.Value, column table.Column) any {
+func argument(value *table.Value, columnType string) any {
 	switch {
 	case value.Is == 0:
 		return nil
-	case column.Type.Name == text:
+	case columnType == text:
 		return value.Text() // SQLite would spell a number its own way
 	case value.Is == table.Bool:
 		return value.Bool()
