@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // Children returns the elements directly inside n that have this lower-case name. Unless it has a prefix they have
@@ -36,27 +38,12 @@ func ChildText(n *html.Node, names ...string) string {
 }
 
 // InnerText returns the text inside n as it is written, but for the white space around it.
-func InnerText(n *html.Node) string {
-	if only := n.FirstChild; only != nil && only == n.LastChild && only.Type == html.TextNode {
-		return strings.TrimSpace(only.Data)
-	}
-	var text strings.Builder
-	for inner := range n.Descendants() {
-		if inner.Type == html.TextNode {
-			text.WriteString(inner.Data)
-		}
-	}
-	return strings.TrimSpace(text.String())
-}
+func InnerText(n *html.Node) string { return strings.TrimSpace(dom.Text(n)) }
 
-// Attr returns an attribute by its lower-case name, without the white space around it.
+// Attr returns an attribute without the white space around it, or "".
 func Attr(n *html.Node, name string) string {
-	for _, attr := range n.Attr {
-		if attr.Key == name {
-			return strings.TrimSpace(attr.Val)
-		}
-	}
-	return ""
+	value, _ := dom.Attr(n, name)
+	return strings.TrimSpace(value)
 }
 
 // ISOTime reads the forms of ISO 8601 that sitemaps and feeds use, or returns the zero time. One without a zone is

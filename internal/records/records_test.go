@@ -46,7 +46,8 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestARecordIsBounded(t *testing.T) {
 	filler := endless(strings.Repeat("x", 4096))
-	document, err := records.NewXML(&spider.Response{}, records.Text(io.MultiReader(strings.NewReader("<a><b>"), filler)))
+	text := records.Text(io.MultiReader(strings.NewReader("<a><b>"), filler))
+	document, err := records.NewXML(&spider.Response{}, text)
 	require.NoError(t, err)
 	assert.ErrorContains(t, document.Elements(nil, "b"), "over 16 MiB")
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Separators are those that spreadsheets and exports put between cells.
@@ -141,6 +142,11 @@ func (t *Table) Cells(separator rune) (cells []string, err error) {
 		cells = cells[:len(cells)-1]
 	}
 	return slices.Clip(cells), nil
+}
+
+// IsUTF8 reports whether that is the charset of the row that was last split.
+func (t *Table) IsUTF8() bool {
+	return utf8.ValidString(t.Text) && utf8.ValidString(strings.Join(t.ahead[:t.spanned], "\n"))
 }
 
 // Row is Cells under a header of so many columns.

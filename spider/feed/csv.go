@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/trawl/trawl/internal/records"
 	"github.com/trawl/trawl/spider"
@@ -126,7 +125,7 @@ func (h *header) readRow(lines *records.Table) ([]string, error) {
 		return nil, err
 	case len(cells) == 1 && len(h.names) > 1 && lines.Width == 1:
 		return nil, fmt.Errorf("one cell under %d columns; %.80q is no row of this table", len(h.names), cells[0])
-	case slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }):
+	case !lines.IsUTF8():
 		return nil, errCharset
 	}
 	return cells, nil
@@ -148,7 +147,7 @@ func (t Table) readHeader(lines *records.Table) (*header, error) {
 	first := ""
 	for titles := 0; titles <= records.MaxTitleLines && lines.Next(); titles++ {
 		if separator, names := lines.Split(separators, t.isHeader); names != nil {
-			if !utf8.ValidString(lines.Text) {
+			if !lines.IsUTF8() {
 				return nil, fmt.Errorf("line %d: %w", lines.Line, errCharset)
 			}
 			return t.newHeader(names, separator), nil

@@ -141,6 +141,7 @@ func TestCSVFaults(t *testing.T) {
 		"name,unit_price\na,1,5\nb,2":    `^! line 2: 3 cells under 2 columns.*\|b=2$`,
 		"name,unit_price\n\"a,1\nb,2":    `^! line 2: a cell starts with a quote.*\|b=2$`,
 		"name,unit_price\nTh\xe9,1\nb,2": `^! line 2: the text is not UTF-8.*\|b=2$`,
+		"name\n\"a\nTh\xe9\"\nb":         `^! line 2: the text is not UTF-8.*\|b=$`,
 		"name,unit_price\na,1\nEnd":      `^a=1\|! line 3: one cell under 2 columns`,
 		"title,cost\na,1":                `no header has the columns name; the text starts with "title,cost"`,
 		"":                               "no header",

@@ -25,7 +25,7 @@ import (
 
 // BenchmarkVersus reads feeds that are already downloaded. JSON has no reader of its own, and goes by selectors.
 func BenchmarkVersus(b *testing.B) {
-	const product = `<product id="%[1]d"><sku>%[1]d</sku><price unit="€">9.50</price><about>%[2]s</about></product>` + "\n"
+	const product = `<product id="%[1]d"><sku>%[1]d</sku><price unit="€">9.50</price><about>%[2]s</about></product>`
 	fromXML := func(p spider.Selection) Product { return Product{p.Text("sku"), p.Text("about")} }
 	for _, feature := range []string{"xml", "xml-gzip", "xml-long"} {
 		versus.Run(b, feature, func(b *testing.B, scale int) (trawl, library versus.Side[[]Product]) {
@@ -51,8 +51,9 @@ func BenchmarkVersus(b *testing.B) {
 			rows, words := shape(scale)
 			body := document("SKU,Price,Brand,Stock,About\r\n", "%d,9.50,Acme,12,\"%s\"\r\n", "", rows, words)
 			fromRow := func(row feed.Row) Product { return Product{row.Get("sku"), row.Get("about")} }
-			return func(b *testing.B) []Product { return collect(b, feed.CSV(streamed(body), "sku", "about"), fromRow) },
-				func(b *testing.B) []Product { return readCSV(b, body) }
+			return func(b *testing.B) []Product {
+				return collect(b, feed.CSV(streamed(body), "sku", "about"), fromRow)
+			}, func(b *testing.B) []Product { return readCSV(b, body) }
 		})
 	}
 	versus.Run(b, "rss", versusRSS)

@@ -54,7 +54,8 @@ func byRules(b *testing.B, page []byte, all []rules.Links) versus.Side[[]string]
 	program, err := rules.New("rules", set).StartAt(shop).Build(nil)
 	require.NoError(b, err)
 	var start *spider.Request
-	for output := range program.Start(b.Context()) {
+	for output, err := range program.Start(b.Context()) {
+		require.NoError(b, err)
 		start = output.Request
 	}
 	return func(b *testing.B) (urls []string) {

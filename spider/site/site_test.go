@@ -63,13 +63,13 @@ func TestADownloadedLinkIsTriedAsAPageOnlyIfItIsNoFile(t *testing.T) {
 	})
 	require.NoError(t, err)
 	got := spidertest.Run(t, s, spidertest.Pages(map[string]string{
-		"/": "<a class=file href=a.pdf></a><a class=file href=get></a><a class=file href=page></a><a href=get-more></a>",
+		"/": "<a class=file href=a.pdf></a><a class=file href=get></a><a class=file href=page></a><a href=get2></a>",
 	}))
 	var asked []string
 	for _, req := range got.Requests {
 		asked = append(asked, strings.TrimPrefix(req.URL, "https://shop.test"))
 	}
-	assert.Equal(t, []string{"/", "/page", "/get-more"}, asked)
+	assert.Equal(t, []string{"/", "/page", "/get2"}, asked)
 }
 
 func TestAPageWithoutMarkdownIsLostButFollowed(t *testing.T) {

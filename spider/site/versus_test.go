@@ -85,12 +85,14 @@ func readColumn(b *testing.B, list []byte, column int) (urls []string) {
 }
 
 func bySite(b *testing.B, page []byte, each string) versus.Side[[]string] {
-	s, err := site.New(site.Options{URLs: []string{shop}, Each: each, Fields: []string{"name=h2", "price=b", "tags[]=i"}})
+	fields := []string{"name=h2", "price=b", "tags[]=i"}
+	s, err := site.New(site.Options{URLs: []string{shop}, Each: each, Fields: fields})
 	require.NoError(b, err)
 	program, err := s.Build(nil)
 	require.NoError(b, err)
 	var start *spider.Request
-	for output := range program.Start(b.Context()) {
+	for output, err := range program.Start(b.Context()) {
+		require.NoError(b, err)
 		start = output.Request
 	}
 	return func(b *testing.B) (all []string) {

@@ -48,7 +48,8 @@ func BenchmarkVersus(b *testing.B) {
 }
 
 func readEntries(b *testing.B, body string) (all []sitemap.Entry) {
-	for entry, err := range sitemap.Entries(&spider.Response{URL: shop, Stream: io.NopCloser(strings.NewReader(body))}) {
+	res := &spider.Response{URL: shop, Stream: io.NopCloser(strings.NewReader(body))}
+	for entry, err := range sitemap.Entries(res) {
 		if err != nil {
 			b.Fatal(err)
 		}
