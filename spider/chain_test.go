@@ -2,6 +2,7 @@ package spider
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -76,7 +77,7 @@ func TestJSON(t *testing.T) {
 	assert.Equal(t, []string{"http://shop.test/dir/page?page=2"}, slices.Collect(res.Links("next")))
 	assert.Equal(t, []string{"1", "2"}, typedPage("text/plain", " [1, 2]").JSON("").Texts())
 
-	for _, body := range []string{`{"a": 1, "b": [`, "<h1>Bad gateway</h1>", ""} {
+	for _, body := range []string{`{"a": 1, "b": [`, "<h1>Bad gateway</h1>", "", strings.Repeat("[", 1<<24)} {
 		err := catch(func() error { typedPage("application/json", body).Text("a"); return nil })
 		require.ErrorContains(t, err, "the body is not JSON")
 	}

@@ -129,8 +129,10 @@ func (q cssQuery) visit(p *page, root, n *html.Node, yield func(Selection) bool)
 
 // takesText passes over blank text, and over scripts and styles unless the selector names them.
 func (c *cssChoice) takesText(root, n *html.Node) bool {
-	named := n.Parent == root || c.elements != nil && c.elements.Match(n.Parent)
-	return c.covers(root, n.Parent) && (named || !isUnseen(n.Parent)) && strings.TrimSpace(n.Data) != ""
+	if strings.TrimSpace(n.Data) == "" || !c.covers(root, n.Parent) {
+		return false
+	}
+	return !isUnseen(n.Parent) || n.Parent == root || c.elements != nil && c.elements.Match(n.Parent)
 }
 
 // covers reports whether the pseudo-element applies to n.

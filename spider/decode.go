@@ -54,14 +54,32 @@ func isGuess(found encoding.Encoding) bool {
 // metaTags yields a page's <meta> tags, however far down they are.
 func metaTags(body []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		tokens := html.NewTokenizer(bytes.NewReader(body))
-		for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+		tokens, left := html.NewTokenizer(bytes.NewReader(body)), lastMeta(body)
+		for left >= 0 {
+			kind := tokens.Next()
+			if left -= len(tokens.Raw()); kind == html.ErrorToken {
+				return
+			}
 			if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
 				continue
 			}
 			if name, _ := tokens.TagName(); string(name) == "meta" && !yield(tokens.Raw()) {
 				return
 			}
+		}
+	}
+}
+
+// lastMeta returns where the last <meta could start, or -1. Most pages need not be tokenized beyond their head.
+func lastMeta(body []byte) (last int) {
+	last = -1
+	for at := 0; ; at++ {
+		open := bytes.IndexByte(body[at:], '<')
+		if open < 0 {
+			return last
+		}
+		if at += open; len(body)-at > 4 && body[at+1]|0x20 == 'm' && bytes.EqualFold(body[at+1:at+5], []byte("meta")) {
+			last = at
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,11 +31,19 @@ func compileJSON(path string) (query, error) {
 	return jsonQuery(path), nil
 }
 
+// isJSON uses gjson's quicker check where that is safe: it takes stack for every level of nesting, without limit.
+func isJSON(text []byte) bool {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) < 1<<16 {
+		return gjson.ValidBytes(text)
+	}
+	return json.Valid(text)
+}
+
 func (q jsonQuery) each(from Selection, yield func(Selection) bool) {
 	p := from.page
 	if from.kind == wholePage && !p.validJSON {
 		// gjson does not notice a body that is cut short or is an error page.
-		if p.validJSON = json.Valid(p.source()); !p.validJSON {
+		if p.validJSON = isJSON(p.source()); !p.validJSON {
 			raise(fmt.Errorf("the body is not JSON: %w", json.Unmarshal(p.source(), &struct{}{})))
 		}
 	}

@@ -135,7 +135,15 @@ func (s Selection) first(selector string) Selection {
 	if selector == "" {
 		return s
 	}
-	first, _ := s.leading(selector).First()
+	if s.kind == wholePage {
+		first, _ := s.leading(selector).First()
+		return first
+	}
+	var first Selection
+	s.compile(s.language(), selector).each(s, func(match Selection) bool {
+		first = match
+		return false
+	})
 	return first
 }
 

@@ -99,9 +99,24 @@ func (s *Selector) String() string { return s.text }
 
 // In returns the matches within a selection.
 func (s *Selector) In(from Selection) Matches {
-	return func(yield func(Selection) bool) {
-		if from.kind != nothing {
-			s.query.each(from, yield)
-		}
+	return func(yield func(Selection) bool) { s.each(from, yield) }
+}
+
+// each calls no method through the interface, which would move every caller's yield to the heap.
+func (s *Selector) each(from Selection, yield func(Selection) bool) {
+	if from.kind == nothing {
+		return
+	}
+	switch q := s.query.(type) {
+	case cssQuery:
+		q.each(from, yield)
+	case xpathQuery:
+		q.each(from, yield)
+	case regexpQuery:
+		q.each(from, yield)
+	case jsonQuery:
+		q.each(from, yield)
+	case itself:
+		q.each(from, yield)
 	}
 }

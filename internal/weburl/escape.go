@@ -28,13 +28,7 @@ func appendEncoded(dst []byte, query string, encoder *encoding.Encoder) []byte {
 	run := 0 // where the characters that are yet to be encoded start; ISO-2022-JP needs them together
 	flush := func(end int) {
 		encoded, _ := encoder.String(query[run:end])
-		for _, c := range []byte(encoded) {
-			if c >= utf8.RuneSelf || c == '#' {
-				dst = appendEscaped(dst, c)
-			} else {
-				dst = append(dst, c)
-			}
-		}
+		dst = append(dst, escapeBytes(encoded, func(c byte) bool { return c >= utf8.RuneSelf || c == '#' })...)
 	}
 	for i := 0; i < len(query); {
 		r, size := utf8.DecodeRuneInString(query[i:])
@@ -66,6 +60,18 @@ func escapeInvalidUTF8(s string) string {
 			escaped = append(escaped, s[:size]...)
 		}
 		s = s[size:]
+	}
+	return string(escaped)
+}
+
+func escapeBytes(s string, wanted func(byte) bool) string {
+	escaped := make([]byte, 0, 256) // on the stack
+	for _, c := range []byte(s) {
+		if wanted(c) {
+			escaped = appendEscaped(escaped, c)
+		} else {
+			escaped = append(escaped, c)
+		}
 	}
 	return string(escaped)
 }

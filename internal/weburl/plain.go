@@ -4,14 +4,17 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
-// resolvePlain is a shortcut for the links that make up most pages: those that need no escaping and no repair, and so
-// can be joined to the base as they are. It reports false for all others.
+// resolvePlain is a shortcut for the links that make up most pages: those that need no repair, and so can be joined
+// to the base once their spaces and foreign letters are escaped. It reports false for all others.
 func resolvePlain(base, ref string) (url string, ok bool) {
-	ref, _, _ = strings.Cut(ref, "#")
+	ref, _, _ = strings.Cut(strings.TrimFunc(ref, isControlOrSpace), "#")
 	if !isPlain(ref) {
-		return "", false
+		if ref = escapeBytes(ref, func(c byte) bool { return c == ' ' || c >= utf8.RuneSelf }); !isPlain(ref) {
+			return "", false
+		}
 	}
 	if authority, target, ok := cutAuthority(ref); ok {
 		return ref, isPlainAuthority(authority, ref[4] == 's') && !hasDotSegment(target)

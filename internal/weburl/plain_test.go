@@ -25,7 +25,7 @@ func checkPlain(t *testing.T, base, ref string) bool {
 func TestPlainLinksResolveByTheStandard(t *testing.T) {
 	pieces := strings.Fields(`http:// https:// // / / / ./ ../ . .. %2e %2E % ? ? # : :80 :443 :081 :8080 @ a a b.test
 		A 1 127.0.0.1 1.2.3 0x1 xn-- - _ ' ^ | [ ] \ é c| & =`)
-	pieces = append(pieces, " ", "\n")
+	pieces = append(pieces, " ", "\n", "\xe9")
 	random := rand.New(rand.NewPCG(1, 2))
 	join := func(most int) (s string) {
 		for range random.IntN(most + 1) {
@@ -50,18 +50,4 @@ func FuzzPlain(f *testing.F) {
 		f.Add(testBase, ref)
 	}
 	f.Fuzz(func(t *testing.T, base, ref string) { checkPlain(t, base, ref) })
-}
-
-func BenchmarkResolve(b *testing.B) {
-	for name, ref := range map[string]string{
-		"relative": "../library/os.path.html#os.path.join",
-		"normal":   "https://shop.test/library/os.path.html",
-		"escaped":  "/s?q=red shoes",
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				_, _ = Resolve(testBase, ref)
-			}
-		})
-	}
 }

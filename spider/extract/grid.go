@@ -2,6 +2,7 @@ package extract
 
 import (
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -23,66 +24,77 @@ var errSpread = errors.New("its spans and short rows spread it over 2,000,000 pl
 type gridRow struct {
 	element *html.Node
 	group   atom.Atom // thead, tbody or tfoot
-	cells   []*html.Node
+	cells   []*gridCell
 }
 
-// A placement is the rows and columns that a cell covers, the ends excluded.
-type placement struct {
-	cell                     *html.Node
-	top, bottom, left, right int
+// A gridCell is a td or th.
+type gridCell struct {
+	*html.Node
+	left, right, bottom int // the columns that it covers, and the first row that it does not
+
+	text string
+	read bool // text is set
 }
 
 // layOut places a table's own cells, and not those of tables inside it, as the HTML standard does. Columns in which no
 // cell starts are left out: colspan="100" is a common way to say "all".
 func layOut(table *html.Node) ([]gridRow, error) {
 	var rows []gridRow
-	var placed []placement
+	var placed [][]gridCell // by row
 	starts, spare := map[int]bool{}, maxSpread
-	for _, group := range childrenOf(table, atom.Thead, atom.Tbody, atom.Tfoot) {
-		elements := childrenOf(group, atom.Tr)
-		end := len(rows) + len(elements)
-		hanging := map[int]placement{} // cells that span rows, by their first column
-		for _, tr := range elements {
+	for group := range childrenOf(table, atom.Thead, atom.Tbody, atom.Tfoot) {
+		end := len(rows) + count(childrenOf(group, atom.Tr))
+		rows, placed = slices.Grow(rows, end-len(rows)), slices.Grow(placed, end-len(rows))
+		hanging := map[int]*gridCell{} // cells that span rows, by their first column
+		for tr := range childrenOf(group, atom.Tr) {
 			y, x := len(rows), 0
-			rows = append(rows, gridRow{element: tr, group: group.DataAtom})
-			for _, cell := range childrenOf(tr, atom.Td, atom.Th) {
-				for hanging[x].bottom > y {
-					if x, spare = hanging[x].right, spare-1; spare < 0 {
+			cells := make([]gridCell, 0, count(childrenOf(tr, atom.Td, atom.Th)))
+			for n := range childrenOf(tr, atom.Td, atom.Th) {
+				for above := hanging[x]; above != nil && above.bottom > y; above = hanging[x] {
+					if x, spare = above.right, spare-1; spare < 0 {
 						return nil, errSpread
 					}
 				}
-				p := placement{cell, y, end, x, x + max(span(cell, "colspan", maxColspan), 1)}
-				if height := span(cell, "rowspan", end-y); height > 0 { // 0 is the rest of the group
-					p.bottom = y + height
+				c := gridCell{Node: n, bottom: end, left: x, right: x + max(span(n, "colspan", maxColspan), 1)}
+				if height := span(n, "rowspan", end-y); height > 0 { // 0 is the rest of the group
+					c.bottom = y + height
 				}
-				if p.bottom > y+1 {
-					hanging[x] = p
+				if cells = append(cells, c); c.bottom > y+1 {
+					hanging[x] = &cells[len(cells)-1]
 				}
-				placed, starts[x], x = append(placed, p), true, p.right
+				starts[x], x = true, c.right
 			}
+			rows, placed = append(rows, gridRow{element: tr, group: group.DataAtom}), append(placed, cells)
 		}
 	}
 	return rows, spread(rows, placed, slices.Sorted(maps.Keys(starts)))
 }
 
 // spread puts each cell in all its places.
-func spread(rows []gridRow, placed []placement, starts []int) error {
-	width, spare := len(starts), maxSpread+len(placed)
+func spread(rows []gridRow, placed [][]gridCell, starts []int) error {
+	width, spare := len(starts), maxSpread
+	for _, cells := range placed {
+		spare += len(cells)
+	}
 	if len(rows)*width > spare {
 		return errSpread
 	}
-	for i := range rows {
-		rows[i].cells = make([]*html.Node, width)
-	}
-	for _, p := range placed {
-		left, _ := slices.BinarySearch(starts, p.left)
-		right, _ := slices.BinarySearch(starts, p.right)
-		if spare -= (p.bottom - p.top) * (right - left); spare < 0 {
-			return errSpread
-		}
-		for _, row := range rows[p.top:p.bottom] {
-			for x := left; x < right; x++ {
-				row.cells[x] = p.cell
+	places := make([]*gridCell, len(rows)*width)
+	for y, cells := range placed {
+		rows[y].cells = places[y*width:][:width:width]
+		x := 0
+		for i := range cells {
+			c := &cells[i]
+			for starts[x] < c.left {
+				x++
+			}
+			for ; x < width && starts[x] < c.right; x++ {
+				if spare -= c.bottom - y; spare < 0 {
+					return errSpread
+				}
+				for below := y; below < c.bottom; below++ {
+					places[below*width+x] = c
+				}
 			}
 		}
 	}
@@ -99,11 +111,19 @@ func span(cell *html.Node, name string, limit int) int {
 	return min(n, limit)
 }
 
-func childrenOf(parent *html.Node, tags ...atom.Atom) (children []*html.Node) {
-	for n := range parent.ChildNodes() {
-		if slices.Contains(tags, n.DataAtom) {
-			children = append(children, n)
+func childrenOf(parent *html.Node, tags ...atom.Atom) iter.Seq[*html.Node] {
+	return func(yield func(*html.Node) bool) {
+		for n := parent.FirstChild; n != nil; n = n.NextSibling {
+			if slices.Contains(tags, n.DataAtom) && !yield(n) {
+				return
+			}
 		}
 	}
-	return children
+}
+
+func count(nodes iter.Seq[*html.Node]) (n int) {
+	for range nodes {
+		n++
+	}
+	return n
 }

@@ -24,7 +24,9 @@ func JSONLD(source Source, typ string) (spider.Matches, error) {
 	var broken error
 	for script := range source.Find(`script[type*="ld+json" i]`) {
 		text := script.String()
-		if mended := mendJSON(text); json.Valid(mended) {
+		if sound := json.Valid([]byte(text)); sound && !strings.Contains(text, "&") {
+			level = appendThings(level, gjson.Parse(text), 0)
+		} else if mended := mendJSON(text, sound); json.Valid(mended) {
 			level = appendThings(level, gjson.ParseBytes(mended), 0)
 		} else if broken == nil && strings.Contains(strings.ToLower(text), strings.ToLower(shortType(typ))) {
 			broken = fmt.Errorf("a JSON-LD block is not JSON: %w", json.Unmarshal(mended, new(json.RawMessage)))
@@ -61,11 +63,14 @@ func appendThings(things []gjson.Result, value gjson.Result, depth int) []gjson.
 	switch {
 	case depth > maxThingDepth:
 	case value.IsArray():
-		for _, element := range value.Array() {
+		for _, element := range value.ForEach {
 			things = appendThings(things, element, depth+1)
 		}
 	case value.IsObject():
-		graph := value.Get(`\@graph`)
+		var graph gjson.Result
+		if strings.Contains(value.Raw, "graph") { // which is far quicker to rule out
+			graph = value.Get(`\@graph`)
+		}
 		if !graph.Exists() || value.Get(`\@type`).Exists() {
 			things = append(things, value)
 		}

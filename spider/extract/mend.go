@@ -18,9 +18,8 @@ var (
 
 // mendJSON returns the values in a script as one JSON array. It removes comments, CDATA marks, stray commas and
 // semicolons, escapes what a template left bare in strings, and decodes the HTML entities that a template put there.
-// Other faults stay, for the caller to find.
-func mendJSON(text string) []byte {
-	sound := json.Valid([]byte(text))
+// Other faults stay, for the caller to find. A sound text is JSON already, so none of its quotes is in doubt.
+func mendJSON(text string, sound bool) []byte {
 	if !sound && !strings.Contains(text, `"`) { // the whole block was escaped
 		text = html.UnescapeString(text)
 	}
@@ -55,6 +54,9 @@ func mendJSON(text string) []byte {
 
 // ignorable returns the length of the white space, comment or wrapping that text starts with.
 func ignorable(text string) int {
+	if strings.IndexByte(" \n\t\r\xc2\xef<]-/", text[0]) < 0 {
+		return 0
+	}
 	marks := []string{" ", "\n", "\t", "\r", "\u00a0", "\ufeff", "<![CDATA[", "//<![CDATA[", "]]>", "<!--", "-->"}
 	for _, mark := range marks {
 		if strings.HasPrefix(text, mark) {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/weburl"
@@ -34,16 +33,17 @@ type Row struct {
 // Records returns the text of each row by column name.
 func (t *Table) Records() []map[string]string {
 	records := make([]map[string]string, len(t.Rows))
-	texts := map[*html.Node]string{} // a cell that spans is read once
 	for i, row := range t.Rows {
 		records[i] = make(map[string]string, len(t.Columns))
 		for x, cell := range row.Cells {
-			text, known := texts[cell.Node()]
-			if !known {
-				text = cell.String()
-				texts[cell.Node()] = text
+			switch name := t.Columns[x]; { // a cell that spans is read once
+			case x > 0 && cell == row.Cells[x-1]:
+				records[i][name] = records[i][t.Columns[x-1]]
+			case i > 0 && x < len(t.Rows[i-1].Cells) && cell == t.Rows[i-1].Cells[x]:
+				records[i][name] = records[i-1][name]
+			default:
+				records[i][name] = cell.String()
 			}
-			records[i][t.Columns[x]] = text
 		}
 	}
 	return records
@@ -67,19 +67,15 @@ func ReadTable(source Source, selector string, options ...Option) (*Table, error
 	if err != nil {
 		return nil, fmt.Errorf("extract table %q from %s: %w", selector, weburl.Redact(selectionOf(source).URL()), err)
 	}
-	r := tableReader{element: element, texts: map[*html.Node]string{nil: ""}}
-	return r.read(rows, optionsOf(options).headerRows), nil
+	return tableReader{element}.read(rows, optionsOf(options).headerRows), nil
 }
 
-type tableReader struct {
-	element spider.Selection
-	texts   map[*html.Node]string
-}
+type tableReader struct{ element spider.Selection }
 
 func (r tableReader) read(rows []gridRow, headerRows int) *Table {
 	var titles []string
-	for _, caption := range childrenOf(r.element.Node(), atom.Caption) {
-		titles = append(titles, r.text(caption))
+	for caption := range childrenOf(r.element.Node(), atom.Caption) {
+		titles = append(titles, r.element.At(caption).String())
 	}
 	rows = slices.DeleteFunc(rows, func(row gridRow) bool { return !slices.ContainsFunc(row.cells, r.hasContent) })
 	slices.SortStableFunc(rows, func(a, b gridRow) int { return rank(a.group) - rank(b.group) })
@@ -97,6 +93,7 @@ func (r tableReader) read(rows []gridRow, headerRows int) *Table {
 	}
 	header := rows[:min(headerRows, len(rows))]
 	t.Columns = r.names(header, len(rows[0].cells))
+	t.Rows = make([]Row, 0, len(rows)-len(header))
 	section := ""
 	for _, row := range rows[len(header):] {
 		switch {
@@ -117,20 +114,21 @@ func rank(group atom.Atom) int {
 	return slices.Index([]atom.Atom{atom.Thead, atom.Tbody, atom.Tfoot}, group)
 }
 
-func (r tableReader) text(cell *html.Node) string {
-	text, known := r.texts[cell]
-	if !known {
-		text = r.element.At(cell).String()
-		r.texts[cell] = text
+func (r tableReader) text(c *gridCell) string {
+	if c == nil {
+		return ""
 	}
-	return text
+	if !c.read {
+		c.text, c.read = r.element.At(c.Node).String(), true
+	}
+	return c.text
 }
 
-func (r tableReader) hasContent(cell *html.Node) bool {
-	return r.text(cell) != "" || cell != nil && cell.FirstChild != nil && r.element.At(cell).Has("img, a, input, svg")
+func (r tableReader) hasContent(c *gridCell) bool {
+	return r.text(c) != "" || c != nil && c.FirstChild != nil && r.element.At(c.Node).Has("img, a, input, svg")
 }
 
-func isHead(cell *html.Node) bool { return cell != nil && cell.DataAtom == atom.Th }
+func isHead(c *gridCell) bool { return c != nil && c.DataAtom == atom.Th }
 
 func spansAll(row gridRow) bool {
 	return len(row.cells) > 1 && row.cells[0] != nil && row.cells[0] == row.cells[len(row.cells)-1]
@@ -138,26 +136,26 @@ func spansAll(row gridRow) bool {
 
 // isTitle reports whether a row at the top is one cell across the table, or has only its first cell and a header below.
 func (r tableReader) isTitle(row, next gridRow) bool {
-	alone := !slices.ContainsFunc(row.cells, func(c *html.Node) bool { return c != row.cells[0] && r.text(c) != "" })
+	alone := !slices.ContainsFunc(row.cells, func(c *gridCell) bool { return c != row.cells[0] && r.text(c) != "" })
 	return spansAll(row) ||
 		alone && len(row.cells) > 1 && row.cells[0] != next.cells[0] && r.looksLikeHeader(next, true)
 }
 
 func (r tableReader) countHeader(rows []gridRow) int {
-	count := 0
-	for count < len(rows) && rows[count].group == atom.Thead {
-		count++
+	n := 0
+	for n < len(rows) && rows[n].group == atom.Thead {
+		n++
 	}
-	if count > 0 {
-		return count
+	if n > 0 {
+		return n
 	}
-	for count < len(rows) && !spansAll(rows[count]) && r.looksLikeHeader(rows[count], count == 0) {
-		count++
+	for n < len(rows) && !spansAll(rows[n]) && r.looksLikeHeader(rows[n], n == 0) {
+		n++
 	}
-	if count == len(rows) { // <th> is used for its looks
+	if n == len(rows) { // <th> is used for its looks
 		return 1
 	}
-	return count
+	return n
 }
 
 // looksLikeHeader reports whether a row's text is all in <th> or, for a first row, in bold. A row that only has a <th>
@@ -166,7 +164,7 @@ func (r tableReader) looksLikeHeader(row gridRow, first bool) bool {
 	hasMore := len(row.cells) == 1
 	for x, cell := range row.cells {
 		text := r.text(cell)
-		if text != "" && !isHead(cell) && (!first || r.element.At(cell).Text("b, strong") != text) {
+		if text != "" && !isHead(cell) && (!first || r.element.At(cell.Node).Text("b, strong") != text) {
 			return false
 		}
 		hasMore = hasMore || x > 0 && (text != "" || isHead(cell))
@@ -179,7 +177,7 @@ func (r tableReader) repeats(row gridRow, header []gridRow) bool {
 		return false
 	}
 	return slices.ContainsFunc(header[:min(len(header), 8)], func(head gridRow) bool {
-		return slices.EqualFunc(row.cells, head.cells, func(a, b *html.Node) bool { return r.text(a) == r.text(b) })
+		return slices.EqualFunc(row.cells, head.cells, func(a, b *gridCell) bool { return r.text(a) == r.text(b) })
 	})
 }
 
@@ -205,7 +203,7 @@ func (r tableReader) transpose(list []gridRow) []gridRow {
 
 // names returns the columns' names. One that was taken, in any letter case, gets a number after it.
 func (r tableReader) names(header []gridRow, width int) []string {
-	names, uses := make([]string, width), map[string]int{}
+	names, uses := make([]string, width), make(map[string]int, width)
 	for x := range names {
 		var parts []string
 		for _, row := range header {
@@ -214,12 +212,12 @@ func (r tableReader) names(header []gridRow, width int) []string {
 			}
 		}
 		base := cmp.Or(strings.Join(slices.Compact(parts), " "), strconv.Itoa(x+1))
-		name, key := base, strings.ToLower(base)
-		for uses[strings.ToLower(name)] > 0 {
+		key, number := strings.ToLower(base), ""
+		for uses[key+number] > 0 {
 			uses[key]++
-			name = base + " " + strconv.Itoa(uses[key])
+			number = " " + strconv.Itoa(uses[key])
 		}
-		names[x], uses[strings.ToLower(name)] = name, 1
+		names[x], uses[key+number] = base+number, 1
 	}
 	return names
 }
@@ -228,7 +226,7 @@ func (r tableReader) row(from gridRow, section string) Row {
 	row := Row{Cells: make([]spider.Selection, len(from.cells)), Section: section, element: r.element.At(from.element)}
 	for x, cell := range from.cells {
 		if cell != nil {
-			row.Cells[x] = r.element.At(cell)
+			row.Cells[x] = r.element.At(cell.Node)
 		}
 	}
 	return row

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -157,14 +158,8 @@ func readPageURL(target reflect.Value, match spider.Selection) error {
 
 // attribute returns the trimmed value of an attribute, or "" if it or the node is absent.
 func attribute(n *html.Node, name string) string {
-	if n != nil {
-		for _, attr := range n.Attr {
-			if attr.Key == name {
-				return strings.TrimSpace(attr.Val)
-			}
-		}
-	}
-	return ""
+	value, _ := dom.Attr(n, name)
+	return strings.TrimSpace(value)
 }
 
 func parseBool(text string) (bool, error) {

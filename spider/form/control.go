@@ -1,13 +1,14 @@
 package form
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // A control is an input, button, select or textarea, with its state.
@@ -35,12 +36,9 @@ func (c *control) offersChoices() bool {
 }
 
 // readControls returns a form's controls as they are when the page has loaded.
-func readControls(o owners, form *html.Node) (controls []*control) {
+func readControls(nodes []*html.Node) (controls []*control) {
 	checked := map[string]*control{}
-	for _, n := range o.controls {
-		if o.form[n] != form {
-			continue
-		}
+	for _, n := range nodes {
 		c := newControl(n)
 		if c.kind == "radio" && c.choices[0].chosen {
 			if earlier := checked[c.name]; earlier != nil {
@@ -104,7 +102,7 @@ func readOptions(list *html.Node) (options []choice) {
 		if n.DataAtom != atom.Option {
 			continue
 		}
-		text := strings.Join(strings.FieldsFunc(textIn(n), isSpace), " ")
+		text := dom.CollapseSpace(textIn(n))
 		disabled := has(n, "disabled") || n.Parent.DataAtom == atom.Optgroup && has(n.Parent, "disabled")
 		if has(n, "selected") {
 			last = len(options)
@@ -118,61 +116,4 @@ func readOptions(list *html.Node) (options []choice) {
 		options[last].chosen = true
 	}
 	return options
-}
-
-// choose makes values the choices of controls that share a name. Hidden inputs among them stay as they are: one often
-// stands for the box beside it being unchecked. A text field takes a value that is no choice, as for "Other".
-func choose(controls []*control, values []string) error {
-	for _, c := range controls {
-		for i := range c.choices {
-			c.choices[i].chosen = false
-		}
-	}
-	hasRadio := false
-	for _, value := range values {
-		c, picked := findChoice(controls, value)
-		other := slices.IndexFunc(controls, func(c *control) bool {
-			return !c.offersChoices() && (c.kind != "hidden" || c.value == value)
-		})
-		switch {
-		case picked != nil && (!hasRadio || c.kind != "radio"):
-			picked.chosen, hasRadio = true, hasRadio || c.kind == "radio"
-		case picked == nil && other >= 0:
-			controls[other].value = value
-		case len(values) > 1 && slices.Contains(offered(controls), value):
-			return fmt.Errorf("it does not take %d values; to send them anyway, use Override", len(values))
-		default:
-			choices := offered(controls)
-			return fmt.Errorf("its choices are %q; to send another, use Override", choices[:min(len(choices), 40)])
-		}
-	}
-	return nil
-}
-
-// findChoice returns a choice that is still free and has this value, or else this text.
-func findChoice(controls []*control, wanted string) (*control, *choice) {
-	for _, byText := range []bool{false, true} {
-		for _, c := range controls {
-			if !has(c.node, "multiple") && slices.ContainsFunc(c.choices, func(o choice) bool { return o.chosen }) {
-				continue
-			}
-			for i, o := range c.choices {
-				if !o.disabled && (o.value == wanted || byText && o.text == wanted && wanted != "") {
-					return c, &c.choices[i]
-				}
-			}
-		}
-	}
-	return nil, nil
-}
-
-func offered(controls []*control) (values []string) {
-	for _, c := range controls {
-		for _, o := range c.choices {
-			if !c.disabled && !o.disabled {
-				values = append(values, o.value)
-			}
-		}
-	}
-	return values
 }

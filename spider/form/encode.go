@@ -27,7 +27,9 @@ func encodeText(entries []entry, name string) []entry {
 	encoder := encoding.NewEncoder()
 	for i := range entries {
 		for _, text := range []*string{&entries[i].name, &entries[i].value} {
-			*text, _ = encoder.String(toCRLF.Replace(strings.ToValidUTF8(*text, "\uFFFD"))) // it never fails
+			if strings.ContainsFunc(*text, func(r rune) bool { return r < ' ' || r > '~' }) {
+				*text, _ = encoder.String(toCRLF.Replace(strings.ToValidUTF8(*text, "\uFFFD"))) // it never fails
+			}
 		}
 	}
 	return entries

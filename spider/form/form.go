@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -56,12 +57,12 @@ func Find(source Source, selector string) *Form {
 	if match.Node() == nil {
 		return f.fail(errors.New("nothing matches"))
 	}
-	owners := findOwners(match)
+	owners := ownersFor(match)
 	element := owners.formOf(match.Node())
 	if element == nil {
 		return f.fail(errors.New("there is no form"))
 	}
-	f.element, f.controls = match.At(element), readControls(owners, element)
+	f.element, f.controls = match.At(element), readControls(owners.controls[element])
 	return f
 }
 
@@ -152,8 +153,13 @@ func (f *Form) Submit() (spider.Request, error) {
 // "[name=save]". The button's formaction, formmethod and formenctype hold.
 func (f *Form) Click(selector string) (spider.Request, error) {
 	if f.err == nil {
-		matches := map[*html.Node]bool{}
-		for match := range f.element.At(rootOf(f.element.Node())).Find(selector) {
+		around, matches := f.element.Node(), map[*html.Node]bool{}
+		for _, c := range f.controls {
+			for c.submits() && !dom.Contains(around, c.node) {
+				around = around.Parent
+			}
+		}
+		for match := range f.element.At(around).Find(selector) {
 			matches[match.Node()] = true
 		}
 		for _, c := range f.controls {
@@ -171,13 +177,9 @@ func (f *Form) Request() (spider.Request, error) { return f.request(nil) }
 // named returns the controls that can be given a value under a name, and lets them count again after an override.
 func (f *Form) named(name string) (controls []*control, err error) {
 	f.dropOverride(name)
-	var names []string
 	for _, c := range f.controls {
 		switch {
 		case c.name != name:
-			if c.name != "" && !c.isButton() && len(names) < 40 && !slices.Contains(names, c.name) {
-				names = append(names, c.name)
-			}
 		case c.isButton():
 			err = errors.New("it is a button; use Click")
 		case c.disabled:
@@ -188,6 +190,12 @@ func (f *Form) named(name string) (controls []*control, err error) {
 	}
 	if len(controls) > 0 {
 		return controls, nil
+	}
+	var names []string
+	for _, c := range f.controls {
+		if c.name != "" && !c.isButton() && len(names) < 40 && !slices.Contains(names, c.name) {
+			names = append(names, c.name)
+		}
 	}
 	return nil, cmp.Or(err, fmt.Errorf("the form has only %q; to send it anyway, use Override", names))
 }

@@ -172,6 +172,31 @@ func TestMistakes(t *testing.T) {
 	assert.ErrorContains(t, err, "none of its submit buttons")
 }
 
+func TestErrIsTheFirstMistakeSoFar(t *testing.T) {
+	f := form.Find(page(order), "#box").Set("user", "ann")
+	require.NoError(t, f.Err())
+	require.ErrorContains(t, f.Set("size", "x").Set("usr", "ann").Err(), `field "size"`)
+
+	missing := form.Find(page(order), "#no")
+	assert.Empty(t, missing.Choices("size"))
+	assert.Empty(t, missing.Values())
+	assert.ErrorContains(t, missing.Err(), "nothing matches")
+}
+
+func TestFindSeesAChangeToTheTree(t *testing.T) {
+	res := page(order)
+	assert.Equal(t, url.Values{"q": {""}}, form.Find(res, "").Values())
+	res.Doc().Find("#search").AppendHtml("<input name=page value=2>")
+	assert.Equal(t, url.Values{"q": {""}, "page": {"2"}}, form.Find(res, "").Values())
+}
+
+func TestFindInMarkupWithinThePage(t *testing.T) {
+	res := page(order + `<!-- <form><input name=old></form> -->`)
+	hidden, _ := res.XPath("//comment()").CSS("form").First()
+	assert.Equal(t, url.Values{"q": {""}}, form.Find(res, "").Values())
+	assert.Equal(t, url.Values{"old": {""}}, form.Find(hidden, "").Values())
+}
+
 func TestOrigin(t *testing.T) {
 	for action, want := range map[string]string{
 		"/": "https://shop.test", "https://pay.test/": "https://shop.test", "http://pay.test/": "null",

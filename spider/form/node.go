@@ -2,11 +2,12 @@ package form
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 // elements yields those inside root, but not the content of templates, which is no part of the page.
@@ -23,13 +24,6 @@ func walk(parent *html.Node, yield func(*html.Node) bool) bool {
 	return true
 }
 
-func rootOf(n *html.Node) *html.Node {
-	for n.Parent != nil {
-		n = n.Parent
-	}
-	return n
-}
-
 func ancestor(n *html.Node, tag atom.Atom) *html.Node {
 	for outer := range n.Ancestors() {
 		if outer.DataAtom == tag {
@@ -41,16 +35,18 @@ func ancestor(n *html.Node, tag atom.Atom) *html.Node {
 
 // attrOr returns an attribute's value, even an empty one, or else the fallback.
 func attrOr(n *html.Node, name, fallback string) string {
-	if i := slices.IndexFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name }); i >= 0 {
-		return n.Attr[i].Val
+	if value, ok := dom.Attr(n, name); ok {
+		return value
 	}
 	return fallback
 }
 
 func attr(n *html.Node, name string) string { return attrOr(n, name, "") }
 
-// has relies on the parser, which leaves no NUL in a value.
-func has(n *html.Node, name string) bool { return attrOr(n, name, "\x00") != "\x00" }
+func has(n *html.Node, name string) bool {
+	_, ok := dom.Attr(n, name)
+	return ok
+}
 
 func textIn(n *html.Node) string {
 	var text strings.Builder
@@ -61,6 +57,3 @@ func textIn(n *html.Node) string {
 	}
 	return text.String()
 }
-
-// isSpace is HTML's white space, which the no-break space is not.
-func isSpace(r rune) bool { return r == ' ' || r == '\t' || r == '\n' || r == '\f' || r == '\r' }

@@ -1,101 +1,141 @@
 package form
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/spider"
 )
 
 // owners says which form each control of a page belongs to.
 type owners struct {
-	controls []*html.Node // in the tree's order
+	root     *html.Node
 	form     map[*html.Node]*html.Node
+	controls map[*html.Node][]*html.Node // by form, in the tree's order
+}
+
+// ownersFor works them out once for a page, which may have a form in each of its rows.
+func ownersFor(match spider.Selection) *owners {
+	o, root := spider.PageCache[owners](match), dom.Root(match.Node())
+	if o.root != root { // markup from a JSON string, say, has a tree of its own
+		source, _ := match.PageSource()
+		*o = findOwners(root, source)
+	}
+	return o
 }
 
 // findOwners applies the HTML standard's rules: a form attribute, else the form that was open when the parser met the
-// control, else the form around it. The second matters where the tree cannot nest them, as for a form directly in a
-// table. The tree does not record it, so it is read from the source.
-func findOwners(page spider.Selection) owners {
-	source, _ := page.PageSource()
-	opened := openForms(source)
-	o := owners{form: map[*html.Node]*html.Node{}}
-	numbers, forms, byID := map[*html.Node]int{}, map[int]*html.Node{}, map[string]*html.Node{}
-	for n := range elements(rootOf(page.Node())) {
+// control, else the form around it.
+func findOwners(root *html.Node, source string) owners {
+	var tags []*html.Node // forms and controls
+	byID := map[string]*html.Node{}
+	for n := range elements(root) {
 		if id := attr(n, "id"); id != "" && byID[id] == nil {
 			byID[id] = n
 		}
-		if n.Namespace != "" || n.DataAtom != atom.Form && !isControl(n.DataAtom) {
-			continue
-		}
-		key := signature(n.Data, n.Attr)
-		if queue := opened[key]; len(queue) > 0 {
-			numbers[n], opened[key] = queue[0], queue[1:]
-		}
-		if n.DataAtom != atom.Form {
-			o.controls = append(o.controls, n)
-		} else if numbers[n] > 0 {
-			forms[numbers[n]] = n
+		if n.Namespace == "" && (n.DataAtom == atom.Form || isControl(n.DataAtom)) {
+			tags = append(tags, n)
 		}
 	}
-	for _, n := range o.controls {
-		switch named := byID[attr(n, "form")]; {
-		case !has(n, "form"):
-			if o.form[n] = forms[numbers[n]]; o.form[n] == nil {
-				o.form[n] = ancestor(n, atom.Form)
-			}
-		case named != nil && named.DataAtom == atom.Form:
-			o.form[n] = named
+	var open map[*html.Node]*html.Node
+	if slices.ContainsFunc(tags, mayOutlastItsElement) {
+		open = openAt(tags, source)
+	}
+	o := owners{root, make(map[*html.Node]*html.Node, len(tags)), map[*html.Node][]*html.Node{}}
+	for _, n := range tags {
+		form := cmp.Or(open[n], ancestor(n, atom.Form))
+		if has(n, "form") {
+			form = byID[attr(n, "form")]
+		}
+		if n.DataAtom != atom.Form && form != nil && form.DataAtom == atom.Form {
+			o.form[n], o.controls[form] = form, append(o.controls[form], n)
 		}
 	}
 	return o
+}
+
+// mayOutlastItsElement reports whether n is a form that the parser may have kept open beyond its place in the tree.
+// One directly in a table is left empty, and one that another element's end tag cut short has nothing after it.
+func mayOutlastItsElement(n *html.Node) bool {
+	return n.DataAtom == atom.Form && (n.FirstChild == nil || n.NextSibling == nil)
+}
+
+// openAt returns the form that was open at each tag. The tree does not record it, so it is read from the source.
+func openAt(tags []*html.Node, source string) map[*html.Node]*html.Node {
+	opened := openForms(source)
+	numbers, forms := make([]int, len(tags)), map[int]*html.Node{}
+	for i, n := range tags {
+		key := signature(n)
+		if queue := opened[key]; len(queue) > 0 {
+			numbers[i], opened[key] = queue[0], queue[1:]
+		}
+		if n.DataAtom == atom.Form && numbers[i] > 0 {
+			forms[numbers[i]] = n
+		}
+	}
+	open := make(map[*html.Node]*html.Node, len(tags))
+	for i, n := range tags {
+		open[n] = forms[numbers[i]]
+	}
+	return open
 }
 
 // openForms numbers a page's forms from 1. For the signature of each form and control, it returns the number of the
 // form that was open at each of its occurrences, or 0.
 func openForms(source string) map[string][]int {
 	opened := map[string][]int{}
-	open, count, templates := 0, 0, 0
+	open, count, templates, key := 0, 0, 0, make([]byte, 0, 256)
 	tokens := html.NewTokenizer(strings.NewReader(source))
-	for tokens.Next() != html.ErrorToken {
-		t := tokens.Token()
-		starts := t.Type == html.StartTagToken || t.Type == html.SelfClosingTagToken
+	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+		name, more := tokens.TagName()
+		tag, starts := atom.Lookup(name), kind != html.EndTagToken
 		switch {
-		case t.DataAtom == atom.Noscript && starts:
+		case tag == atom.Noscript && starts:
 			tokens.NextIsNotRawText()
-		case t.DataAtom == atom.Template && starts:
+		case tag == atom.Template && starts:
 			templates++
-		case t.DataAtom == atom.Template:
+		case tag == atom.Template:
 			templates = max(templates-1, 0)
-		case templates > 0, t.DataAtom == atom.Form && starts && open > 0: // a form inside another is ignored
-		case t.DataAtom == atom.Form && !starts:
+		case templates > 0, tag == atom.Form && starts && open > 0: // a form inside another is ignored
+		case tag == atom.Form && !starts:
 			open = 0
-		case t.DataAtom == atom.Form:
+		case tag == atom.Form:
 			count++
 			open = count
 			fallthrough
-		case starts && isControl(t.DataAtom):
-			key := signature(t.Data, t.Attr)
-			opened[key] = append(opened[key], open)
+		case starts && isControl(tag):
+			key := append(key[:0], name...)
+			for more {
+				var attribute, value []byte
+				attribute, value, more = tokens.TagAttr()
+				key = appendAttribute(key, attribute, value)
+			}
+			opened[string(key)] = append(opened[string(key)], open)
 		}
 	}
 	return opened
 }
 
-// signature is the same for a tag and for the element made from it.
-func signature(tag string, attrs []html.Attribute) string {
-	parts := []string{tag}
-	for _, a := range attrs {
-		parts = append(parts, a.Key, a.Val)
+// signature is the same for an element and for the tag that it was made from.
+func signature(n *html.Node) string {
+	key := append(make([]byte, 0, 256), n.Data...)
+	for _, a := range n.Attr {
+		key = appendAttribute(key, a.Key, a.Val)
 	}
-	return strings.Join(parts, "\x00")
+	return string(key)
+}
+
+func appendAttribute[T string | []byte](key []byte, name, value T) []byte {
+	return append(append(append(append(key, 0), name...), 0), value...)
 }
 
 // formOf returns the form that n is, belongs to, contains or lies in.
-func (o owners) formOf(n *html.Node) *html.Node {
+func (o *owners) formOf(n *html.Node) *html.Node {
 	if n.DataAtom == atom.Form {
 		return n
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 var (
@@ -23,7 +25,7 @@ func sanitize(input *html.Node, kind string) string {
 	switch kind {
 	case "hidden":
 	case "email", "url":
-		value = strings.TrimFunc(lineBreaks.Replace(value), isSpace)
+		value = strings.TrimFunc(lineBreaks.Replace(value), dom.IsSpace)
 	case "number":
 		valid = validNumber.MatchString(value)
 	case "range":

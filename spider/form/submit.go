@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
+	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -33,7 +34,7 @@ func (f *Form) request(button *control) (req spider.Request, err error) {
 	if method == "DIALOG" {
 		return req, f.wrap(errors.New("it only closes a dialog, and sends nothing"))
 	}
-	if req.URL = f.element.URL(); strings.TrimFunc(setting("action"), isSpace) != "" {
+	if req.URL = f.element.URL(); strings.TrimFunc(setting("action"), dom.IsSpace) != "" {
 		if req.URL, err = f.element.Resolve(setting("action")); err != nil {
 			return req, f.wrap(fmt.Errorf("its action: %w; if a script sends it, see spider.FormRequest", err))
 		}

@@ -1,0 +1,40 @@
+package form
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+func TestTheTreeSufficesWhereTheSourceIsNotRead(t *testing.T) {
+	pieces := strings.Fields(`<form> <form> </form> </form> <input> <input> <div> </div> <table> </table> <tr> <td>
+		</td> <p> <li> <button> </button> <span> </span> <h1> </h1> </body> x`)
+	random, checked := rand.New(rand.NewPCG(1, 2)), 0
+	for range 3000 {
+		source := "<!doctype html>"
+		for i := range 14 {
+			source += strings.NewReplacer("<form", fmt.Sprint("<form id=", i), "<input", fmt.Sprint("<input id=", i),
+				"<button", fmt.Sprint("<button id=", i)).Replace(pieces[random.IntN(len(pieces))])
+		}
+		root, err := html.Parse(strings.NewReader(source))
+		require.NoError(t, err)
+		tags := slices.DeleteFunc(slices.Collect(elements(root)), func(n *html.Node) bool { return !has(n, "id") })
+		if slices.ContainsFunc(tags, mayOutlastItsElement) {
+			continue
+		}
+		for n, form := range openAt(tags, source) {
+			if form != nil && n.DataAtom != atom.Form {
+				checked++
+				require.True(t, form == ancestor(n, atom.Form), source)
+			}
+		}
+	}
+	assert.Greater(t, checked, 100)
+}
