@@ -10,7 +10,7 @@ import (
 
 // This file has what packages that read pages, such as extract, need of a selection besides its text.
 
-// URL returns that of the selection's page.
+// URL returns the URL of the selection's page.
 func (s Selection) URL() string {
 	if s.page == nil {
 		return ""
@@ -18,8 +18,11 @@ func (s Selection) URL() string {
 	return s.page.url
 }
 
-// PageSource is [Response.Source] and [Response.Encoding] for the selection's page. The selection must not be zero.
+// PageSource is [Response.Source] and [Response.Encoding] for the selection's page.
 func (s Selection) PageSource() (source, encoding string) {
+	if s.page == nil {
+		return "", ""
+	}
 	return s.page.sourceString(), s.page.encoding()
 }
 

@@ -42,7 +42,8 @@ func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 			return nil, fmt.Errorf("callback %s cannot be stored: %w", k.name, err)
 		}
 		if _, ok := reflect.TypeAssert[Errback[T]](k.blank.Addr()); !ok && k.blank.Addr().MethodByName("Fail").IsValid() {
-			return nil, fmt.Errorf("callback %s has a Fail method that is no errback; give it the signature of spider.Errback", k.name)
+			return nil, fmt.Errorf("callback %s has a Fail method that is no errback; give it the signature of "+
+				"spider.Errback", k.name)
 		}
 		k.blank.Set(listed)
 		k.hasData = clearStored(k.blank)

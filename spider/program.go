@@ -40,6 +40,7 @@ type Program struct {
 	Fields    []string // the names that the items' fields can have; nil if they are not known
 	Scope     Scope
 	Login     *Login
+	HasStages bool // without any, Process only checks the type of an item
 
 	Start   func(ctx context.Context) iter.Seq2[Output, error]
 	Check   func(req *Request) error // whether a stored request still fits one of the callbacks
@@ -68,6 +69,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 		return nil, fmt.Errorf("spider %s: %w", s.name, err)
 	}
 	p := &Program{Name: s.name, Kinds: ks.names, Scope: s.scope, Login: s.login, tools: newToolkit()}
+	p.HasStages = len(s.stages) > 0
 	p.Fields = slices.Concat(fieldNames(reflect.TypeFor[T]()), s.fields)
 	for _, typed := range s.startURLs {
 		url, err := weburl.Typed(typed)
@@ -78,7 +80,8 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 	}
 	e := erased[T]{spider: *s, kinds: ks, tools: p.tools}
 	e.spider.startURLs = p.StartURLs
-	p.Start, p.Check, p.Parse, p.Fail, p.Process, p.Open, p.Close = e.start, e.check, e.parse, e.fail, e.process, e.open, e.close
+	p.Start, p.Check, p.Parse, p.Fail = e.start, e.check, e.parse, e.fail
+	p.Process, p.Open, p.Close = e.process, e.open, e.close
 	return p, nil
 }
 

@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"errors"
 	"io"
 	"iter"
 	"net/http"
@@ -48,7 +49,7 @@ func (r *Response) Encoding() string { return r.page().encoding() }
 
 // Doc returns the page for goquery. It is parsed once, and the selectors see any change made to it.
 func (r *Response) Doc() *goquery.Document {
-	p := r.page()
+	p := r.readable()
 	if p.cache.Clear(); p.doc == nil {
 		p.doc = goquery.NewDocumentFromNode(p.tree())
 	}
@@ -56,7 +57,7 @@ func (r *Response) Doc() *goquery.Document {
 }
 
 // Root returns the whole response as a selection, for code that takes either a page or a part of one.
-func (r *Response) Root() Selection { return Selection{page: r.page(), kind: wholePage} }
+func (r *Response) Root() Selection { return Selection{page: r.readable(), kind: wholePage} }
 
 // Find returns the matches of a selector in any of the languages.
 func (r *Response) Find(selector string) Matches { return r.Root().Find(selector) }
@@ -88,6 +89,15 @@ func (r *Response) Attr(selector, name string) string { return r.Root().Attr(sel
 // Links returns the absolute URLs that the matches lead to, each once. The empty selector gives those of every a and
 // area element. See [Selection.Links].
 func (r *Response) Links(selector string) iter.Seq[string] { return r.Root().Links(selector) }
+
+// readable ends a callback that selects in a streamed response, where nothing would ever match. Middleware sees
+// responses of every kind, and may ask.
+func (r *Response) readable() *page {
+	if r.Stream != nil && r.Body == nil && r.tools != nil {
+		raise(errors.New("the body is in Response.Stream, where selectors cannot look; do not set Request.Stream"))
+	}
+	return r.page()
+}
 
 // page returns what has been read from the response so far. It starts afresh if middleware has since replaced the
 // body, its type or the URL.

@@ -3,10 +3,12 @@ package spider
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 )
 
 func typedPage(contentType, body string) *Response {
@@ -48,6 +50,14 @@ func TestTexts(t *testing.T) {
 	}
 }
 
+func TestTextIsItsWordsWithSingleSpaces(t *testing.T) {
+	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"a", "é", " ", " ", "\n", "\u00a0", "\u3000", "<b>", "</b>"}))
+	rapid.Check(t, func(t *rapid.T) {
+		res := htmlPage("<p>" + strings.Join(pieces.Draw(t, "pieces"), ""))
+		assert.Equal(t, strings.Join(strings.Fields(res.Doc().Text()), " "), res.Text("p"))
+	})
+}
+
 func TestSelectionLooksInsideItself(t *testing.T) {
 	books := htmlPage(shopPage).CSS(".book").All()
 	require.Len(t, books, 2)
@@ -72,7 +82,8 @@ func TestInvalidSelectorEndsTheCallback(t *testing.T) {
 		"//a", "xpath:", "xpath://a[", "xpath://a]", "xpath://a b", "xpath:nope()", "re:(",
 		"json:a.#(b", "json:$.a", "json:a[0]",
 	} {
-		require.ErrorContains(t, CheckSelector(selector), selector)
+		_, err := Compile(selector)
+		require.ErrorContains(t, err, selector)
 		res := htmlPage("")
 		for _, use := range []func(){
 			func() { res.CSS(selector) },
@@ -83,6 +94,15 @@ func TestInvalidSelectorEndsTheCallback(t *testing.T) {
 			require.ErrorContains(t, catch(func() error { use(); return nil }), "invalid selector")
 		}
 	}
+}
+
+func TestSelectingInAStreamEndsTheCallback(t *testing.T) {
+	res := &Response{URL: "http://shop.test/", Stream: http.NoBody}
+	assert.False(t, res.Has("#login"), "as a Login's LoggedOut asks")
+	res.tools = newToolkit()
+	require.ErrorContains(t, catch(func() error { res.Text("h1"); return nil }), "Response.Stream")
+	_, err := res.Resolve("next")
+	require.NoError(t, err)
 }
 
 func TestReplacedBodyIsReadAgain(t *testing.T) {

@@ -88,12 +88,6 @@ type itself struct{}
 
 func (itself) each(from Selection, yield func(Selection) bool) { yield(from) }
 
-// CheckSelector returns the error with which a callback would end if it used this selector.
-func CheckSelector(selector string) error {
-	_, err := Compile(selector)
-	return err
-}
-
 // String returns the text that the selector was compiled from.
 func (s *Selector) String() string { return s.text }
 

@@ -1,7 +1,36 @@
 // Package spider is what a spider's author touches: a [Spider] and its callbacks, which read a [Response] and emit
 // items and further requests to an [Out].
 //
-// It lies below every other package. The engine sees a spider as a [Program].
+//	type Listing struct{}
+//
+//	func (Listing) Parse(ctx context.Context, res *spider.Response, out *spider.Out[Quote]) error {
+//		for q := range res.CSS(".quote") {
+//			out.Item(Quote{Text: q.Text(".text"), Author: q.Text(".author")})
+//		}
+//		for link := range res.Links("li.next a") {
+//			out.Follow(link, Listing{})
+//		}
+//		return nil
+//	}
+//
+//	quotes := spider.New("quotes", Listing{}).StartAt("https://quotes.toscrape.com/")
+//
+// Package cli runs a spider as a command, engine inside a program, and spidertest in a test.
+//
+// # Writing a spider
+//
+//   - Set it up with [New] and the methods of [Spider], or with [WithArgs] if it takes arguments.
+//   - Read a page through [Response], [Selection] and [Matches]. Packages extract, form and article do more.
+//   - Ask for more than a link with a [Request], [JSONRequest], [FormRequest] or [FromCurl].
+//   - Wait for a page with [Fetch] or [FetchAll].
+//   - Steer the crawl by returning [Skip], [Drop], [RetryAfter] or [Stop], and hear of failures as an [Errback].
+//   - Remember things with [Out.Save] and [Saved], [PerCrawl] and [Cookies].
+//
+// # Building on it
+//
+// Most spiders need none of the rest. [Admit], [PageRoom], [Out.For] and [Spider.Refuse] are for ready-made spiders;
+// [Compile], [CrawlCache] and [PageCache] for extractors; [Output] and [Trail] for middleware; and [Recipe], [Program]
+// and [Runtime] for the engine, which like every other package lies above this one.
 package spider
 
 import (

@@ -3,6 +3,7 @@ package spider
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -48,14 +49,10 @@ func (w *words) addChildren(parent *html.Node) {
 }
 
 func (w *words) add(text string) {
-	w.text.Grow(len(text))
 	for text != "" {
-		end := strings.IndexFunc(text, unicode.IsSpace)
-		if end < 0 {
-			end = len(text)
-		}
+		end := cleanLength(text)
 		if end > 0 {
-			if w.gap && w.text.Len() > 0 {
+			if w.text.Grow(len(text)); w.gap && w.text.Len() > 0 {
 				w.text.WriteByte(' ')
 			}
 			w.text.WriteString(text[:end])
@@ -63,6 +60,17 @@ func (w *words) add(text string) {
 		w.gap = end < len(text)
 		text = strings.TrimLeftFunc(text[end:], unicode.IsSpace)
 	}
+}
+
+// cleanLength returns the length of a start of text that needs no change: words, and single spaces between them.
+func cleanLength(text string) int {
+	isPlain := func(i int) bool { return i < len(text) && ' ' < text[i] && text[i] < utf8.RuneSelf }
+	for i, r := range text {
+		if !isPlain(i) && (r != ' ' || i == 0 || !isPlain(i+1)) && unicode.IsSpace(r) {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func isCode(n *html.Node) bool { return n.DataAtom == atom.Script || n.DataAtom == atom.Style }

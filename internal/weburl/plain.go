@@ -81,12 +81,8 @@ func isPlain(s string) bool {
 // hasDotSegment reports whether a segment of the path starts as . or .. would, in any spelling.
 func hasDotSegment(target string) bool {
 	path, _, _ := strings.Cut(target, "?")
-	for segment := range strings.SplitSeq(path, "/") {
-		if strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "%2") {
-			return true
-		}
-	}
-	return false
+	return strings.HasPrefix(path, ".") || strings.HasPrefix(path, "%2") ||
+		strings.Contains(path, "/.") || strings.Contains(path, "/%2")
 }
 
 func isPlainAuthority(authority string, secure bool) bool {

@@ -1,7 +1,10 @@
 // Package xpath evaluates XPath 1.0 on the trees of golang.org/x/net/html.
 //
 // It has no variables, no namespace axis and no id(), and it compares names as they are written, prefix included.
-// It is our own because antchfx/xpath miscounts positions, as in //li[@class][1], and takes quadratic time over them.
+//
+// It is our own because antchfx/xpath is either wrong or too slow. Version 1.3.9 miscounts positions, as in
+// //li[@class][1]. Version 1.4.1 mends most of that, but its time grows with the square of a table's rows for
+// //tr[last()] or a union, and with the cube for //tr/following-sibling::tr[1].
 package xpath
 
 import (

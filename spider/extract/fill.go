@@ -110,6 +110,9 @@ func (f *field) find(in scope) (matches []spider.Selection, err error) {
 		if from = in.cells[i]; from.Node() == nil {
 			return nil, nil
 		}
+		if len(f.steps) == 0 {
+			return in.cells[i : i+1], nil
+		}
 	}
 	s := search{all: f.many}
 	s.matches = s.room[:0]

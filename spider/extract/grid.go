@@ -2,7 +2,6 @@ package extract
 
 import (
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -41,15 +40,18 @@ type gridCell struct {
 func layOut(table *html.Node) ([]gridRow, error) {
 	var rows []gridRow
 	var placed [][]gridCell // by row
+	var tds []*html.Node
 	starts, spare := map[int]bool{}, maxSpread
-	for group := range childrenOf(table, atom.Thead, atom.Tbody, atom.Tfoot) {
-		end := len(rows) + count(childrenOf(group, atom.Tr))
-		rows, placed = slices.Grow(rows, end-len(rows)), slices.Grow(placed, end-len(rows))
+	for _, group := range appendChildren(nil, table, atom.Thead, atom.Tbody, atom.Tfoot) {
+		trs := appendChildren(nil, group, atom.Tr)
+		end := len(rows) + len(trs)
+		rows, placed = slices.Grow(rows, len(trs)), slices.Grow(placed, len(trs))
 		hanging := map[int]*gridCell{} // cells that span rows, by their first column
-		for tr := range childrenOf(group, atom.Tr) {
+		for _, tr := range trs {
 			y, x := len(rows), 0
-			cells := make([]gridCell, 0, count(childrenOf(tr, atom.Td, atom.Th)))
-			for n := range childrenOf(tr, atom.Td, atom.Th) {
+			tds = appendChildren(tds[:0], tr, atom.Td, atom.Th)
+			cells := make([]gridCell, 0, len(tds))
+			for _, n := range tds {
 				for above := hanging[x]; above != nil && above.bottom > y; above = hanging[x] {
 					if x, spare = above.right, spare-1; spare < 0 {
 						return nil, errSpread
@@ -111,19 +113,11 @@ func span(cell *html.Node, name string, limit int) int {
 	return min(n, limit)
 }
 
-func childrenOf(parent *html.Node, tags ...atom.Atom) iter.Seq[*html.Node] {
-	return func(yield func(*html.Node) bool) {
-		for n := parent.FirstChild; n != nil; n = n.NextSibling {
-			if slices.Contains(tags, n.DataAtom) && !yield(n) {
-				return
-			}
+func appendChildren(children []*html.Node, parent *html.Node, tags ...atom.Atom) []*html.Node {
+	for n := range parent.ChildNodes() {
+		if slices.Contains(tags, n.DataAtom) {
+			children = append(children, n)
 		}
 	}
-}
-
-func count(nodes iter.Seq[*html.Node]) (n int) {
-	for range nodes {
-		n++
-	}
-	return n
+	return children
 }

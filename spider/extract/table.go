@@ -74,7 +74,7 @@ type tableReader struct{ element spider.Selection }
 
 func (r tableReader) read(rows []gridRow, headerRows int) *Table {
 	var titles []string
-	for caption := range childrenOf(r.element.Node(), atom.Caption) {
+	for _, caption := range appendChildren(nil, r.element.Node(), atom.Caption) {
 		titles = append(titles, r.element.At(caption).String())
 	}
 	rows = slices.DeleteFunc(rows, func(row gridRow) bool { return !slices.ContainsFunc(row.cells, r.hasContent) })

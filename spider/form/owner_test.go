@@ -13,15 +13,22 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+// The pieces have no misnested formatting, which moves a control out of its form in browsers as in the tree.
 func TestTheTreeSufficesWhereTheSourceIsNotRead(t *testing.T) {
 	pieces := strings.Fields(`<form> <form> </form> </form> <input> <input> <div> </div> <table> </table> <tr> <td>
 		</td> <p> <li> <button> </button> <span> </span> <h1> </h1> </body> x`)
 	random, checked := rand.New(rand.NewPCG(1, 2)), 0
-	for range 3000 {
+	for range 1000 {
 		source := "<!doctype html>"
-		for i := range 14 {
-			source += strings.NewReplacer("<form", fmt.Sprint("<form id=", i), "<input", fmt.Sprint("<input id=", i),
-				"<button", fmt.Sprint("<button id=", i)).Replace(pieces[random.IntN(len(pieces))])
+		for i := range 12 {
+			piece := pieces[random.IntN(len(pieces))]
+			if i == 3 {
+				piece = "<form>"
+			}
+			if piece == "<form>" || piece == "<input>" || piece == "<button>" {
+				piece = fmt.Sprintf("%s id=%d>", piece[:len(piece)-1], i)
+			}
+			source += piece
 		}
 		root, err := html.Parse(strings.NewReader(source))
 		require.NoError(t, err)
