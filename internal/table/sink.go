@@ -12,17 +12,8 @@ import (
 	"github.com/trawl/trawl/scraper"
 )
 
-// Options say which items go to which table, and how.
-type Options struct {
-	// Table is the table's name, just as it is written. The default is the spider's name.
-	Table string
-	// Type, if set, takes only the items whose Go type has this name, so that each type can have a table.
-	Type string
-	// Key names the fields by which an item updates the row that it already has.
-	Key []string
-	// Replace starts the table anew. The old rows stay until the crawl ends, and also if it fails.
-	Replace bool
-}
+// Options are those of a sink.
+type Options = scraper.TableOptions
 
 // A sink writes items to one table.
 type sink struct {

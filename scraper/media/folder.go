@@ -89,21 +89,35 @@ func (f folder) keep(url, contentType string, body io.Reader) (entry, error) {
 		return e, err
 	}
 	// An entry that a crash tears only costs a download.
-	return e, errors.Join(f.MkdirAll(indexDir, 0o700), f.WriteFile(path.Join(indexDir, urlHash(url)), data, 0o600))
+	return e, f.within(indexDir, 0o700, func() error {
+		return f.WriteFile(path.Join(indexDir, urlHash(url)), data, 0o600)
+	})
+}
+
+// within makes dir only if try misses it, which spares all but the first file several system calls.
+func (f folder) within(dir string, mode fs.FileMode, try func() error) error {
+	if err := try(); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := f.MkdirAll(dir, mode); err != nil {
+		return err
+	}
+	return try()
 }
 
 // write makes a file appear whole or not at all.
 func (f folder) write(name string, fill func(io.Writer) error) error {
-	if err := errors.Join(f.MkdirAll(partsDir, 0o700), f.MkdirAll(path.Dir(name), 0o777)); err != nil {
-		return err
-	}
+	var file *os.File
 	part := path.Join(partsDir, rand.Text())
-	file, err := f.Create(part)
+	err := f.within(partsDir, 0o700, func() (err error) {
+		file, err = f.Create(part)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	if err = errors.Join(fill(file), file.Sync(), file.Close()); err == nil {
-		err = f.Rename(part, name)
+		err = f.within(path.Dir(name), 0o777, func() error { return f.Rename(part, name) })
 	}
 	if err != nil {
 		_ = f.Remove(part)

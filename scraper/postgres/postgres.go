@@ -21,8 +21,8 @@ import (
 	"github.com/trawl/trawl/scraper"
 )
 
-// Options say which items go to which table, and how. Its fields are Table, Type, Key and Replace.
-type Options = table.Options
+// Options say which items go to which table, and how.
+type Options = scraper.TableOptions
 
 const connectTimeout = 30 * time.Second
 

@@ -20,8 +20,8 @@ import (
 	"github.com/trawl/trawl/scraper"
 )
 
-// Options say which items go to which table, and how. Its fields are Table, Type, Key and Replace.
-type Options = table.Options
+// Options say which items go to which table, and how.
+type Options = scraper.TableOptions
 
 // New returns a sink for the database at path. The file is not touched until the sink is opened.
 func New(path string, options Options) (scraper.ResumableSink, error) {

@@ -2,11 +2,10 @@ package stage
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -113,13 +112,8 @@ func (q *batcher[T]) release(b *batch[T]) {
 }
 
 func (b *batch[T]) run(ctx context.Context, process func(context.Context, []T) error) {
-	defer func() {
-		if p := recover(); p != nil {
-			b.err = fmt.Errorf("panic in a batch of %d items: %v\n%s", len(b.items), p, debug.Stack())
-		}
-	}()
 	if b.err = ctx.Err(); b.err == nil {
-		b.err = process(ctx, b.items)
+		b.err = scraper.Try(func() error { return process(ctx, b.items) })
 	}
 	b.abandoned = b.err != nil && ctx.Err() != nil
 }

@@ -1,0 +1,13 @@
+package scraper
+
+// TableOptions tell a database sink which items go to which table, and how.
+type TableOptions struct {
+	// Table is the table's name, just as it is written. The default is the spider's name.
+	Table string
+	// Type, if set, takes only the items whose Go type has this name, so that each type can have a table.
+	Type string
+	// Key names the fields by which an item updates the row that it already has.
+	Key []string
+	// Replace starts the table anew. The old rows stay until the crawl ends, and also if it fails.
+	Replace bool
+}
