@@ -18,7 +18,7 @@ func TestTheTreeSufficesWhereTheSourceIsNotRead(t *testing.T) {
 	pieces := strings.Fields(`<form> <form> </form> </form> <input> <input> <div> </div> <table> </table> <tr> <td>
 		</td> <p> <li> <button> </button> <span> </span> <h1> </h1> </body> x`)
 	random, checked := rand.New(rand.NewPCG(1, 2)), 0
-	for range 1000 {
+	for range 4000 {
 		source := "<!doctype html>"
 		for i := range 12 {
 			piece := pieces[random.IntN(len(pieces))]
