@@ -229,3 +229,11 @@ func TestOwnRoundTripper(t *testing.T) {
 	assert.Equal(t, "private address", failure(t, fetch, spider.Request{URL: "http://wiki.corp/"}).Cause)
 	assert.Equal(t, []string{"https://example.com/a%20b?c /a b"}, asked)
 }
+
+func TestHeadersOfHTTP1DoNotFailARequestOverHTTP2(t *testing.T) {
+	server := serve(t, "h2", func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Proto) })
+	header := http.Header{"Connection": {"keep-alive, TE"}, "Upgrade": {"h2c"}, "Transfer-Encoding": {"identity"}}
+	res, err := open(t, local())(t.Context(), &spider.Request{URL: server.URL + "/", Header: header})
+	require.NoError(t, err)
+	assert.Equal(t, "HTTP/2.0", string(res.Body))
+}

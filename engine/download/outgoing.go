@@ -72,6 +72,11 @@ func (x *exchange) check() error {
 func (x *exchange) outgoing() *http.Request {
 	out := http.Request{Method: x.method(), URL: x.exactURL(), Host: x.host(), Header: http.Header{}}
 	maps.Copy(out.Header, x.request.Header)
+	if x.conn != nil { // HTTP/2 has no use for these, and net/http refuses most values of them
+		for _, name := range []string{"Connection", "Upgrade", "Transfer-Encoding"} {
+			delete(out.Header, name)
+		}
+	}
 	if referer := x.referer(); referer != "" {
 		out.Header.Set("Referer", referer)
 	}
