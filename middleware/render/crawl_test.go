@@ -165,6 +165,21 @@ func TestCookiesAgreeWithTheSession(t *testing.T) {
 	browse(t, config, func(ctx context.Context, _ getter) { assert.Equal(t, "|undefined", read(ctx, "")) })
 }
 
+func TestCookiesOfScriptsLeaveTheCacheUseful(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routes{
+		"/":     page + `<script>document.cookie = "visitor=" + Math.random(); get("/data").then(show)</script>`,
+		"/data": "data",
+	})
+	config := engine.Config{}
+	config.Cache.Dir = t.TempDir()
+	for range 2 {
+		assert.Equal(t, []string{"/ data"}, crawl(t, config, s.url))
+	}
+	require.Len(t, s.requests("/data"), 1)
+	assert.Contains(t, s.requests("/data")[0].Get("Cookie"), "visitor=")
+}
+
 // A slowBrowser holds its pages until the crawl ends.
 type slowBrowser struct{ pages atomic.Int64 }
 

@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -69,6 +70,36 @@ func TestPageIsTakenWhenItIsDone(t *testing.T) {
 				assert.Equal(t, c.want, res.Text("#out"))
 			})
 		}
+	})
+}
+
+func TestShadowTreesAndFramesAreInTheBody(t *testing.T) {
+	t.Parallel()
+	other := serve(t, routes{"/": `<p class=stranger>advertisement`})
+	s := serve(t, routes{
+		"/": page + `<x-card id=card><b slot=name>Ann &amp;lt; Bob</b><i slot=none>spare</i></x-card>
+			<div id=declared><template shadowrootmode=open><slot>fallback</slot><img src=a.png></template></div>
+			<noscript><a href=/plain></a></noscript><script>
+			const root = card.attachShadow({mode: "closed"});
+			root.innerHTML = "<h2>Name: <slot name=name></slot> &amp;lt; </h2><button></button><x-price></x-price>";
+			root.querySelector("button").onclick = () =>
+				root.lastChild.attachShadow({mode: "open"}).innerHTML = "<u class=price>7</u>";
+			</script><iframe src=/in/frame></iframe><iframe src=` + other.url + `></iframe>`,
+		"/in/frame": `<!doctype html><title>Frame</title><a href=next>next</a><p id=late></p>
+			<script>if (1 < 2) setTimeout(() => late.textContent = "late", 300)</script>`,
+	})
+	browse(t, engine.Config{AllowPrivate: true}, func(_ context.Context, get getter) {
+		res, err := get(s.url, spider.Render{Steps: []spider.Step{{Click: "button", WaitFor: ".price"}}})
+		require.NoError(t, err)
+		assert.Equal(t, "Name: Ann &lt; Bob &lt;", res.Text("#card h2"))
+		assert.Equal(t, "7", res.Text("#card x-price .price"))
+		assert.Equal(t, "spare", res.Text("#card > i"))
+		assert.Equal(t, 1, strings.Count(res.Source(), "Ann"))
+		assert.Equal(t, "fallback", res.Text("#declared"))
+		assert.Equal(t, "/plain", res.Attr("noscript a", "href"))
+		assert.Equal(t, s.url+"/in/next", res.Attr("iframe + trawl-frame a", "href"))
+		assert.Equal(t, "late", res.Text("trawl-frame #late"))
+		assert.False(t, res.Has(".stranger, title"))
 	})
 }
 
