@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,21 +34,22 @@ const (
 // that then fails.
 func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
 	maxSize = cmp.Or(maxSize, DefaultMaxSize)
+	blocks := &sync.Pool{New: func() any { return new(block) }}
 	return func(next Fetch) Fetch {
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
 			res, err := next(ctx, req)
 			if res == nil || res.Stream == nil {
 				return res, err
 			}
-			stream := res.Stream
+			stream, declared := res.Stream, declaredLength(req, res)
 			defer stream.Close()
 			if res.Stream = nil; err != nil {
 				return res, err
 			}
-			body := &limitedBody{ctx: ctx, from: stream, declared: declaredLength(req, res)}
+			body := &limitedBody{ctx: ctx, from: stream, declared: declared}
 			switch {
 			case req.HTMLOnly && res.Status/100 == 2 && !mayBeHTML(res.Header.Get("Content-Type")):
-				if 0 < body.declared && body.declared <= drainedLength {
+				if 0 < declared && declared <= drainedLength {
 					_, _ = io.CopyN(io.Discard, stream, drainedLength+1)
 				}
 				return nil, spider.Skip("not HTML")
@@ -56,10 +58,10 @@ func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
 				res.Stream, err = spool(req.SpoolDir, body)
 			case req.Stream: // an error page, which the file's limit is not meant for
 				body.limit, body.meter = maxSize, meter
-				res.Body, err = body.readAll(req.SpoolDir)
+				res.Body, err = body.readAll(blocks, req.SpoolDir)
 			default:
 				body.limit, body.meter = cmp.Or(req.MaxSize, maxSize), meter
-				res.Body, err = body.readAll(req.SpoolDir)
+				res.Body, err = body.readAll(blocks, req.SpoolDir)
 			}
 			// A browser does not read a redirect's body, so many a broken one is in use.
 			if err != nil && (ctx.Err() != nil || res.Status/100 != 3 || req.Accepts(res.Status)) {
@@ -72,10 +74,19 @@ func Buffer(maxSize int64, meter func(ctx context.Context, n int)) Download {
 	}
 }
 
+// A block holds a piece of a body whose length is not yet known.
+type block [32 << 10]byte
+
+// A sized stream is all there already, as one from the cache is.
+type sized interface{ Size() int64 }
+
 // declaredLength returns -1 if the length is unknown.
 func declaredLength(req *spider.Request, res *spider.Response) int64 {
 	if req.Method == http.MethodHead || res.Status == http.StatusNoContent || res.Status == http.StatusNotModified {
 		return 0
+	}
+	if whole, ok := res.Stream.(sized); ok {
+		return whole.Size()
 	}
 	if values := res.Header["Content-Length"]; len(values) > 0 {
 		if length, err := strconv.ParseInt(values[0], 10, 64); err == nil {
@@ -123,38 +134,50 @@ func (b *limitedBody) Read(p []byte) (n int, err error) {
 
 // readAll holds little in memory until the body has proved to be within the limit, since hundreds of downloads may
 // each be a bomb. The rest waits in a file.
-func (b *limitedBody) readAll(spoolDir string) ([]byte, error) {
-	if 0 <= b.declared && b.declared <= min(b.limit, heldLength) {
-		return b.readRest(make([]byte, 0, b.declared+1), spoolDir) // with room to see the end
-	}
-	start, err := io.ReadAll(io.LimitReader(b, heldLength))
-	if err != nil || len(start) < heldLength {
-		return start, err
-	}
-	return b.readRest(slices.Clip(start), spoolDir)
-}
-
-func (b *limitedBody) readRest(body []byte, spoolDir string) ([]byte, error) {
-	for len(body) < cap(body) {
-		n, err := b.Read(body[len(body):cap(body)])
-		body = body[:len(body)+n]
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a lost connection
-			return body, nil
+func (b *limitedBody) readAll(blocks *sync.Pool, spoolDir string) ([]byte, error) {
+	var held [][]byte
+	if _, whole := b.from.(sized); 0 <= b.declared && b.declared <= b.limit && (whole || b.declared <= heldLength) {
+		body, ended, err := b.fill(make([]byte, b.declared+1)) // with room to see the end
+		if ended {
+			return body, err
 		}
-		if err != nil {
-			return nil, err
+		held = append(held, body)
+	}
+	for b.read < heldLength {
+		block, _ := blocks.Get().(*block)
+		defer blocks.Put(block)
+		piece, ended, err := b.fill(block[:])
+		if held = append(held, piece); ended {
+			return slices.Concat(held...), err
 		}
 	}
 	file, err := newSpool(spoolDir)
 	if err != nil { // a crawl of pages must not need a disk
 		rest, err := io.ReadAll(b)
-		return append(body, rest...), err
+		return slices.Concat(append(held, rest)...), err
 	}
 	defer file.Close()
 	if err := file.fill(b); err != nil {
 		return nil, err
 	}
-	whole := make([]byte, b.read)
-	_, err = io.ReadFull(file, whole[copy(whole, body):])
-	return whole, diskError(err)
+	body := make([]byte, 0, b.read)
+	for _, piece := range held {
+		body = append(body, piece...)
+	}
+	_, err = io.ReadFull(file, body[len(body):cap(body)])
+	return body[:cap(body)], diskError(err)
+}
+
+// fill reads until room is full or the body has ended.
+func (b *limitedBody) fill(room []byte) (filled []byte, ended bool, err error) {
+	filled = room[:0]
+	for len(filled) < len(room) && err == nil {
+		var n int
+		n, err = b.Read(room[len(filled):])
+		filled = room[:len(filled)+n]
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a lost connection
+		return filled, true, nil
+	}
+	return filled, err != nil, err
 }

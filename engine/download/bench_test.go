@@ -2,74 +2,93 @@ package download_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"strings"
+	"net/url"
+	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/trawl/trawl/engine/download"
 	"github.com/trawl/trawl/middleware"
-	"github.com/trawl/trawl/middleware/cookies"
 	"github.com/trawl/trawl/spider"
 )
 
-// BenchmarkPage downloads a page with headers, cookies, limits and decompression, and with a bare http.Client, at
-// sizes ten times apart. The figures include a small server.
-func BenchmarkPage(b *testing.B) {
-	for _, coding := range []string{"identity", "gzip"} {
-		for _, size := range []int{600, 60_000, 600_000, 6_000_000} {
-			url := servePage(b, coding, size)
-			b.Run(fmt.Sprintf("%s/%d/trawl", coding, size), func(b *testing.B) {
-				d, err := download.New(local())
-				require.NoError(b, err)
-				defer d.Close()
-				headers, err := middleware.Headers(middleware.HeaderConfig{})
-				require.NoError(b, err)
-				fetch := middleware.Chain(middleware.Fetch(d.Fetch),
-					headers, cookies.New().Middleware, middleware.Buffer(0, nil), middleware.Decompress)
-				req := &spider.Request{URL: url, Trail: spider.Trail{Referer: url}}
-				b.ReportAllocs()
-				for b.Loop() {
-					if res, err := fetch(b.Context(), req); err != nil || len(res.Body) != size {
-						b.Fatal("no whole page: ", err)
-					}
+// BenchmarkVersus downloads a page of 20 or 200 kB, eight at a time, with the downloader under Buffer and with an
+// http.Client. Both sides' figures include the server and any proxy.
+func BenchmarkVersus(b *testing.B) {
+	for _, way := range []struct{ name, protocol, proxy string }{
+		{"http1", "http", ""}, {"https", "https", ""}, {"http2", "h2", ""},
+		{"proxy", "http", "forward"}, {"proxy-tunnel", "https", "tunnel"},
+	} {
+		for i, size := range []string{"small", "large"} {
+			page := bytes.Repeat([]byte("<p>A word."), []int{2000, 20_000}[i])
+			server := serve(b, way.protocol, func(w http.ResponseWriter, r *http.Request) {
+				if (r.ProtoMajor == 2) == (way.protocol == "h2") {
+					w.Header().Set("Content-Length", strconv.Itoa(len(page)))
+					w.Write(page)
 				}
 			})
-			b.Run(fmt.Sprintf("%s/%d/client", coding, size), func(b *testing.B) {
-				client := &http.Client{Transport: &http.Transport{}}
-				defer client.CloseIdleConnections()
-				b.ReportAllocs()
-				for b.Loop() {
-					res, err := client.Get(url)
-					require.NoError(b, err)
-					if body, err := io.ReadAll(res.Body); err != nil || len(body) != size {
-						b.Fatal("no whole page: ", err)
+			config := local()
+			transport := &http.Transport{TLSClientConfig: local().TLS, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 8}
+			if to := server.Listener.Addr().String(); way.proxy != "" {
+				config.Proxy = listen(b, "http", func(c net.Conn) {
+					if way.proxy == "tunnel" {
+						eachRequest(func(net.Conn, string) bool { return false })(c)
+						io.WriteString(c, "HTTP/1.1 200 OK\r\n\r\n")
 					}
-					res.Body.Close()
+					relay(c, to)
+				}).url
+				transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(config.Proxy) }
+			}
+			fetch, client := open(b, config), &http.Client{Transport: transport}
+			b.Cleanup(client.CloseIdleConnections)
+
+			b.Run(fmt.Sprint(way.name, "/", size, "/trawl"), downloads(page, func() ([]byte, error) {
+				return bodyOf(b, fetch, server.URL+"/page")
+			}))
+			b.Run(fmt.Sprint(way.name, "/", size, "/library"), downloads(page, func() ([]byte, error) {
+				res, err := client.Get(server.URL + "/page")
+				if err != nil {
+					return nil, err
 				}
-			})
+				defer res.Body.Close()
+				body := make([]byte, res.ContentLength)
+				_, err = io.ReadFull(res.Body, body)
+				return body, err
+			}))
 		}
 	}
 }
 
-func servePage(b *testing.B, coding string, size int) (url string) {
-	body := []byte(strings.Repeat("<p>Some text.</p>", size/10)[:size])
-	if coding == "gzip" {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		w.Write(body)
-		require.NoError(b, w.Close())
-		body = packed.Bytes()
+func bodyOf(b *testing.B, fetch middleware.Fetch, url string) ([]byte, error) {
+	res, err := fetch(b.Context(), &spider.Request{URL: url})
+	if err != nil {
+		return nil, err
 	}
-	response := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nServer: nginx\r\nDate: Sat, 01 Jan 2000 00:00:00 GMT\r\n"+
-		"Content-Type: text/html\r\nContent-Encoding: %s\r\nContent-Length: %d\r\n\r\n%s", coding, len(body), body)
-	return listen(b, "http", eachRequest(func(c net.Conn, _ string) bool {
-		c.Write(response)
-		return true
-	})).url + "/page/123.html"
+	return res.Body, nil
+}
+
+func downloads(want []byte, get func() ([]byte, error)) func(*testing.B) {
+	return func(b *testing.B) {
+		_, err := get() // as robots.txt opens the first connection of a crawl
+		require.NoError(b, err)
+		b.ReportAllocs()
+		b.ResetTimer()
+		var workers sync.WaitGroup
+		for first := range 8 {
+			workers.Go(func() {
+				for i := first; i < b.N; i += 8 {
+					if body, err := get(); !bytes.Equal(body, want) {
+						b.Error("not the page: ", err)
+						return
+					}
+				}
+			})
+		}
+		workers.Wait()
+	}
 }

@@ -24,6 +24,7 @@ type entry struct {
 	summary
 	header http.Header
 	body   io.Reader
+	size   int64    // of the body, once it is in a file
 	file   *os.File // that body comes from
 }
 
@@ -45,10 +46,20 @@ func entryOf(req *spider.Request, res *spider.Response) *entry {
 
 func (e *entry) response(req *spider.Request) *spider.Response {
 	return &spider.Response{
-		Request: req, URL: cmp.Or(e.URL, req.URL), Status: e.Status, Header: e.header, Stream: io.NopCloser(e.body),
-		Cached: true,
+		Request: req, URL: cmp.Or(e.URL, req.URL), Status: e.Status, Header: e.header,
+		Stream: storedBody{e.body, e.size}, Cached: true,
 	}
 }
+
+// A storedBody tells Buffer its size. Its file is closed with its entry.
+type storedBody struct {
+	io.Reader
+	size int64
+}
+
+func (b storedBody) Size() int64 { return b.size }
+
+func (storedBody) Close() error { return nil }
 
 func (e *entry) close() { _ = e.file.Close() }
 
@@ -78,7 +89,8 @@ func readEntry(file *os.File) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := bufio.NewReader(file)
+	whole := &io.LimitedReader{R: file, N: info.Size()} // which spares a last call of the system
+	in := bufio.NewReaderSize(whole, 1<<10)
 	if line, _ := in.ReadSlice('\n'); string(line) != fmt.Sprintf(firstLine, info.Size()) {
 		return nil, errors.New("unfinished, or of another version")
 	}
@@ -91,6 +103,6 @@ func readEntry(file *os.File) (*entry, error) {
 		return nil, err
 	}
 	header, err := textproto.NewReader(in).ReadMIMEHeader()
-	e.header = http.Header(header)
+	e.header, e.size = http.Header(header), whole.N+int64(in.Buffered())
 	return e, err
 }

@@ -52,14 +52,14 @@ func (f folder) read(name string) *entry {
 }
 
 func (f folder) write(name string, e *entry) error {
-	if err := os.MkdirAll(filepath.Dir(f.path(name)), 0o700); err != nil {
-		return err
-	}
 	draft, err := os.CreateTemp(f.drafts(), "")
 	if err != nil {
 		return err
 	}
 	if err = errors.Join(e.writeTo(draft), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), f.path(name))
+	}
+	if errors.Is(err, os.ErrNotExist) && os.MkdirAll(filepath.Dir(f.path(name)), 0o700) == nil {
 		err = os.Rename(draft.Name(), f.path(name))
 	}
 	if err != nil {

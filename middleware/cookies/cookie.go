@@ -1,6 +1,7 @@
 package cookies
 
 import (
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -99,6 +100,9 @@ func hasControl(text string) bool {
 
 // parseDate reads the many forms of a cookie's date by section 5.1.1: each part is known by its shape.
 func parseDate(text string) (time.Time, bool) {
+	if date, err := time.Parse(http.TimeFormat, text); err == nil && date.Year() >= 1601 {
+		return date, true // as nearly always, and far quicker
+	}
 	var clock []int
 	day, month, year := -1, -1, -1
 	for token := range strings.FieldsFuncSeq(text, isDateDelimiter) {

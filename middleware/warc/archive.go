@@ -102,6 +102,9 @@ func (a *Archive) add(req *spider.Request, res *spider.Response, sent time.Time)
 	if res.Stream == nil {
 		// Compressed before the lock is taken, so that all cores can work.
 		var records bytes.Buffer
+		if !a.compressed {
+			records.Grow(len(res.Body) + 4<<10)
+		}
 		page := withoutEchoes(res.Body, req.URL, res.Header.Get("Location"))
 		body := io.NewSectionReader(bytes.NewReader(page), 0, int64(len(page)))
 		if err := a.encode(&records, exchange(req, res, sent, body)...); err != nil {

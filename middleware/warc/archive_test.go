@@ -48,7 +48,7 @@ func archiveOne(t *testing.T, path string, req spider.Request, fetch middleware.
 }
 
 // bodies validates an archive, digests included, and returns the bodies of its responses as net/http reads them.
-func bodies(t *testing.T, path string) (found []string) {
+func bodies(t testing.TB, path string) (found []string) {
 	t.Helper()
 	reader, err := gowarc.NewWarcFileReader(path, 0, gowarc.WithStrictValidation())
 	require.NoError(t, err)
