@@ -3,7 +3,6 @@ package feed_test
 import (
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/trawl/trawl/internal/versus"
 	"github.com/trawl/trawl/spider"
@@ -173,9 +173,10 @@ func versusJSON(b *testing.B, scale int) (trawl, library versus.Side[[]Product])
 				all = append(all, Product{p.Text("sku"), p.Text("about")})
 			}
 			return all
-		}, func(b *testing.B) []Product {
-			var all struct{ Products []Product }
-			require.NoError(b, json.Unmarshal([]byte(body), &all))
-			return all.Products
+		}, func(*testing.B) (all []Product) {
+			for _, p := range gjson.GetBytes([]byte(body), "products").Array() {
+				all = append(all, Product{p.Get("sku").String(), p.Get("about").String()})
+			}
+			return all
 		}
 }
