@@ -32,6 +32,7 @@ type Table struct {
 	searched int      // bytes of an unfinished line, which the scanner offers again after every read
 	ahead    []string // lines that were read for a cell that goes on
 	spanned  int      // how many of those belong to the current row
+	room     []string // for the cells of the next few rows, which are likely as wide as the last
 }
 
 // NewTable returns a table before its first line. Lines may end in LF, CRLF or CR.
@@ -118,7 +119,10 @@ var errQuote = errors.New(`a cell starts with a quote, but does not end with one
 // Cells splits the row that begins on the current line. They are trimmed, and empty ones at the end are left out. It
 // may be called again with another separator. After an error, the row is that line alone.
 func (t *Table) Cells(separator rune) (cells []string, err error) {
-	t.spanned, cells = 0, make([]string, 0, min(t.Width, len(t.Text)+1))
+	if len(t.room) < t.Width {
+		t.room = make([]string, max(t.Width, 64))
+	}
+	t.spanned, cells, t.room = 0, t.room[:0:t.Width], t.room[t.Width:]
 	sep := string(separator)
 	for rest, more := t.Text, true; more; {
 		for rest != "" && (rest[0] == ' ' || rest[0] == '\t') && rest[0] != sep[0] {
