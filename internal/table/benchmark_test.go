@@ -2,7 +2,9 @@ package table_test
 
 import (
 	"context"
+	"crypto/md5"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,14 +29,17 @@ type writer func(items []scraper.Item) error
 
 // A load is items, and how to write them. The library has nothing to match a job's ledger, and only inserts.
 type load struct {
-	name, shape  string
-	size         int
-	key, durable bool
+	name, shape string
+	size        int
+	job         scraper.Job
+	key         bool
+	alone       bool // each item has a page to itself
 }
 
 // BenchmarkVersus has each sink and its library fill a table of the same types, in equally durable batches.
 func BenchmarkVersus(b *testing.B) {
 	server := pgtest.Start(b)
+	onDisk, shared := scraper.Job{Repeats: true, Checkpoints: true}, scraper.Job{Repeats: true}
 	for _, l := range []load{
 		{name: "/small", size: small},
 		{name: "/large", size: large},
@@ -43,8 +48,11 @@ func BenchmarkVersus(b *testing.B) {
 		{name: "-long/large", shape: "long", size: large},
 		{name: "-key/small", size: small, key: true},
 		{name: "-key/large", size: large, key: true},
-		{name: "-job/small", size: small, durable: true},
-		{name: "-job/large", size: large, durable: true},
+		{name: "-job/small", size: small, job: onDisk},
+		{name: "-job/large", size: large, job: onDisk},
+		{name: "-job-alone/large", size: large / 2, job: onDisk, alone: true},
+		{name: "-worker/large", size: large / 2, job: shared},
+		{name: "-worker-alone/large", size: large / 4, job: shared, alone: true},
 	} {
 		b.Run("sqlite"+l.name, func(b *testing.B) { l.versus(b, sqliteStore) })
 		b.Run("postgres"+l.name, func(b *testing.B) {
@@ -56,6 +64,9 @@ func BenchmarkVersus(b *testing.B) {
 // versus leaves the first item out of the timing, by which either side has connected and has its table.
 func (l load) versus(b *testing.B, newStore func(testing.TB) *store) {
 	items := recordtest.Items(b, l.shape, l.size)
+	for i := 0; i < len(items) && l.alone; i++ {
+		items[i].ID = scraper.ItemID{Page: md5.Sum(items[i].JSON)}
+	}
 	var results [][]string
 	side := func(name string, open func(*store) writer) {
 		b.Run(name, func(b *testing.B) {
@@ -76,12 +87,16 @@ func (l load) versus(b *testing.B, newStore func(testing.TB) *store) {
 		})
 	}
 	side("trawl", func(s *store) writer {
-		job, options := plainJob(), table.Options{}
-		if job.Repeats = l.durable; l.key {
+		options := table.Options{Table: "books"}
+		if l.key {
 			options.Key = []string{"ID"}
 		}
-		sink := s.abandon(options, job, nil)
-		return func(items []scraper.Item) error { return sink.Write(s.Context(), items) }
+		sink := s.abandon(options, l.job, nil)
+		return func(items []scraper.Item) error {
+			err := sink.Write(s.Context(), items)
+			_, failure := sink.Checkpoint(s.Context())
+			return errors.Join(err, failure)
+		}
 	})
 	side("library", func(s *store) writer { return pick(s, l.directSQLite, l.directPostgres)(s, items[0]) })
 	if len(results) == 2 {

@@ -87,6 +87,42 @@ func replaceCases() map[string]func(*store) {
 	}
 }
 
+// repeatCases have pages come again after a crash.
+func repeatCases(job scraper.Job) map[string]func(*store) {
+	var plain table.Options
+	return map[string]func(*store){
+		"a page that has changed since the crash loses no item and repeats none": func(s *store) {
+			at := func(n int) string {
+				return fmt.Sprintf(`{"n":%d,"at":%q}`, n, time.Now().Format(time.RFC3339Nano))
+			}
+			s.abandon(plain, job, page(1, at(3), at(2), at(1)))
+			s.abandon(plain, job, page(1, at(4), at(3), at(2)))
+			s.abandon(plain, job, page(1, at(2), at(5), at(4), at(3), at(2)))
+			assert.Equal(s, []string{"1", "2", "2", "3", "4", "5"}, s.rows("SELECT n FROM books ORDER BY n"))
+		},
+		"times from before the job and after it tell items apart": func(s *store) {
+			for _, year := range []int{1998, 1999, 2998, 2999} {
+				s.abandon(plain, job, page(1, fmt.Sprintf(`{"at":"%d-01-01T00:00:00Z"}`, year)))
+			}
+			assert.Len(s, s.rows("SELECT * FROM books"), 4)
+		},
+		"a page's only item is known by its first field": func(s *store) {
+			for _, item := range []string{`{"n":1,"views":7}`, `{"n":1,"views":8}`, `{"n":2,"views":9}`} {
+				s.abandon(plain, job, page(1, item))
+			}
+			assert.Equal(s, []string{"1|7", "2|9"}, s.rows("SELECT * FROM books ORDER BY n"))
+		},
+		"equal items in two parts of a page, or of its errback, are all kept": func(s *store) {
+			items := page(1, `{"n":1}`, `{"n":1}`, `{"n":1}`, `{"n":1}`)
+			items[3].ID.Ordinal = 1 << 63
+			for _, part := range [][]scraper.Item{items[3:], items[:2], items[1:], items} {
+				s.abandon(plain, job, part)
+			}
+			assert.Len(s, s.rows("SELECT * FROM books"), 4)
+		},
+	}
+}
+
 func jobCases() map[string]func(*store) {
 	var plain table.Options
 	cases := map[string]func(*store){
@@ -96,34 +132,16 @@ func jobCases() map[string]func(*store) {
 			s.abandon(plain, durableJob(true), append(again, again...))
 			assert.Equal(s, []string{"1", "1"}, s.rows("SELECT * FROM books"))
 		},
-		"a page that has changed since the crash loses no item and repeats none": func(s *store) {
-			at := func(n int) string {
-				return fmt.Sprintf(`{"n":%d,"at":%q}`, n, time.Now().Format(time.RFC3339Nano))
+		"a job with checkpoints keeps only its last round in the ledger": func(s *store) {
+			job := durableJob(true)
+			job.Checkpoints = true
+			sink := s.abandon(plain, job, nil)
+			for n := range 3 {
+				_, err := sink.Checkpoint(s.Context())
+				require.NoError(s, errors.Join(err, sink.Write(s.Context(), page(n, `{"n":1}`))))
 			}
-			s.abandon(plain, durableJob(false), page(1, at(3), at(2), at(1)))
-			s.abandon(plain, durableJob(true), page(1, at(4), at(3), at(2)))
-			s.abandon(plain, durableJob(true), page(1, at(2), at(5), at(4), at(3), at(2)))
-			assert.Equal(s, []string{"1", "2", "2", "3", "4", "5"}, s.rows("SELECT n FROM books ORDER BY n"))
-		},
-		"times from before the job and after it tell items apart": func(s *store) {
-			for _, year := range []int{1998, 1999, 2998, 2999} {
-				s.abandon(plain, durableJob(true), page(1, fmt.Sprintf(`{"at":"%d-01-01T00:00:00Z"}`, year)))
-			}
-			assert.Len(s, s.rows("SELECT * FROM books"), 4)
-		},
-		"a page's only item is known by its first field": func(s *store) {
-			for _, item := range []string{`{"n":1,"views":7}`, `{"n":1,"views":8}`, `{"n":2,"views":9}`} {
-				s.abandon(plain, durableJob(true), page(1, item))
-			}
-			assert.Equal(s, []string{"1|7", "2|9"}, s.rows("SELECT * FROM books ORDER BY n"))
-		},
-		"equal items in two parts of a page, or of its errback, are all kept": func(s *store) {
-			items := page(1, `{"n":1}`, `{"n":1}`, `{"n":1}`, `{"n":1}`)
-			items[3].ID.Ordinal = 1 << 63
-			for _, part := range [][]scraper.Item{items[3:], items[:2], items[1:], items} {
-				s.abandon(plain, durableJob(true), part)
-			}
-			assert.Len(s, s.rows("SELECT * FROM books"), 4)
+			s.abandon(plain, job, page(2, `{"n":1}`))
+			assert.Equal(s, []string{"3|1"}, s.rows("SELECT (SELECT count(*) FROM books), count(*) FROM _trawl_items_v1"))
 		},
 		"with a key, a changed page updates its rows": func(s *store) {
 			byID := table.Options{Key: []string{"id"}}
@@ -162,6 +180,13 @@ func jobCases() map[string]func(*store) {
 				require.ErrorContains(s, s.sink(plain).Open(s.Context(), job), "are gone")
 			}
 		},
+	}
+	for _, checkpoints := range []bool{false, true} {
+		job := durableJob(true)
+		job.Checkpoints = checkpoints
+		for name, test := range repeatCases(job) {
+			cases[fmt.Sprintf("%s, checkpoints=%t", name, checkpoints)] = test
+		}
 	}
 	for name, options := range map[string]table.Options{"adding": plain, "replacing": {Replace: true}} {
 		cases["workers "+name+" the same items at once"] = func(s *store) {

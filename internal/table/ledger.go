@@ -1,156 +1,203 @@
 package table
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 )
 
-// The ledger knows the items that each page has given, by their content. A page that is downloaded again after a crash
-// may have changed, so an item's place on it does not say whether the item is new.
+// A row of the ledger has entries in hexadecimal, on a shelf by which they are found again.
+const ledgerDefinition = `(run bigint, shelf bigint, place bigint, entries text);
+	CREATE INDEX ` + ledgerTable + `_shelves ON ` + ledgerTable + ` (shelf, place)`
+
+// An entry is an item's page, its ordinal and a sum, in eight bytes each.
+const entrySize = 24
+
+// A ledger knows the items that each page has given, by their content. A page that is downloaded again after a crash
+// may have changed, so an item's ID does not say whether the item is new. Its methods are called within a transaction.
 //
-// A row of the ledger is a stretch of one page's items. Last is the highest ordinal among them, and entries has an
-// ordinal and a sum for each, in hexadecimal.
-const ledgerDefinition = `(run bigint, page bigint, last bigint, entries text);
-	CREATE INDEX ` + ledgerTable + `_pages ON ` + ledgerTable + ` (page, last)`
+// Workers that share a job keep a shelf for each page, where an item's place is its ordinal. A process that has
+// checkpoints needs far less: it has one shelf for the round that is not yet committed, and reads only what earlier
+// processes have left on theirs.
+type ledger struct {
+	db      Database
+	run     int64
+	started time.Time
 
-// The values are spelled out, since both databases limit the number of parameters. As a join, PostgreSQL might read
-// the whole ledger.
-const (
-	recallSQL = `SELECT column1 || ' ' || coalesce((SELECT string_agg(entries, '') FROM ` + ledgerTable + `
-		WHERE page = column2 AND last >= column3), '') FROM (VALUES %s) AS stretches`
-	enterSQL = `INSERT INTO ` + ledgerTable + ` VALUES %s`
-)
+	checkpoints  bool
+	shelf, round int64
+	left         pages
 
-// A stretch is rows that follow each other on one page.
-type stretch struct {
-	page  int64
-	first uint64 // the first row's ordinal
-	rows  []row
-	known map[uint64]int // by sum, how many such items the page has given from there on
+	text []byte // room for an item that is being summed
 }
 
-// place returns an item's page as the ledger numbers it, and its ordinal. The top bit of an ID's ordinal sets a second
-// series apart, which counts as a page of its own.
-func (r *run) place(of row) (page int64, ordinal uint64) {
-	ordinal = of.id.Ordinal & math.MaxInt64
-	return int64(binary.BigEndian.Uint64(of.id.Page[:])^of.id.Ordinal^ordinal) ^ r.id, ordinal
+// pages are entries by their page.
+type pages map[int64][]byte
+
+func (l *ledger) read(ctx context.Context, sql string) (pages, error) {
+	texts, err := l.db.Query(ctx, sql)
+	found := pages{}
+	for _, text := range texts {
+		entries, err := hex.DecodeString(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s was changed: %w", ledgerTable, err)
+		}
+		for ; len(entries) >= entrySize; entries = entries[entrySize:] {
+			page := int64(binary.BigEndian.Uint64(entries))
+			found[page] = append(found[page], entries[:entrySize]...)
+		}
+	}
+	return found, err
+}
+
+func (l *ledger) open(ctx context.Context) (err error) {
+	if l.checkpoints {
+		l.left, err = l.read(ctx, fmt.Sprintf("SELECT entries FROM %s WHERE run = %d", ledgerTable, l.run))
+	}
+	return err
+}
+
+// recall returns the entries that rows could repeat. Here and below the values are spelled out, since both databases
+// limit the number of parameters.
+func (l *ledger) recall(ctx context.Context, rows []row) (pages, error) {
+	if l.checkpoints {
+		return l.left, nil
+	}
+	firsts := map[int64]uint64{}
+	for page, stretch := range l.stretches(rows) {
+		if first, seen := firsts[page]; !seen || stretch[0].ordinal() < first {
+			firsts[page] = stretch[0].ordinal()
+		}
+	}
+	var values []byte
+	for page, first := range firsts {
+		values = fmt.Appendf(values, ",(%d,%d)", page, first)
+	}
+	// As a join, PostgreSQL might read the whole ledger.
+	return l.read(ctx, fmt.Sprintf(`SELECT (SELECT coalesce(string_agg(entries, ''), '') FROM %s
+		WHERE shelf = column1 AND place >= column2) FROM (VALUES %s) AS pages`, ledgerTable, values[len(","):]))
+}
+
+// The top bit of an ID's ordinal sets a second series apart, which counts as a page of its own.
+func (r *row) ordinal() uint64 { return r.id.Ordinal & math.MaxInt64 }
+
+func (l *ledger) page(of *row) int64 {
+	return int64(binary.BigEndian.Uint64(of.id.Page[:])^of.id.Ordinal^of.ordinal()) ^ l.run
+}
+
+// stretches yields the rows that follow each other on one page.
+func (l *ledger) stretches(rows []row) iter.Seq2[int64, []row] {
+	return func(yield func(int64, []row) bool) {
+		for len(rows) > 0 {
+			page, n := l.page(&rows[0]), 1
+			for n < len(rows) && l.page(&rows[n]) == page && rows[n].ordinal() > rows[n-1].ordinal() {
+				n++
+			}
+			if !yield(page, rows[:n]) {
+				return
+			}
+			rows = rows[n:]
+		}
+	}
 }
 
 // claim enters rows in the ledger, and returns those that were not yet in it.
-func (r *run) claim(ctx context.Context, rows []row) ([]row, error) {
-	stretches, err := r.recall(ctx, rows)
+func (l *ledger) claim(ctx context.Context, rows []row) ([]row, error) {
+	known, err := l.recall(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
 	fresh := make([]row, 0, len(rows))
-	var values, entries []byte
-	entered := map[int64][]byte{} // a page can come twice in one batch, if its lease has run out meanwhile
-	for _, s := range stretches {
-		var last uint64
-		entries = entries[:0]
-		s.learn(entered[s.page])
-		for _, row := range s.rows {
-			sums := r.sums(row)
-			if s.takes(sums) {
+	var entries, values []byte
+	shelve := func(shelf, place int64, entries []byte) {
+		values = append(hex.AppendEncode(fmt.Appendf(values, ",(%d,%d,%d,'", l.run, shelf, place), entries), "')"...)
+	}
+	for page, stretch := range l.stretches(rows) {
+		start, given := len(entries), countSums(known[page], stretch[0].ordinal())
+		for i := range stretch {
+			r := &stretch[i]
+			sums := l.appendSums(make([]uint64, 0, 2), r)
+			if given.take(sums) {
 				continue
 			}
-			fresh = append(fresh, row)
-			_, last = r.place(row)
+			fresh = append(fresh, *r)
 			for _, sum := range sums {
-				entries = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(entries, last), sum)
+				for _, n := range []uint64{uint64(page), r.ordinal(), sum} {
+					entries = binary.BigEndian.AppendUint64(entries, n)
+				}
 			}
 		}
-		if len(entries) > 0 {
-			entered[s.page] = append(entered[s.page], entries...)
-			values = append(hex.AppendEncode(fmt.Appendf(values, ",(%d,%d,%d,'", r.id, s.page, last), entries), "')"...)
+		if !l.checkpoints && len(entries) > start {
+			shelve(page, int64(fresh[len(fresh)-1].ordinal()), entries[start:])
+			known[page] = append(known[page], entries[start:]...) // if its lease has run out, it can be here twice
 		}
 	}
 	if len(fresh) == 0 {
 		return nil, nil
 	}
-	return fresh, r.db.Exec(ctx, fmt.Sprintf(enterSQL, values[len(","):]))
+	var tidy string
+	if l.checkpoints {
+		shelve(l.shelf, l.round, entries)
+		tidy = fmt.Sprintf("; DELETE FROM %s WHERE shelf = %d AND place < %d", ledgerTable, l.shelf, l.round)
+	}
+	return fresh, l.db.Exec(ctx, "INSERT INTO "+ledgerTable+" VALUES "+string(values[len(","):])+tidy)
 }
 
-// recall returns the stretches of rows, with what the ledger knows of each.
-func (r *run) recall(ctx context.Context, rows []row) (stretches []stretch, err error) {
-	var values []byte
-	for len(rows) > 0 {
-		page, first := r.place(rows[0])
-		n := 1
-		for ; n < len(rows) && rows[n].id.Ordinal > rows[n-1].id.Ordinal; n++ {
-			if next, _ := r.place(rows[n]); next != page {
-				break
-			}
-		}
-		values = fmt.Appendf(values, ",(%d,%d,%d)", len(stretches), page, first)
-		stretches, rows = append(stretches, stretch{page: page, first: first, rows: rows[:n]}), rows[n:]
+// A tally says how many items have each sum.
+type tally map[uint64]int
+
+// countSums leaves out the entries before an ordinal, for those were acknowledged and an equal item is another one.
+func countSums(entries []byte, first uint64) (t tally) {
+	if len(entries) > 0 {
+		t = tally{}
 	}
-	answers, err := r.db.Query(ctx, fmt.Sprintf(recallSQL, values[len(","):]))
-	for _, answer := range answers {
-		number, text, _ := strings.Cut(answer, " ")
-		i, _ := strconv.Atoi(number) // as it was asked
-		entries, err := hex.DecodeString(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s was changed: %w", ledgerTable, err)
+	for ; len(entries) > 0; entries = entries[entrySize:] {
+		if binary.BigEndian.Uint64(entries[8:]) >= first {
+			t[binary.BigEndian.Uint64(entries[16:])]++
 		}
-		stretches[i].learn(entries)
 	}
-	return stretches, err
+	return t
 }
 
-// learn leaves out the items before the stretch, for those were acknowledged and an equal one is another item.
-func (s *stretch) learn(entries []byte) {
-	const size = 16
-	for ; len(entries) >= size; entries = entries[size:] {
-		if binary.BigEndian.Uint64(entries) >= s.first {
-			if s.known == nil {
-				s.known = map[uint64]int{}
-			}
-			s.known[binary.BigEndian.Uint64(entries[size/2:])]++
-		}
-	}
-}
-
-// takes reports whether a known item has one of the sums. Each stands for one repeat only.
-func (s *stretch) takes(sums []uint64) bool {
+// take reports whether an item has one of the sums. Each stands for one repeat only.
+func (t tally) take(sums []uint64) bool {
 	for _, sum := range sums {
-		if s.known[sum] > 0 {
-			s.known[sum]--
+		if t[sum] > 0 {
+			t[sum]--
 			return true
 		}
 	}
 	return false
 }
 
-// sums returns what an item is known by. A time within the run is left out, as it may say when the item was made. A
-// page's only item is also known by its first field, so that a counter on the page does not make it another.
-func (r *run) sums(of row) []uint64 {
-	sum := func(cells []cell) uint64 {
-		r.text = r.text[:0]
-		for _, c := range cells {
-			if !r.isClockReading(c.Raw) {
-				r.text = append(append(r.text, c.Name...), c.Raw...)
-			}
-		}
-		digest := sha256.Sum256(r.text)
-		return binary.BigEndian.Uint64(digest[:])
+// appendSums appends what an item is known by. A page's only item is also known by its first field, so that a counter
+// on the page does not make it another.
+func (l *ledger) appendSums(sums []uint64, of *row) []uint64 {
+	if sums = append(sums, l.sum(of.cells)); of.alone && len(of.cells) > 1 && !l.isClockReading(of.cells[0].Raw) {
+		sums = append(sums, l.sum(of.cells[:1]))
 	}
-	if of.alone && len(of.cells) > 1 && !r.isClockReading(of.cells[0].Raw) {
-		return []uint64{sum(of.cells), sum(of.cells[:1])}
-	}
-	return []uint64{sum(of.cells)}
+	return sums
 }
 
-func (r *run) isClockReading(value []byte) bool {
+func (l *ledger) sum(cells []cell) uint64 {
+	l.text = l.text[:0]
+	for i := range cells {
+		if c := &cells[i]; !l.isClockReading(c.Raw) {
+			l.text = append(append(l.text, c.Name...), c.Raw...)
+		}
+	}
+	digest := sha256.Sum256(l.text)
+	return binary.BigEndian.Uint64(digest[:])
+}
+
+// isClockReading reports whether a value is a time within the run, which may only say when its item was made.
+func (l *ledger) isClockReading(value []byte) bool {
 	var t time.Time
-	return len(value) > len(time.DateTime) && bytes.IndexByte(value[:12], 'T') == len(`"2006-01-02`) &&
-		t.UnmarshalJSON(value) == nil && t.Unix() >= r.started.Unix() && !t.After(time.Now())
+	return len(value) > len(time.DateTime) && value[len(`"2006-01-02`)] == 'T' &&
+		t.UnmarshalJSON(value) == nil && t.Unix() >= l.started.Unix() && !t.After(time.Now())
 }

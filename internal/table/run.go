@@ -8,7 +8,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/trawl/trawl/scraper"
 )
@@ -40,10 +39,9 @@ type run struct {
 	dialect  Dialect
 	id       int64
 	target   string
-	started  time.Time
 	durable  bool
 	position string // as this process and its checkpoint know it
-	text     []byte // room for an item that is being summed
+	ledger   ledger // if it is durable
 }
 
 func newRun(db Database, dialect Dialect, target, itemType string, job scraper.Job) *run {
@@ -51,9 +49,15 @@ func newRun(db Database, dialect Dialect, target, itemType string, job scraper.J
 	if !job.Repeats {
 		name = rand.Text()
 	}
+	id := number(name)
+	return &run{db: db, dialect: dialect, id: id, target: target, durable: job.Repeats, ledger: ledger{
+		db: db, run: id, started: job.Started, checkpoints: job.Checkpoints, shelf: number(rand.Text()),
+	}}
+}
+
+func number(name string) int64 {
 	sum := sha256.Sum256([]byte(name))
-	id := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
-	return &run{db: db, dialect: dialect, id: id, target: target, started: job.Started, durable: job.Repeats}
+	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
 func (r *run) open(ctx context.Context, replace bool, position []byte) error {
@@ -63,6 +67,9 @@ func (r *run) open(ctx context.Context, replace bool, position []byte) error {
 	}
 	if r.durable {
 		if err := r.create(ctx, ledgerTable, ledgerDefinition); err != nil {
+			return err
+		}
+		if err := r.ledger.open(ctx); err != nil {
 			return err
 		}
 	}

@@ -125,7 +125,7 @@ func (s *sink) write(ctx context.Context, rows []row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	repeatable := s.run != nil && s.run.durable || len(s.options.Key) > 0
+	repeatable := len(s.options.Key) > 0 || s.run != nil && s.run.durable && !s.run.ledger.checkpoints
 	err := s.transact(ctx, []string{s.table}, repeatable, func() error { return s.insert(ctx, rows) })
 	if err == nil && s.run != nil {
 		s.run.position = hasRows
@@ -146,7 +146,7 @@ func (s *sink) write(ctx context.Context, rows []row) error {
 func (s *sink) insert(ctx context.Context, rows []row) error {
 	t, err := s.destination(ctx)
 	if err == nil && s.run != nil && s.run.durable && len(s.options.Key) == 0 { // a key finds a repeat by itself
-		rows, err = s.run.claim(ctx, rows)
+		rows, err = s.run.ledger.claim(ctx, rows)
 	}
 	if err != nil || len(rows) == 0 {
 		return err
@@ -199,6 +199,7 @@ func (s *sink) Checkpoint(context.Context) ([]byte, error) {
 	if s.run == nil {
 		return nil, nil
 	}
+	s.run.ledger.round++ // The next Write comes only if this position is committed.
 	return []byte(s.run.position), nil
 }
 

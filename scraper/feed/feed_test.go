@@ -170,6 +170,20 @@ func TestALargeTableIsNotRewrittenForEveryLateColumn(t *testing.T) {
 	assert.Equal(t, []row{{"a": "1"}, {"b": "2"}, {"a": "3"}}, readBack(t, path)[1:])
 }
 
+func TestALargeBatchKeepsItsOrder(t *testing.T) {
+	var batch []scraper.Item
+	var want []row
+	for i := range 30 {
+		batch = append(batch, items(fmt.Sprintf(`{"id":%d,"f%d":%q}`, i, i/14, strings.Repeat("x", 20_000)))...)
+		want = append(want, rowOf(t, batch[i].JSON))
+	}
+	for _, name := range []string{"items.csv", "items.json", "items.parquet"} {
+		path := filepath.Join(t.TempDir(), name)
+		crawl(t, path, feed.Options{}, batch)
+		assert.Equal(t, want, readBack(t, path), name)
+	}
+}
+
 func TestReplaceKeepsTheOldFileUntilTheNewIsReady(t *testing.T) {
 	eachFormat(t, func(t *testing.T, path string) {
 		crawl(t, path, feed.Options{}, items(`{"old":1}`))

@@ -65,9 +65,10 @@ type database struct {
 }
 
 // beginSQL makes the commit durable whatever the server's default. The time-out keeps a worker that stalls from
-// holding up the others.
+// holding up the others. Compiling a query of the ledger would take longer than running it.
 const beginSQL = `BEGIN ISOLATION LEVEL READ COMMITTED;
 	SET LOCAL idle_in_transaction_session_timeout = '10s';
+	SET LOCAL jit = off;
 	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 
 func (d *database) Begin(ctx context.Context, tables ...string) (err error) {
