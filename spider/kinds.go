@@ -28,7 +28,8 @@ func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 	for _, callback := range callbacks {
 		listed := reflect.Indirect(reflect.ValueOf(callback))
 		if listed.Kind() != reflect.Struct {
-			return nil, fmt.Errorf("callback %T is not a struct; make it one, so that its requests can be stored", callback)
+			return nil, fmt.Errorf("callback %T is not a struct; make it one, so that its requests can be stored",
+				callback)
 		}
 		t := listed.Type()
 		if ks.byType[t] != nil {
@@ -41,7 +42,8 @@ func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 		if err := checkStorable(t, k.name, map[reflect.Type]bool{}); err != nil {
 			return nil, fmt.Errorf("callback %s cannot be stored: %w", k.name, err)
 		}
-		if _, ok := reflect.TypeAssert[Errback[T]](k.blank.Addr()); !ok && k.blank.Addr().MethodByName("Fail").IsValid() {
+		_, isErrback := reflect.TypeAssert[Errback[T]](k.blank.Addr())
+		if !isErrback && k.blank.Addr().MethodByName("Fail").IsValid() {
 			return nil, fmt.Errorf("callback %s has a Fail method that is no errback; give it the signature of "+
 				"spider.Errback", k.name)
 		}
@@ -107,7 +109,8 @@ func isStored(field reflect.StructField) bool {
 
 func storesItself(t reflect.Type) bool {
 	p := reflect.PointerTo(t)
-	return p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	return p.Implements(reflect.TypeFor[json.Unmarshaler]()) ||
+		p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
 // checkStorable reports the first part of t that would not come back from JSON as it went in.

@@ -17,7 +17,10 @@ type PerCrawl[V any] struct {
 // Calls from outside any crawl share one value. Get does not guard the value against concurrent use.
 func (p *PerCrawl[V]) Get(ctx context.Context) *V {
 	crawl, _ := ctx.Value(runtimeKey{}).(running)
-	key := weak.Make(crawl.tools)
+	var key weak.Pointer[toolkit]
+	if crawl.tools != nil {
+		key = crawl.tools.self
+	}
 	value, found := p.values.Load(key)
 	if !found {
 		if value, found = p.values.LoadOrStore(key, new(V)); !found && crawl.tools != nil {

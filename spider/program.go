@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"weak"
 
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -62,14 +63,14 @@ func (s *Spider[T]) Params() []Param { return nil }
 // Build checks the spider and erases its item type.
 func (s *Spider[T]) Build(args Args) (*Program, error) {
 	if len(args) > 0 {
-		return nil, fmt.Errorf("spider %s takes no arguments, but got %s", s.name, slices.Min(slices.Collect(maps.Keys(args))))
+		return nil, fmt.Errorf("spider %s takes no arguments, but got %s", s.name, slices.Sorted(maps.Keys(args))[0])
 	}
 	ks, err := newKinds(s.callbacks)
 	if err = errors.Join(s.mistake, err); err != nil {
 		return nil, fmt.Errorf("spider %s: %w", s.name, err)
 	}
 	p := &Program{Name: s.name, Kinds: ks.names, Scope: s.scope, Login: s.login, tools: newToolkit()}
-	p.HasStages = len(s.stages) > 0
+	p.HasStages, p.tools.self = len(s.stages) > 0, weak.Make(p.tools)
 	p.Fields = slices.Concat(fieldNames(reflect.TypeFor[T]()), s.fields)
 	for _, typed := range s.startURLs {
 		url, err := weburl.Typed(typed)

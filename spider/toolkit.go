@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"weak"
 )
 
 // maxSelectors bounds the cache of a spider that makes up selectors as it goes.
@@ -18,7 +19,8 @@ type toolkit struct {
 	parsers chan struct{}
 	waiting atomic.Int64 // for one of those slots
 
-	cache sync.Map // for [CrawlCache]
+	cache sync.Map              // for [CrawlCache]
+	self  weak.Pointer[toolkit] // in a crawl, for [PerCrawl]: weak.Make takes a lock of the runtime's
 
 	skims   skimRecord
 	scratch sync.Pool // of *[]byte, for the copies of pages that are skimmed

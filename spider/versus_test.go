@@ -76,7 +76,8 @@ func versusOnTrees(b *testing.B) {
 	versus.Run(b, "css-nested", func(_ *testing.B, scale int) (trawl, library texts) {
 		n := 100 * scale
 		res := htmlPage(listing(n))
-		doc, books, title, price := res.Doc(), cascadia.MustCompile(".book"), goquery.Single("h2"), goquery.Single(".price")
+		doc, books := res.Doc(), cascadia.MustCompile(".book")
+		title, price := goquery.Single("h2"), goquery.Single(".price")
 		return func(*testing.B) (got []string) {
 				for book := range res.CSS(".book") {
 					got = append(got, book.Text("h2"), book.Text(".price"))
@@ -125,7 +126,8 @@ func versusOnBodies(b *testing.B) {
 		})
 	}
 	for _, c := range [][3]string{
-		{"charset-header", "text/html; charset=shift_jis", ""}, {"charset-meta", "text/html", "<meta charset=shift_jis>"},
+		{"charset-header", "text/html; charset=shift_jis", ""},
+		{"charset-meta", "text/html", "<meta charset=shift_jis>"},
 		{"charset-none", "text/html", ""},
 	} {
 		versus.Run(b, c[0], func(_ *testing.B, scale int) (trawl, library versus.Side[string]) {

@@ -17,7 +17,8 @@ import (
 type texts = versus.Side[[]string]
 
 func page(contentType, body string) *spider.Response {
-	return &spider.Response{URL: "http://shop.test/", Header: http.Header{"Content-Type": {contentType}}, Body: []byte(body)}
+	header := http.Header{"Content-Type": {contentType}}
+	return &spider.Response{URL: "http://shop.test/", Header: header, Body: []byte(body)}
 }
 
 func listing(n int) *spider.Response {
@@ -65,12 +66,13 @@ func BenchmarkVersus(b *testing.B) {
 		n := 200 * scale
 		feed := "<rss>" + versus.Repeat(n, `<item id="{n}"><title>Café {n}</title><link>/{n}</link></item>`) + "</rss>"
 		titles := xpath.MustCompile("//item/title")
-		return func(*testing.B) []string { return page("text/xml", feed).XPath("//item/title").Texts() }, func(*testing.B) (got []string) {
-			root, _ := xmlquery.Parse(strings.NewReader(feed))
-			for _, title := range xmlquery.QuerySelectorAll(root, titles) {
-				got = append(got, title.InnerText())
+		return func(*testing.B) []string { return page("text/xml", feed).XPath("//item/title").Texts() },
+			func(*testing.B) (got []string) {
+				root, _ := xmlquery.Parse(strings.NewReader(feed))
+				for _, title := range xmlquery.QuerySelectorAll(root, titles) {
+					got = append(got, title.InnerText())
+				}
+				return got
 			}
-			return got
-		}
 	})
 }

@@ -58,7 +58,8 @@ func TestEachBrowsersEscapes(t *testing.T) {
 			`"($5) & ^"`},
 		{"older Chromium, cmd", `curl "https://shop.test/?a^\[^\]=^%^20&b" ^` + "\n" + ` --data-raw "^{^\^"a^\^":1^}"`,
 			`{"a":1}`},
-		{"Firefox", `curl 'https://shop.test/?a[]=%20&b' --globoff -X POST --data-raw $'\u65e5\ud83d\ude00^|'` + firefox,
+		{"Firefox",
+			`curl 'https://shop.test/?a[]=%20&b' --globoff -X POST --data-raw $'\u65e5\ud83d\ude00^|'` + firefox,
 			"日😀^|"},
 		{"Firefox with carets", `curl 'https://shop.test/?a[]=%20^&b' --globoff --data-raw 'a^|b^^&c'` + firefox,
 			"a|b^&c"},
@@ -69,7 +70,8 @@ func TestEachBrowsersEscapes(t *testing.T) {
 	} {
 		got, err := curl.Parse(c.command)
 		if assert.NoError(t, err, c.name) {
-			assert.Equal(t, "POST https://shop.test/?a[]=%20&b "+c.body, got.Method+" "+got.URL+" "+string(got.Body), c.name)
+			assert.Equal(t, "POST https://shop.test/?a[]=%20&b "+c.body,
+				got.Method+" "+got.URL+" "+string(got.Body), c.name)
 		}
 	}
 }

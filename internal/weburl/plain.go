@@ -16,6 +16,10 @@ func resolvePlain(base, ref string) (url string, ok bool) {
 			return "", false
 		}
 	}
+	if scheme, host, _ := strings.Cut(ref, "://"); (scheme == "http" || scheme == "https") && host != "" &&
+		!strings.ContainsAny(host, "/?") {
+		ref += "/"
+	}
 	if authority, target, ok := cutAuthority(ref); ok {
 		return ref, isPlainAuthority(authority, ref[4] == 's') && !hasDotSegment(target)
 	}

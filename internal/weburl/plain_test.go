@@ -36,7 +36,7 @@ func TestPlainLinksResolveByTheStandard(t *testing.T) {
 	taken := 0
 	for range 10000 {
 		base := "http://me@shop.test/" + join(5)
-		for _, ref := range []string{join(5), pieces[random.IntN(3)] + join(3) + "/" + join(2)} {
+		for _, ref := range []string{join(5), pieces[random.IntN(3)] + join(2), pieces[random.IntN(3)] + join(3) + "/" + join(2)} {
 			if checkPlain(t, base, ref) {
 				taken++
 			}

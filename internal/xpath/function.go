@@ -178,7 +178,8 @@ func hasClass(args []term) (term, error) {
 	return term{truth: func(f focus) bool {
 		class, _ := dom.Attr(f.node.Node, "class")
 		names := strings.FieldsFunc(class, dom.IsSpace)
-		return !slices.ContainsFunc(wanted, func(name func(focus) string) bool { return !slices.Contains(names, name(f)) })
+		isMissing := func(name func(focus) string) bool { return !slices.Contains(names, name(f)) }
+		return !slices.ContainsFunc(wanted, isMissing)
 	}}, nil
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 func BenchmarkVersus(b *testing.B) {
-	const text = `<p>The tide came in at <b>noon</b>, and <a href="/boats/{n}">the boats</a>, one after another, rose.</p>`
+	const text = `<p>The tide came in at <b>noon</b>, and <a href="/boats/{n}">the boats</a>, one by one, rose.</p>`
 	for _, c := range []struct {
 		feature string
 		n       int
@@ -26,12 +26,14 @@ func BenchmarkVersus(b *testing.B) {
 	}{
 		{"markdown", 50, func(n int) string { return versus.Repeat(n, text) }},
 		{"markdown-sections", 20, func(n int) string {
-			return versus.Repeat(n, "<section><h2>Day {n}</h2>"+text+text+"<ul><li>High water<li>Low water</ul></section>")
+			return versus.Repeat(n, "<section><h2>Day {n}</h2>"+text+text+"<ul><li>High<li>Low</ul></section>")
 		}},
 		{"markdown-table", 100, func(n int) string {
 			return prose + "<table><tr><th>Day<th>Tide" + versus.Repeat(n, "<tr><td>{n}<td>high") + "</table>"
 		}},
-		{"markdown-list", 100, func(n int) string { return prose + "<ul>" + versus.Repeat(n, "<li>On day {n}, high water") + "</ul>" }},
+		{"markdown-list", 100, func(n int) string {
+			return prose + "<ul>" + versus.Repeat(n, "<li>On day {n}, high water") + "</ul>"
+		}},
 		{"markdown-deep", 20, func(n int) string { return versus.Repeat(n, "<div>"+text) }},
 	} {
 		versus.Run(b, c.feature, func(_ *testing.B, scale int) (trawl, library versus.Side[string]) {

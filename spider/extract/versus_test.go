@@ -95,7 +95,8 @@ func spaced(_ int, s *goquery.Selection) string { return strings.Join(strings.Fi
 func versusTables(b *testing.B) {
 	tr, cell := cascadia.MustCompile("tr"), cascadia.MustCompile("td, th")
 	long := func(n int) string {
-		return "<table><tr><th>Title<th>By<th>Stock" + versus.Repeat(n, "<tr><td><a href=/>The Sea {n}</a><td>Ann<td>{n}")
+		return "<table><tr><th>Title<th>By<th>Stock" +
+			versus.Repeat(n, "<tr><td><a href=/>The Sea {n}</a><td>Ann<td>{n}")
 	}
 	wide := func(n int) string {
 		return "<table><tr>" + versus.Repeat(n, "<th>Day {n}") + strings.Repeat("<tr>"+versus.Repeat(n, "<td>{n}"), 10)
@@ -122,13 +123,14 @@ func versusTables(b *testing.B) {
 	versus.Run(b, "table-structs", func(_ *testing.B, scale int) (trawl, library versus.Side[[]offer]) {
 		n := 100 * scale
 		res := page(long(n))
-		return func(*testing.B) []offer { return must(extract.Rows[offer](res, "table")) }, func(*testing.B) (offers []offer) {
-			for _, row := range res.Doc().FindMatcher(tr).Slice(1, goquery.ToEnd).EachIter() {
-				cells := row.ChildrenMatcher(cell).Map(spaced)
-				offers = append(offers, offer{cells[0], must(strconv.Atoi(cells[2]))})
+		return func(*testing.B) []offer { return must(extract.Rows[offer](res, "table")) },
+			func(*testing.B) (offers []offer) {
+				for _, row := range res.Doc().FindMatcher(tr).Slice(1, goquery.ToEnd).EachIter() {
+					cells := row.ChildrenMatcher(cell).Map(spaced)
+					offers = append(offers, offer{cells[0], must(strconv.Atoi(cells[2]))})
+				}
+				return offers
 			}
-			return offers
-		}
 	})
 }
 
@@ -150,16 +152,18 @@ func versusMetadata(b *testing.B) {
 	})
 	versus.Run(b, "opengraph", func(_ *testing.B, scale int) (trawl, library versus.Side[map[string][]string]) {
 		n := 20 * scale
-		res := page(versus.Repeat(n, `<meta property="article:tag" content="Tag {n}">`) + versus.Repeat(10*n, "<p>Words"))
+		res := page(versus.Repeat(n, `<meta property="article:tag" content="Tag {n}">`) +
+			versus.Repeat(10*n, "<p>Words"))
 		metas := cascadia.MustCompile("meta[property][content]")
-		return func(*testing.B) map[string][]string { return extract.OpenGraph(res).Properties }, func(*testing.B) map[string][]string {
-			properties := map[string][]string{}
-			for _, meta := range res.Doc().FindMatcher(metas).EachIter() {
-				name := meta.AttrOr("property", "")
-				properties[name] = append(properties[name], meta.AttrOr("content", ""))
+		return func(*testing.B) map[string][]string { return extract.OpenGraph(res).Properties },
+			func(*testing.B) map[string][]string {
+				properties := map[string][]string{}
+				for _, meta := range res.Doc().FindMatcher(metas).EachIter() {
+					name := meta.AttrOr("property", "")
+					properties[name] = append(properties[name], meta.AttrOr("content", ""))
+				}
+				return properties
 			}
-			return properties
-		}
 	})
 }
 

@@ -51,7 +51,8 @@ func BenchmarkVersus(b *testing.B) {
 	})
 	versus.Run(b, "form-checkboxes", func(_ *testing.B, scale int) (trawl, library versus.Side[[]string]) {
 		n := 200 * scale
-		res := page(`<form action="/buy">` + versus.Repeat(n, `<label><input type="checkbox" name="id" value="{n}"></label>`) + "</form> ")
+		res := page(`<form action="/buy">` +
+			versus.Repeat(n, `<label><input type="checkbox" name="id" value="{n}"></label>`) + "</form> ")
 		ids := make([]string, n)
 		for i := range ids {
 			ids[i] = strconv.Itoa(i)
