@@ -24,7 +24,7 @@ type output struct {
 	lineage frontier.ID // with copies, gives each repeat of a request an ID that is the same in a replay
 	copies  uint64
 
-	// On the visit's goroutine.
+	// On the goroutine that delivers.
 	delivered   uint64
 	interrupted bool // some output was not delivered
 }
@@ -36,7 +36,8 @@ func (o *output) begin(run frontier.ID, lease frontier.Lease) {
 	o.lineage = lease.ID.Derive(frontier.ID{}, o.emitted)
 }
 
-// Divert takes the requests, and the items that an earlier lease has committed.
+// Divert takes the requests and the items that an earlier lease has committed. If the spider has no pipeline it takes
+// the other items too, since handing one to a worker costs more than encoding it.
 func (v *visit) Divert(out spider.Output) (taken bool, err error) {
 	if out.Request != nil {
 		return true, v.follow(out.Request, out.Skip)
@@ -49,7 +50,15 @@ func (v *visit) Divert(out spider.Output) (taken bool, err error) {
 		v.emitted = max(v.emitted, v.lease.Progress.Done+1)
 		v.lineage, v.copies = v.lease.ID.Derive(frontier.ID{}, v.emitted), 0
 	}
-	return v.emitted <= v.lease.Progress.Done, nil
+	if replayed := v.emitted <= v.lease.Progress.Done; replayed || v.crawl.program.HasStages {
+		return replayed, nil
+	}
+	var result scraper.Processed
+	err = scraper.Try(func() (err error) {
+		result, err = v.Process(v.ctx, out)
+		return err
+	})
+	return true, v.Deliver(result, err)
 }
 
 func (v *visit) follow(req *spider.Request, skip string) error {
