@@ -84,6 +84,9 @@ func (j *job) settle(result frontier.Result) error {
 }
 
 func (j *job) loadProgress(id frontier.ID) frontier.Progress {
+	if !j.anyProgress {
+		return frontier.Progress{}
+	}
 	progress := j.store.progress(id)
 	if progress == nil {
 		return frontier.Progress{}
@@ -114,7 +117,7 @@ func (j *job) saveProgress(id frontier.ID, progress frontier.Progress) {
 	if progress == kept {
 		return
 	}
-	j.kept[id] = progress
+	j.kept[id], j.anyProgress = progress, true
 	var numbers, response []byte
 	if progress != (frontier.Progress{}) {
 		numbers = codec.AppendProgress(nil, codec.Progress{First: progress.First, Done: progress.Done})

@@ -47,6 +47,8 @@ type job struct {
 	marks     *marks
 	watch     *watch
 	kept      map[frontier.ID]frontier.Progress // what the store has for the leased requests that have any
+	// anyProgress spares each lease a search of the store, in the many jobs whose pages all commit whole.
+	anyProgress bool
 }
 
 func (j *job) Open(ctx context.Context, opts frontier.Options) (info frontier.Job, err error) {
@@ -70,6 +72,10 @@ func (j *job) Open(ctx context.Context, opts frontier.Options) (info frontier.Jo
 		return info, err
 	}
 	j.restoreRests()
+	for range j.store.scan(progressKeys) {
+		j.anyProgress = true
+		break
+	}
 	err = cmp.Or(j.restoreCookies(), j.restoreQueues(j.gate, j.watch.suspects), j.store.apply(), j.store.sync())
 	if err != nil {
 		return info, err

@@ -102,7 +102,10 @@ func (j *job) restoreQueues(client *gate.Client, suspects []*suspect) error {
 	for _, s := range suspects {
 		held[s.lease.Host] = append(held[s.lease.Host], s.lease)
 	}
-	for name, q := j.queueFrom(queueKeys); q != nil; name, q = j.queueFrom(after(q.prefix)) {
+	j.store.leap(queueKeys, after(queueKeys), func(stored string) string {
+		name, first := splitQueueKey(stored)
+		q := j.newQueue(name)
+		q.spans = []span{{first, lastKey}}
 		for _, lease := range held[name] {
 			q.hide(lease.Key)
 		}
@@ -110,7 +113,8 @@ func (j *job) restoreQueues(client *gate.Client, suspects []*suspect) error {
 			_, _ = q.Take() // the store remembers an error
 		}
 		j.scheduler.Restore(name, q, held[name])
-	}
+		return after(q.prefix)
+	})
 	if levels {
 		for _, record := range j.store.scan(queuePrefix(schedule.Later)) {
 			_, req, err := schedule.Read(record)
@@ -121,15 +125,4 @@ func (j *job) restoreQueues(client *gate.Client, suspects []*suspect) error {
 		}
 	}
 	return j.store.failure()
-}
-
-// queueFrom returns the first queue that has a request at or above a key of the store, or nil.
-func (j *job) queueFrom(lower string) (string, *queue) {
-	for stored := range j.store.between(lower, after(queueKeys)) {
-		name, first := splitQueueKey(stored)
-		q := j.newQueue(name)
-		q.spans = []span{{first, lastKey}}
-		return name, q
-	}
-	return "", nil
 }

@@ -116,6 +116,19 @@ func (s *store) between(lower, upper string) iter.Seq2[string, []byte] {
 	}
 }
 
+// leap calls visit with the first key from lower up to upper, and then with the first at or above each key that visit
+// returns. One iterator serves them all, so that neighbours share the blocks that it has read.
+func (s *store) leap(lower, upper string, visit func(key string) (next string)) {
+	it, err := s.batch.NewIter(&pebble.IterOptions{LowerBound: []byte(lower), UpperBound: []byte(upper)})
+	if s.check(err); err != nil {
+		return
+	}
+	for found := it.First(); found; {
+		found = it.SeekGE([]byte(visit(string(it.Key()))))
+	}
+	s.check(it.Close())
+}
+
 // scan yields the keys that start with prefix, without it.
 func (s *store) scan(prefix string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {

@@ -10,10 +10,19 @@ local changed = {} -- the hosts whose place in READY may be out of date
 local RECORD = '<dddddddddBsssBc0I4c0'
 local NEW_HOST = struct.pack(RECORD, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, '', '', '', 0, '', 0, '')
 
+-- NONE stands for the maps that most hosts have nothing in. Only put may add to those.
+local NONE = {}
+
+local function put(map, key, value)
+  map = map == NONE and {} or map
+  map[key] = value
+  return map
+end
+
 local function decodeHost(name, record)
   local epoch, slots, gap, setAt, rest, started, startedBefore, queued, turn, parked, address, setter, held, lastMark,
     rare = struct.unpack(RECORD, record or NEW_HOST)
-  rare = rare ~= '' and cmsgpack.unpack(rare) or {{}, {}}
+  rare = rare ~= '' and cmsgpack.unpack(rare)
   return {
     name = name,
     epoch = epoch, -- the pace is known if this is the job's
@@ -24,8 +33,8 @@ local function decodeHost(name, record)
     held = held, active = #held / #worker, -- the holder's name for each slot in use, and their number
     queued = queued, -- its entries in QUEUE
     turn = turn, parked = parked == 1, -- its score in READY or 0, and whether it is in PARKED
-    wanted = rare[1], -- worker -> until when it waits for a permit
-    out = rare[2], -- depth -> how many entries hold deeper ones back
+    wanted = rare and rare[1] or NONE, -- worker -> until when it waits for a permit
+    out = rare and rare[2] or NONE, -- depth -> how many entries hold deeper ones back
     blocked = false, hadTurn = false, offered = 0, dealt = 0, given = 0, -- for this exchange only
   }
 end
@@ -237,7 +246,7 @@ end
 -- permit takes a slot and returns 0, or else how soon to ask again. A slot of the host that comes back calls sooner.
 function ops.permit()
   local h, mark, addressLimit = readHostWithPace(), text(), number()
-  h.wanted[worker] = now + WANT
+  h.wanted = put(h.wanted, worker, now + WANT)
   if takeAhead(h, mark, addressLimit) then
     return 0
   elseif opensAt(h) > now then

@@ -26,7 +26,7 @@ local function countOut(h, entry, n)
   if job.levels then
     local depth = depthOf(h, entry)
     n = (h.out[depth] or 0) + n
-    h.out[depth] = n > 0 and n or nil
+    h.out = put(h.out, depth, n > 0 and n or nil)
   end
 end
 

@@ -36,7 +36,7 @@ function ops.adopt()
       append(entries, entry)
     else
       local again = opensAt(h) > now and opensAt(h) or now + POLL
-      h.wanted.strays = again + WANT
+      h.wanted = put(h.wanted, 'strays', again + WANT)
       call('ZADD', key, integer(again), entry)
     end
   end
