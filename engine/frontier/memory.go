@@ -64,7 +64,7 @@ func (m *memory) Lease(_ context.Context, n int) (Offer, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	leases, wait, err := m.scheduler.Lease(n)
-	offer := Offer{Wait: wait, Pending: m.scheduler.Pending}
+	offer := Offer{Wait: wait, Pending: m.scheduler.Pending, Leases: make([]Lease, 0, len(leases))}
 	for _, l := range leases {
 		offer.Leases = append(offer.Leases, Lease{
 			Entry: Entry{ID: l.ID, Request: l.Request},

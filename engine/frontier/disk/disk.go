@@ -122,6 +122,7 @@ func (j *job) Lease(_ context.Context, n int) (offer frontier.Offer, err error) 
 	} else if n > 0 {
 		leases, poison, offer.Wait = j.watch.try(j.scheduler)
 	}
+	offer.Leases = make([]frontier.Lease, 0, len(leases))
 	for _, l := range leases {
 		progress := j.loadProgress(l.ID)
 		if !poison {

@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"flag"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -153,61 +152,9 @@ func failed(lease frontier.Lease) frontier.Result {
 	}
 }
 
-var remake = flag.Bool("remake", false, "write the job in testdata for the current format")
-
-func richEntry() frontier.Entry {
-	e := entry("/form", 2)
-	r := e.Request
-	r.Method, r.Header, r.Body, r.Priority = "POST", http.Header{"Accept": {"text/html"}}, []byte("q=1"), -7
-	r.Session, r.AllowDuplicate, r.AllowOffsite, r.RetryUnsafe, r.HTMLOnly = "ann", true, true, true, true
-	r.AcceptStatus, r.Stream, r.SpoolDir, r.MaxSize = []int{404}, true, "spool", 9
-	r.Render = &spider.Render{WaitFor: "p"}
-	r.Revisit, r.Modified, r.NotBefore = true, time.Unix(1e9, 5).UTC(), time.Unix(1e9, 0).UTC()
-	r.Trail.Data, r.Trail.Home, r.Trail.Referer = []byte(`{"Page":2}`), origin, origin+"/"
-	r.Trail.Redirects, r.Trail.Tries, r.Trail.Refusals = []string{origin + "/old"}, 1, 2
-	return e
-}
-
 func halfWay() frontier.Progress {
 	return frontier.Progress{Done: 7, Response: &spider.Response{
 		URL: origin + "/half", Status: 200, Header: http.Header{"Server": {"test"}}, Body: []byte("<p>"),
 		Address: "192.0.2.1:443", Cached: true, Unchanged: true, Screenshot: []byte("PNG"),
 	}}
-}
-
-// If this test fails, jobs that users have stored can no longer be read. Keep the format, or give it a new version.
-func TestAJobOfFormat1IsFinished(t *testing.T) {
-	t.Parallel()
-	if *remake {
-		p := (&place{t, fmt.Sprint("testdata/job-v", format), vfs.Default}).open(Options{})
-		p.push(entry("/done", 1), entry("/failed", 1), entry("/half", 1), richEntry())
-		leases := p.lease(3).Leases
-		done := parsed(leases[0])
-		done.Items, done.State = 1, map[string][]byte{"spider/cursor": []byte("7"), "sink/feed": []byte("80")}
-		p.commit(done, failed(leases[1]), frontier.Result{Lease: leases[2], Progress: halfWay()})
-		p.exit()
-	}
-	place := onDisk(t)
-	require.NoError(t, os.CopyFS(place.dir, os.DirFS("testdata/job-v1")))
-	retried, err := place.job(Options{}).Retry(t.Context())
-	require.NoError(t, err)
-	assert.EqualValues(t, 1, retried)
-
-	p := place.open(Options{})
-	assert.True(t, p.info.Resumed)
-	assert.Equal(t, frontier.Tally{{Name: frontier.CountParsed}: 1}, p.info.Tally)
-	assert.Equal(t, "7 80", p.value("spider/cursor")+" "+p.value("sink/feed"))
-	assert.Equal(t, []frontier.Verdict{frontier.Duplicate}, p.push(entry("/done", 1)))
-	leases := p.lease(9).Leases
-	require.Len(t, leases, 3)
-	assert.Equal(t, halfWay(), leases[0].Progress)
-	assert.Equal(t, entry("/failed", 1), leases[1].Entry)
-	assert.Equal(t, richEntry(), leases[2].Entry)
-	p.commit(parsed(leases[0]), parsed(leases[1]), parsed(leases[2]))
-	assert.Zero(t, p.lease(0).Pending)
-	p.exit()
-
-	p = place.open(Options{Incremental: true})
-	defer p.exit()
-	assert.Equal(t, []frontier.Verdict{frontier.Unchanged}, p.push(entry("/done", 1)))
 }

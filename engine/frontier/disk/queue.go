@@ -52,14 +52,14 @@ func (q *queue) First() schedule.Key {
 	return q.spans[0].first
 }
 
-func (q *queue) Take() (record []byte, err error) {
+func (q *queue) Take(dst []byte) (record []byte, err error) {
 	s := q.spans[0]
 	q.hide(s.first)
 	var next schedule.Key
 	for stored, value := range q.store.between(q.prefix+string(s.first), q.prefix+string(s.last)+"\x00") {
 		key := schedule.Key(stored[len(q.prefix):])
 		if key == s.first {
-			record = slices.Clone(value)
+			record = append(dst, value...)
 		} else if _, taken := q.taken[key]; !taken {
 			next = key
 			break
@@ -110,7 +110,7 @@ func (j *job) restoreQueues(client *gate.Client, suspects []*suspect) error {
 			q.hide(lease.Key)
 		}
 		for _, hidden := q.taken[q.First()]; hidden; _, hidden = q.taken[q.First()] {
-			_, _ = q.Take() // the store remembers an error
+			_, _ = q.Take(nil) // the store remembers an error
 		}
 		j.scheduler.Restore(name, q, held[name])
 		return after(q.prefix)

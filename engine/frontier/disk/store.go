@@ -15,8 +15,8 @@ import (
 
 // What Pebble may hold in memory. The tables being written count against the cache.
 const (
-	cacheSize    = 48 << 20
-	memTableSize = 8 << 20
+	cacheSize    = 64 << 20
+	memTableSize = 16 << 20
 )
 
 // A store is Pebble with one open batch, which its reads see. After the first error nothing more reaches the disk, so
@@ -46,6 +46,7 @@ func openStore(fs vfs.FS, dir string, readOnly bool, lock io.Closer) (*store, er
 			},
 		},
 	}
+	opts.Experimental.ReadSamplingMultiplier = -1 // a queue is read once, so compacting what was read gains nothing
 	// Each level inherits the filter. Pebble does not read that of the last level.
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	opts.Levels[len(opts.Levels)-1].FilterPolicy = pebble.NoFilterPolicy

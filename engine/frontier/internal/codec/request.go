@@ -49,9 +49,9 @@ func AppendRequest(dst []byte, req *spider.Request) []byte {
 		dst[start] |= hasData
 		dst = appendBytes(dst, req.Trail.Data)
 	}
-	if v := reflect.ValueOf(&rare).Elem(); !v.IsZero() {
+	if !reflect.ValueOf(&rare).Elem().IsZero() {
 		dst[start] |= hasRare
-		dst = appendValue(dst, v)
+		dst = appendValue(dst, reflect.ValueOf(rare)) // a copy, so that only such a request pays for the heap
 	}
 	return dst
 }

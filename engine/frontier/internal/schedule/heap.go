@@ -3,7 +3,6 @@ package schedule
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 )
 
 // heap is a queue in memory. Each element is one string, to cost one allocation and one header: the key, where the
@@ -40,14 +39,13 @@ func (h *heap) First() Key {
 	return key
 }
 
-func (h *heap) Take() ([]byte, error) {
+func (h *heap) Take(dst []byte) ([]byte, error) {
 	_, rest := CutKey(h.pop())
-	record := append(make([]byte, 0, len(rest)+len(h.name)), rest...)
-	cut, n := binary.Uvarint(record)
-	if record = record[n:]; cut > 0 {
-		record = slices.Insert(record, int(cut-1), h.name...)
+	cut, n := binary.Uvarint([]byte(rest[:min(len(rest), binary.MaxVarintLen64)]))
+	if rest = rest[n:]; cut > 0 {
+		dst, rest = append(append(dst, rest[:cut-1]...), h.name...), rest[cut-1:]
 	}
-	return record, nil
+	return append(dst, rest...), nil
 }
 
 func (h *heap) Remove(Key) {}

@@ -22,8 +22,8 @@ type Queue interface {
 	Put(key Key, record []byte)
 	// First returns the lowest key that is not taken, or "".
 	First() Key
-	// Take returns the record of the first key. A durable queue holds it, out of sight, until Remove.
-	Take() ([]byte, error)
+	// Take appends the record of the first key to dst. A durable queue holds it, out of sight, until Remove.
+	Take(dst []byte) ([]byte, error)
 	// Remove forgets a record that was taken.
 	Remove(key Key)
 }
@@ -106,11 +106,10 @@ func Read(record []byte) (id [16]byte, req *spider.Request, err error) {
 	return id, req, err
 }
 
-func take(q Queue) (key Key, id [16]byte, req *spider.Request, err error) {
+func (s *Scheduler) take(q Queue) (key Key, id [16]byte, req *spider.Request, err error) {
 	key = q.First()
-	record, err := q.Take()
-	if err == nil {
-		id, req, err = Read(record)
+	if s.buffer, err = q.Take(s.buffer[:0]); err == nil {
+		id, req, err = Read(s.buffer)
 	}
 	return key, id, req, err
 }
@@ -129,7 +128,7 @@ func (s *Scheduler) Lease(n int) (leases []*Lease, wait time.Duration, err error
 		}
 		h := s.hosts[name]
 		lease := &Lease{Host: h.name, Token: token}
-		if lease.Key, lease.ID, lease.Request, err = take(h.queue); err != nil {
+		if lease.Key, lease.ID, lease.Request, err = s.take(h.queue); err != nil {
 			return nil, 0, err
 		}
 		leases, s.leases[token] = append(leases, lease), lease
@@ -150,7 +149,7 @@ func (s *Scheduler) admitDue(now time.Time) (time.Duration, error) {
 		if wait := time.Unix(seconds, nanoseconds).Sub(now); wait > 0 {
 			return wait, nil
 		}
-		key, id, req, err := take(s.later)
+		key, id, req, err := s.take(s.later)
 		if err != nil {
 			return 0, err
 		}
