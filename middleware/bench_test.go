@@ -45,10 +45,11 @@ func BenchmarkVersus(b *testing.B) {
 			w.Write(page)
 			require.NoError(b, w.Close())
 
-			fetch := middleware.Chain(middleware.Fetch(func(context.Context, *spider.Request) (*spider.Response, error) {
+			var site middleware.Fetch = func(context.Context, *spider.Request) (*spider.Response, error) {
 				header, body := http.Header{"Content-Encoding": {format.name}}, bytes.NewReader(packed.Bytes())
 				return &spider.Response{Status: http.StatusOK, Header: header, Stream: io.NopCloser(body)}, nil
-			}), middleware.Buffer(0, nil), middleware.Decompress)
+			}
+			fetch := middleware.Chain(site, middleware.Buffer(0, nil), middleware.Decompress)
 			b.Run(format.name+"/"+size+"/trawl", func(b *testing.B) {
 				for b.Loop() {
 					if res, err := fetch(b.Context(), &spider.Request{}); err != nil || !bytes.Equal(res.Body, page) {

@@ -39,7 +39,7 @@ func TestTokenBucket(t *testing.T) {
 		{1, 1, 10 * ms, comeBack(""), 100, 30},
 		{0.2, 1, 10 * ms, comeBack("1"), 50, 60},
 		{20, 1, 10 * ms, reply{status: 503}, 300, 20}, // as nginx's limit_req answers
-		{50, 50, ms, reply{status: 503, latency: ms}, 500, 30},
+		{20, 20, 10 * ms, reply{status: 503}, 300, 25},
 		{1, 1, 10 * ms, reply{status: 503}, 100, 45},
 	}
 	for _, tt := range tests {
@@ -96,7 +96,7 @@ func TestShortOutageLosesNothingOfAShortQueue(t *testing.T) {
 func TestBrokenPageIsNotWaitedForWhileOthersAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(when(func(v visit) bool { return v.page() == 0 }, reply{status: 500}))
-		stats := s.crawl(t, engine.Config{PerHost: 1}, pages("a.test", 2)...)
+		stats := s.crawl(t, engine.Config{PerHost: 1}, pages("a.test", 30)...)
 		assert.Equal(t, engine.Causes{"status 500": 1}, stats.Failed)
 		assert.Less(t, stats.Elapsed, 8*time.Second)
 	})

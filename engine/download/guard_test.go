@@ -166,7 +166,7 @@ func TestSilentDNSDelaysOnlyTheFirstRequestThroughAProxy(t *testing.T) {
 		fetch := open(t, download.Config{Proxy: "10.9.9.9:3128", Resolver: silentResolver{}, Dial: dialer.dial})
 		start := time.Now()
 		for range 3 {
-			failure(t, fetch, spider.Request{URL: "https://www.example.com/"})
+			assert.Equal(t, "proxy", failure(t, fetch, spider.Request{URL: "https://www.example.com/"}).Cause)
 		}
 		assert.Len(t, dialer.asked, 3)
 		assert.Equal(t, 10*time.Second, time.Since(start))

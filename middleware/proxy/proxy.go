@@ -1,5 +1,5 @@
 // Package proxy chooses the proxy that a request goes through. The choice travels in the context, where the
-// downloader and the browser find it.
+// downloader finds it.
 package proxy
 
 import (

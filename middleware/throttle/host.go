@@ -166,7 +166,7 @@ func (h *host) fault(e ending) bool {
 		}
 	case first:
 		h.strain.add()
-		if h.strain.sudden(e.Signal) || !h.flaky && (h.strain.lasting() || h.slowed() && h.strain.repeated()) {
+		if h.strain.sudden(e.Signal) || !h.flaky && (h.strain.lasting() || h.slowed()) {
 			h.setBack(e, faulting)
 			if h.flaky = h.trouble.rate.futile(); h.flaky {
 				h.trouble.rate.release()
