@@ -21,7 +21,10 @@ func BenchmarkVersus(b *testing.B) {
 	sides := map[string]func(ctx context.Context, jobs []int) (results []byte){
 		"parallel": func(ctx context.Context, jobs []int) (results []byte) {
 			work := func(_ context.Context, job int) (byte, error) { return digest(job), nil }
-			for result := range scraper.Parallel(ctx, slices.Values(jobs), limit, work) {
+			for result, err := range scraper.Parallel(ctx, slices.Values(jobs), limit, work) {
+				if err != nil {
+					return nil
+				}
 				results = append(results, result)
 			}
 			return results
@@ -29,7 +32,10 @@ func BenchmarkVersus(b *testing.B) {
 		"pool": func(ctx context.Context, jobs []int) (results []byte) {
 			work := func(_ context.Context, job int, _ func()) (byte, error) { return digest(job), nil }
 			pool := scraper.Pool[int, byte]{Workers: workers, Jobs: slices.Values(jobs), Work: work, InOrder: true}
-			for result := range pool.Results(ctx) {
+			for result, err := range pool.Results(ctx) {
+				if err != nil {
+					return nil
+				}
 				results = append(results, result)
 			}
 			return results
