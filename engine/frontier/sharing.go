@@ -17,6 +17,9 @@ type Sharing struct {
 	Wait bool
 	// Again begins a new run if the job is finished and has no workers.
 	Again bool
+	// Incremental and Expiry are as in [Runs], except that only what earlier incremental runs have seen is known.
+	Incremental bool
+	Expiry      time.Duration
 	// Patience is how long to keep trying a server that has gone away: 10 minutes by default.
 	Patience time.Duration
 	// Partitions is the number of partitions of a new job, at most 256. By default a cluster has one a primary.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/internal/codec"
+	"github.com/trawl/trawl/engine/frontier/internal/history"
 )
 
 func (j *job) Commit(_ context.Context, checkpoint frontier.Checkpoint) error {
@@ -67,7 +68,7 @@ func (j *job) settle(result frontier.Result) error {
 		j.scheduler.End(lease, result.Request)
 	case frontier.Parsed:
 		j.marks.harvest(lease.ID, result.Items > 0)
-		if kind := lease.Request.Trail.Kind; result.Items > 1 && result.Links > 0 && j.run.noteListing(kind) {
+		if history.IsListing(result) && j.run.noteListing(lease.Request.Trail.Kind) {
 			j.saveRun()
 		}
 		j.scheduler.End(lease, nil)

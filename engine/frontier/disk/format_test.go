@@ -8,10 +8,8 @@ import (
 	"testing/synctest"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/internal/sample"
 )
 
@@ -25,13 +23,7 @@ func TestAJobOfFormat1IsFinished(t *testing.T) {
 	place := onDisk(t)
 	require.NoError(t, os.CopyFS(place.dir, os.DirFS("testdata/job-v1")))
 	sample.Finish(t, place.job(Options{Input: sample.Input}))
-
-	next := place.job(Options{Incremental: true})
-	_, err := next.Open(t.Context(), frontier.Options{Spider: "sample"})
-	require.NoError(t, err)
-	p := &process{job: next, t: t}
-	defer p.exit()
-	assert.Equal(t, []frontier.Verdict{frontier.Unchanged}, p.push(sample.Entry("a/done")))
+	sample.Continue(t, place.job(Options{Incremental: true}))
 }
 
 // writeSample leaves a store with both a table and a log.

@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/frontier/internal/history"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -17,14 +17,12 @@ const hotMarks = 1 << 15
 
 // A mark is what a job remembers of an ID.
 type mark struct {
-	run     uint32 // the last one that saw it
-	depth   int32  // at which that run first saw it
-	skipped bool   // that run has found it unchanged so far
-	leads   bool   // it has linked to a page deeper than itself, so a new page may turn up here
+	history.Page
 
-	harvested int64       // when it gave items, in Unix milliseconds; 0 if its last visit gave none
-	modified  int64       // the latest Modified of any request for it, likewise
-	owner     frontier.ID // the request that was redirected here, which then has the history
+	run     uint32      // the last one that saw it
+	depth   int32       // at which that run first saw it
+	skipped bool        // that run has found it unchanged so far
+	owner   frontier.ID // the request that was redirected here, which then has the history
 }
 
 // marks is the set of IDs seen, and the memory of earlier runs that an incremental one goes by.
@@ -44,15 +42,13 @@ func (ms *marks) push(entry frontier.Entry) frontier.Verdict {
 	m, depth := ms.get(entry.ID), int32(entry.Request.Trail.Depth)
 	seen := m.run == ms.run.Number
 	if entry.Parent != (frontier.ID{}) && (!seen || m.depth >= depth) {
-		if parent := ms.get(entry.Parent); !parent.leads {
-			parent.leads = true
+		if parent := ms.get(entry.Parent); !parent.Leads {
+			parent.Leads = true
 			ms.set(entry.Parent, parent)
 		}
 	}
 	unchanged := (!seen || m.skipped) && ms.unchanged(m, entry.Request)
-	// Also from a duplicate: a page is often reached by a link before the sitemap names it.
-	if modified := entry.Request.Modified; !modified.IsZero() && modified.UnixMilli() > m.modified {
-		m.modified = modified.UnixMilli()
+	if m.Learn(entry.Request) {
 		ms.set(entry.ID, m)
 	}
 	// A page that was found unchanged by one way may be known to be new by another.
@@ -86,28 +82,24 @@ func (ms *marks) claim(by frontier.Entry, id frontier.ID) bool {
 // unchanged reports whether this run may skip the page that has the mark m.
 func (ms *marks) unchanged(m mark, req *spider.Request) bool {
 	r := ms.run
-	if !r.Incremental || req.Revisit || req.Trail.Depth == 0 || r.Listings[req.Trail.Kind] {
+	if !r.Incremental || r.Listings[req.Trail.Kind] {
 		return false
 	}
 	if m.owner != (frontier.ID{}) {
 		owner := ms.get(m.owner)
-		m.harvested, m.leads = owner.harvested, owner.leads
+		m.Harvested, m.Leads = owner.Harvested, owner.Leads
 	}
-	if m.harvested == 0 || m.leads || r.Expiry > 0 && r.Started.Sub(time.UnixMilli(m.harvested)) >= r.Expiry {
-		return false
-	}
-	// The site's own last word is the better thing to compare with, since its clock may be coarse or wrong.
-	return req.Modified.IsZero() || req.Modified.UnixMilli() <= cmp.Or(m.modified, m.harvested)
+	return m.Unchanged(req, r.Started, r.Expiry)
 }
 
 // harvest notes whether a request that has ended gave items.
 func (ms *marks) harvest(id frontier.ID, gaveItems bool) {
 	m := ms.get(id)
-	if !gaveItems && m.harvested == 0 {
+	if !gaveItems && m.Harvested == 0 {
 		return
 	}
-	if m.harvested = 0; gaveItems {
-		m.harvested = time.Now().UnixMilli()
+	if m.Harvested = 0; gaveItems {
+		m.Harvested = time.Now().UnixMilli()
 	}
 	ms.set(id, m)
 }
@@ -144,8 +136,8 @@ func (ms *marks) get(id frontier.ID) mark {
 		data = data[n:]
 	}
 	m = mark{
-		run: uint32(numbers[0]), depth: int32(numbers[1]), skipped: numbers[2]&1 != 0, leads: numbers[2]&2 != 0,
-		harvested: numbers[3], modified: numbers[4],
+		run: uint32(numbers[0]), depth: int32(numbers[1]), skipped: numbers[2]&1 != 0,
+		Page: history.Page{Leads: numbers[2]&2 != 0, Harvested: numbers[3], Modified: numbers[4]},
 	}
 	copy(m.owner[:], data)
 	ms.hot.Add(id, m)
@@ -158,11 +150,11 @@ func (ms *marks) set(id frontier.ID, m mark) {
 	if m.skipped {
 		flags |= 1
 	}
-	if m.leads {
+	if m.Leads {
 		flags |= 2
 	}
 	data := make([]byte, 0, 64)
-	for _, n := range [...]int64{int64(m.run), int64(m.depth), flags, m.harvested, m.modified} {
+	for _, n := range [...]int64{int64(m.run), int64(m.depth), flags, m.Harvested, m.Modified} {
 		data = binary.AppendVarint(data, n)
 	}
 	if m.owner != (frontier.ID{}) {

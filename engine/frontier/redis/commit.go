@@ -13,6 +13,11 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 	if err := f.cookies.publish(ctx); err != nil {
 		return err
 	}
+	if f.incremental != nil {
+		if err := f.remember(ctx, checkpoint.Results); err != nil {
+			return err
+		}
+	}
 	results := fanOut{name: "settle", unhurried: f.isBusy()}
 	moves := map[int]string{}
 	for i, result := range checkpoint.Results {
@@ -33,9 +38,9 @@ func (f *Frontier) Commit(ctx context.Context, checkpoint frontier.Checkpoint) e
 
 	var transfers []transfer
 	lost := 0
-	err := results.run(ctx, func(i int, counted bool) {
+	err := results.run(ctx, func(i int, counted reply) {
 		result := checkpoint.Results[i]
-		if !counted {
+		if counted.int() == 0 {
 			lost++
 		} else if move := moves[i]; move != "" {
 			result.Lease.Request, result.Lease.Progress = result.Request, result.Progress

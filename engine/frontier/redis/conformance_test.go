@@ -13,6 +13,7 @@ import (
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/frontiertest"
+	"github.com/trawl/trawl/engine/frontier/internal/sample"
 	"github.com/trawl/trawl/engine/frontier/redis"
 	"github.com/trawl/trawl/internal/redistest"
 )
@@ -37,6 +38,19 @@ func backend(url string) frontiertest.Backend {
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	frontiertest.Run(t, backend(redistest.Start(t).URL()))
+}
+
+func TestIncrementalRun(t *testing.T) {
+	t.Parallel()
+	url := redistest.Start(t).URL()
+	sample.Incremental(t, func(t *testing.T) func(frontier.Runs) frontier.Frontier {
+		job := rand.Text()
+		return func(runs frontier.Runs) frontier.Frontier {
+			f, err := redis.New(url, redis.Options{Job: job, Partitions: 2, Incremental: true, Expiry: runs.Expiry})
+			require.NoError(t, err)
+			return f
+		}
+	})
 }
 
 func TestCluster(t *testing.T) {

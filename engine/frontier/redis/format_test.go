@@ -27,7 +27,7 @@ func TestAJobOfFormat1IsFinished(t *testing.T) {
 	}
 	if *remake {
 		server := redistest.Start(t)
-		f := sampleOn(server, redis.Options{Partitions: 2, Lease: 100 * time.Millisecond})
+		f := sampleOn(server, redis.Options{Partitions: 2, Incremental: true, Lease: 100 * time.Millisecond})
 		sample.Write(t, f)
 		f.Abandon()
 		server.Do("SAVE")
@@ -35,7 +35,9 @@ func TestAJobOfFormat1IsFinished(t *testing.T) {
 	}
 	dir := t.TempDir()
 	copyFile(t, snapshot, filepath.Join(dir, "dump.rdb"))
-	sample.Finish(t, sampleOn(redistest.Start(t, "--appendonly", "no", "--dir", dir), redis.Options{}))
+	server := redistest.Start(t, "--appendonly", "no", "--dir", dir)
+	sample.Finish(t, sampleOn(server, redis.Options{}))
+	sample.Continue(t, sampleOn(server, redis.Options{Incremental: true}))
 }
 
 func copyFile(t *testing.T, from, to string) {

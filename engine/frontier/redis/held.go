@@ -16,6 +16,7 @@ type holdings struct {
 
 type holding struct {
 	id      frontier.ID
+	claimed frontier.ID // the page that it was redirected to
 	isStart bool
 	stray   bool  // it was leased as one
 	suspect bool  // and must run alone

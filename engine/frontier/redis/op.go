@@ -91,8 +91,8 @@ func (f *fanOut) next(r route, i int) *op {
 	return b.op
 }
 
-// run sends the operations, and calls each with an element's index and whether the reply for it is 1.
-func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
+// run sends the operations, and calls each with an element's index and its part of the reply.
+func (f *fanOut) run(ctx context.Context, each func(i int, r reply)) error {
 	for _, b := range f.batches {
 		b.args[1] = strconv.Itoa(len(b.indexes))
 		if b.to.sendSoon(b.op); !f.unhurried {
@@ -108,7 +108,7 @@ func (f *fanOut) run(ctx context.Context, each func(i int, yes bool)) error {
 			return err
 		}
 		for at, i := range b.indexes {
-			each(i, reply.at(at).int() == 1)
+			each(i, reply.at(at))
 		}
 	}
 	return nil

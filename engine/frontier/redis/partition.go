@@ -64,7 +64,7 @@ func (n news) serverTime() int64 { return n.now + time.Since(n.heard).Microsecon
 
 func newPartition(s *session, index int) *partition {
 	p := &partition{session: s, index: index, keys: s.run.Tags[index].keys()}
-	p.script = script("begin", "hosts", "queue", "strays", "results", "leases", "shared", "finish")
+	p.script = script("begin", "hosts", "queue", "strays", "results", "leases", "history", "shared", "finish")
 	p.kick, p.called, p.timer = make(chan struct{}, 1), make(chan struct{}), time.NewTimer(p.beat())
 	return p
 }

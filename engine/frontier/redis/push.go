@@ -14,12 +14,20 @@ func (f *Frontier) Push(ctx context.Context, entries []frontier.Entry) ([]fronti
 	if err := f.cookies.publish(ctx); err != nil {
 		return nil, err
 	}
+	if f.incremental != nil {
+		return f.pushChanged(ctx, entries)
+	}
+	return f.pushAllBut(ctx, entries, make([]bool, len(entries)))
+}
+
+// pushAllBut calls the entries that are skipped duplicates.
+func (f *Frontier) pushAllBut(ctx context.Context, entries []frontier.Entry, skipped []bool) ([]frontier.Verdict, error) {
 	var parents map[frontier.ID]*partition
 	if len(f.parts) > 1 {
 		parents = f.held.partitions(f.parts)
 	}
-	return push(ctx, f.isBusy(), entries, func(e frontier.Entry) (r route) {
-		if !f.seen.add(e.ID) {
+	return push(ctx, f.isBusy(), entries, func(i int, e frontier.Entry) (r route) {
+		if skipped[i] || !f.seen.add(e.ID) {
 			return r
 		}
 		if r.to = f.partitionFor(e.Request); parents[e.Parent] != r.to {
@@ -31,19 +39,19 @@ func (f *Frontier) Push(ctx context.Context, entries []frontier.Entry) ([]fronti
 
 // push sends each entry by its route. One that has none is known to be a duplicate.
 func push(
-	ctx context.Context, unhurried bool, entries []frontier.Entry, routeOf func(frontier.Entry) route,
+	ctx context.Context, unhurried bool, entries []frontier.Entry, routeOf func(int, frontier.Entry) route,
 ) ([]frontier.Verdict, error) {
 	verdicts := make([]frontier.Verdict, len(entries))
 	pushes := fanOut{name: "push", kept: true, unhurried: unhurried}
 	for i, e := range entries {
 		verdicts[i] = frontier.Duplicate
-		if r := routeOf(e); r.to != nil {
+		if r := routeOf(i, e); r.to != nil {
 			pushes.next(r, i).
 				add(string(e.ID[:]), place(e.Request, r.to.run.Order), delay(e.Request), body{Entry: e}.encode())
 		}
 	}
-	err := pushes.run(ctx, func(i int, isNew bool) {
-		if isNew {
+	err := pushes.run(ctx, func(i int, isNew reply) {
+		if isNew.int() == 1 {
 			verdicts[i] = frontier.Queued
 		}
 	})
@@ -67,7 +75,15 @@ func (f *Frontier) Claim(ctx context.Context, lease frontier.Lease, id frontier.
 	if id == lease.ID {
 		return true, nil
 	}
+	if f.incremental != nil {
+		if skips, err := f.skipsTarget(ctx, lease, id); skips || err != nil {
+			return false, err
+		}
+	}
 	p := f.partitionFor(lease.Request)
 	reply, err := p.send(kept("claim", string(id[:]), string(lease.ID[:]))).wait(ctx)
+	if reply.int() == 1 {
+		f.held.update(lease.Token, func(h *holding) { h.claimed = id })
+	}
 	return reply.int() == 1, err
 }

@@ -39,6 +39,7 @@ type Frontier struct {
 	opts        frontier.Options
 	before      frontier.Tally // the job's when this worker joined
 	cookies     *cookieSync
+	incremental *incremental // nil unless the run is
 	permits     hostTurns
 	held        holdings
 	reached     atomic.Pointer[limit] // the first that has refused this worker
@@ -84,7 +85,7 @@ func (f *Frontier) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 		srv.close()
 		return frontier.Job{}, err
 	}
-	f.session, f.opts = newSession(srv, run), opts
+	f.session, f.opts, f.incremental = newSession(srv, run), opts, newIncremental(run)
 	f.cookies = &cookieSync{keeper: opts.Cookies, root: f.parts[0]}
 	f.seen, f.held.byToken = &seenCache{}, map[uint64]holding{}
 

@@ -32,6 +32,9 @@ type run struct {
 	Input  string         `json:"input"` // hashed
 	Order  frontier.Order `json:"order"`
 	Tags   []tag          `json:"tags"`
+
+	Incremental bool          `json:"incremental"`
+	Expiry      time.Duration `json:"expiry"`
 }
 
 func (r run) name() string {
@@ -82,11 +85,12 @@ func (s *server) openRun(ctx context.Context, opts frontier.Options) (_ run, cre
 	create := errors.Is(err, errNoJob)
 	if create {
 		r.Tags, err = s.newTags(cmp.Or(s.settings.Partitions, min(s.primaries(ctx), maxPartitions))), nil
-	} else if err == nil && s.settings.Again {
+	} else if err == nil && (s.settings.Again || s.settings.Incremental) {
 		create, err = s.isOver(ctx, r)
 	}
 	if err == nil && create {
 		fresh := run{ID: randomID(), Spider: opts.Spider, Input: input, Order: opts.Order, Tags: r.Tags}
+		fresh.Incremental, fresh.Expiry = s.settings.Incremental, s.settings.Expiry
 		if created, err = s.begin(ctx, fresh, 0, r.name()); err == nil {
 			r, err = s.readRun(ctx, opts.Spider)
 		}

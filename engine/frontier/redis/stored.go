@@ -106,11 +106,7 @@ func (f *Frontier) Retry(ctx context.Context) (n int64, _ error) {
 
 func (s *session) retry(ctx context.Context) (n int64, _ error) {
 	retries := fanOut{name: "retry"}
-	count := func(_ int, queued bool) {
-		if queued {
-			n++
-		}
-	}
+	count := func(_ int, queued reply) { n += queued.int() }
 	for b, err := range s.failures(ctx, s.run) {
 		if err != nil {
 			return n, err
@@ -135,7 +131,7 @@ func (f *Frontier) Add(ctx context.Context, spider string, entries []frontier.En
 	var verdicts []frontier.Verdict
 	err := f.visit(ctx, spider, func(srv *server, r run) (err error) {
 		s := newSession(srv, r)
-		verdicts, err = push(ctx, false, entries, func(e frontier.Entry) route {
+		verdicts, err = push(ctx, false, entries, func(_ int, e frontier.Entry) route {
 			return route{to: s.partitionFor(e.Request)}
 		})
 		return errors.Join(err, s.leave())

@@ -1,5 +1,5 @@
-// Package sample is a small job with some of all that a durable frontier stores. The frontiers keep it in their
-// testdata as each released format wrote it, and their tests finish it.
+// Package sample has the made-up jobs that the tests of the durable frontiers share. One has some of all that they
+// store: they keep it in their testdata as each released format wrote it, and finish it.
 package sample
 
 import (
@@ -20,8 +20,8 @@ import (
 // Input is what the job was begun with.
 const Input = "https://a/"
 
-// Entry returns a plain request at a host and path, such as "a/done", which gave an item.
-func Entry(name string) frontier.Entry {
+// entry returns a plain request at a host and path.
+func entry(name string) frontier.Entry {
 	req := &spider.Request{URL: "https://" + name, Trail: spider.Trail{Kind: "Page", Depth: 1}}
 	return frontier.Entry{ID: frontier.Fingerprint(req), Request: req}
 }
@@ -96,14 +96,14 @@ func lease(t *testing.T, f frontier.Frontier, n int) map[string]frontier.Lease {
 func Write(t *testing.T, f frontier.Frontier) {
 	t.Helper()
 	open(t, f, jar{"user": []byte("ann")})
-	push(t, f, Entry("a/done"), Entry("a/failed"), Entry("a/half"), Entry("resting/"))
+	push(t, f, entry("a/done"), entry("a/failed"), entry("a/half"), entry("resting/"))
 	leases := lease(t, f, 4)
 	done, resting := leases["https://a/done"], leases["https://resting/"]
-	_, err := f.Claim(t.Context(), leases["https://a/half"], Entry("a/target").ID)
+	_, err := f.Claim(t.Context(), leases["https://a/half"], entry("a/target").ID)
 	require.NoError(t, err)
 	f.Finish(resting.Slot, throttle.Pace{Rest: 100 * 365 * 24 * time.Hour}, true)
 
-	form, later := rich(), Entry("b/later")
+	form, later := rich(), entry("b/later")
 	form.Parent, later.Request.NotBefore = leases["https://a/half"].ID, time.Now().Add(time.Second)
 	push(t, f, form, later)
 	require.NoError(t, f.Commit(t.Context(), frontier.Checkpoint{
@@ -133,7 +133,7 @@ func Finish(t *testing.T, f frontier.Stored) {
 		require.NoError(t, err)
 		failures = append(failures, failure)
 	}
-	want := frontier.Failure{Request: Entry("a/failed").Request, Cause: "timeout", Detail: "no answer"}
+	want := frontier.Failure{Request: entry("a/failed").Request, Cause: "timeout", Detail: "no answer"}
 	assert.Equal(t, []frontier.Failure{want}, failures)
 	_, err := f.Retry(ctx)
 	require.NoError(t, err)
@@ -149,7 +149,7 @@ func Finish(t *testing.T, f frontier.Stored) {
 		require.NoError(t, err)
 		assert.Equal(t, want, string(value))
 	}
-	assert.NotContains(t, push(t, f, Entry("a/done"), Entry("a/target"), rich()), frontier.Queued)
+	assert.NotContains(t, push(t, f, entry("a/done"), entry("a/target"), rich()), frontier.Queued)
 	briefly, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
 	defer cancel()
 	_, err = f.Permit(briefly, "resting")
@@ -157,10 +157,10 @@ func Finish(t *testing.T, f frontier.Stored) {
 
 	leases := lease(t, f, 4)
 	assert.Equal(t, halfWay(), leases["https://a/half"].Progress)
-	assert.Equal(t, Entry("a/failed"), leases["https://a/failed"].Entry)
+	assert.Equal(t, entry("a/failed"), leases["https://a/failed"].Entry)
 	assert.Equal(t, rich(), leases[rich().Request.URL].Entry)
 	assert.Contains(t, leases, "https://b/later")
-	claimed, err := f.Claim(ctx, leases["https://a/half"], Entry("a/target").ID)
+	claimed, err := f.Claim(ctx, leases["https://a/half"], entry("a/target").ID)
 	require.NoError(t, err)
 	assert.True(t, claimed)
 
@@ -172,4 +172,13 @@ func Finish(t *testing.T, f frontier.Stored) {
 	offer, err := f.Lease(ctx, 1)
 	require.NoError(t, err)
 	assert.Zero(t, offer.Pending)
+}
+
+// Continue checks that a new, incremental run of the finished job knows which page gave an item.
+func Continue(t *testing.T, f frontier.Frontier) {
+	t.Helper()
+	assert.False(t, open(t, f, jar{}).Resumed)
+	defer func() { require.NoError(t, f.Close()) }()
+	verdicts := push(t, f, entry("a/done"), entry("a/failed"))
+	assert.Equal(t, []frontier.Verdict{frontier.Unchanged, frontier.Queued}, verdicts)
 }

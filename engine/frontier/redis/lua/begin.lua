@@ -1,8 +1,8 @@
 -- An exchange is one worker's batch of operations on one partition of a job. It runs whole or not at all, and once:
 -- a worker that has lost the reply sends the same serial number again and gets the same reply.
 --
--- The script is begin, hosts, queue, strays, results, leases, shared and finish, joined in that order. Times are
--- microseconds on the server's clock.
+-- The script is begin, hosts, queue, strays, results, leases, history, shared and finish, joined in that order. Times
+-- are microseconds on the server's clock.
 
 local META,   -- hash: the run, its counts, and each worker's last exchange
   WORKERS,    -- sorted set: workers, by the time when their leases expire
@@ -24,7 +24,9 @@ local META,   -- hash: the run, its counts, and each worker's last exchange
   STRAYS,     -- sorted set: entries that go before the queue, by the time when they may
   SUSPECTS,   -- sorted set: the same for those that must run alone
   COPIES,     -- stream: operations that requests of this partition have sent to others
+  MET,        -- hash: ID -> the depth at which an incremental run has first met it
   SAVED,      -- hash: as STATE, for the keys that outlive the run
+  HISTORY,    -- hash: ID -> what incremental runs know of the page
   COOKIES,    -- hash: key -> value
   COOKIE_LOG  -- sorted set: keys, by the version of their last change
   = unpack(KEYS)
