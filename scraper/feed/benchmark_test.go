@@ -17,7 +17,7 @@ import (
 )
 
 // The sizes are bytes of JSON.
-const small, large = 400_000, 4_000_000
+const small, large = 300_000, 3_000_000
 
 // BenchmarkVersus has a feed, from Open to Close, and the format's usual library write the same items to a synced file.
 // The library starts from the structs. The feed starts from their JSON, which the engine makes for all sinks at once,
