@@ -5,6 +5,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,6 +53,25 @@ func TestALaggingReplicaTakesOver(t *testing.T) {
 	primary.Do("REPLICAOF", host, port)
 	assert.ElementsMatch(t, []string{"https://a/parent", "https://a/child"}, w.drain())
 	assert.Equal(t, 2, w.parsedInAll())
+}
+
+// A primary that is set to need a replica takes no writes after a failover, until another has joined it.
+func TestWorkersWaitForAReplica(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	w := join(t, server.URL(), redis.Options{}, 8)
+	server.Do("CONFIG", "SET", "min-replicas-to-write", "1")
+	var pushing sync.WaitGroup
+	defer pushing.Wait()
+	pushing.Go(func() {
+		_, err := w.Push(t.Context(), pages("a", 1))
+		assert.NoError(t, err)
+	})
+	assert.Eventually(t, func() bool {
+		refusals, _ := server.Do("INFO", "errorstats").ToString()
+		return strings.Contains(refusals, "NOREPLICAS")
+	}, patience, 10*time.Millisecond)
+	server.Do("CONFIG", "SET", "min-replicas-to-write", "0")
 }
 
 // With two partitions, the hosts a and b lie apart.

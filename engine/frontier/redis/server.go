@@ -91,7 +91,7 @@ func (s *server) explain(err error) error {
 
 // passes reports whether an error can end by itself: the link is down, or the server is starting or failing over.
 func passes(err error) bool {
-	passing := []string{"", "LOADING", "BUSY", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "READONLY"}
+	passing := []string{"", "LOADING", "BUSY", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "READONLY", "NOREPLICAS"}
 	return slices.Contains(passing, code(err))
 }
 
