@@ -118,7 +118,8 @@ function ops.copies()
 end
 
 function ops.discard()
-  job.copies = job.copies - call('XDEL', COPIES, text())
+  call('XDEL', COPIES, text())
+  job.copies = call('XLEN', COPIES)
 end
 
 function ops.claim()
