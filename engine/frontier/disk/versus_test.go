@@ -33,7 +33,8 @@ type batches struct {
 
 func openBatches(b *testing.B) versus.Queue {
 	opts := &pebble.Options{
-		FormatMajorVersion: pebble.FormatWALSyncChunks, CacheSize: cacheSize, MemTableSize: memTableSize, Logger: quiet{},
+		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		CacheSize:          cacheSize, MemTableSize: memTableSize, Logger: quiet{},
 	}
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	db, err := pebble.Open(b.TempDir(), opts)

@@ -192,7 +192,8 @@ func (f *Frontier) accept(ctx context.Context, g *gathering, a ask, token uint64
 	}
 	g.leases = append(g.leases, lease)
 	f.held.put(token, holding{
-		id: b.ID, isStart: host == "", stray: a.source != fromQueue, suspect: a.source == suspectsOnly, deaths: b.deaths,
+		id: b.ID, isStart: host == "", deaths: b.deaths,
+		stray: a.source != fromQueue, suspect: a.source == suspectsOnly,
 	})
 	return nil
 }

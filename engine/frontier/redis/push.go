@@ -20,14 +20,14 @@ func (f *Frontier) Push(ctx context.Context, entries []frontier.Entry) ([]fronti
 	return f.pushAllBut(ctx, entries, make([]bool, len(entries)))
 }
 
-// pushAllBut calls the entries that are skipped duplicates.
-func (f *Frontier) pushAllBut(ctx context.Context, entries []frontier.Entry, skipped []bool) ([]frontier.Verdict, error) {
+// pushAllBut gives the entries to skip the verdict Duplicate.
+func (f *Frontier) pushAllBut(ctx context.Context, entries []frontier.Entry, skip []bool) ([]frontier.Verdict, error) {
 	var parents map[frontier.ID]*partition
 	if len(f.parts) > 1 {
 		parents = f.held.partitions(f.parts)
 	}
 	return push(ctx, f.isBusy(), entries, func(i int, e frontier.Entry) (r route) {
-		if skipped[i] || !f.seen.add(e.ID) {
+		if skip[i] || !f.seen.add(e.ID) {
 			return r
 		}
 		if r.to = f.partitionFor(e.Request); parents[e.Parent] != r.to {

@@ -43,7 +43,7 @@ type Frontier struct {
 	permits     hostTurns
 	held        holdings
 	reached     atomic.Pointer[limit] // the first that has refused this worker
-	downloading atomic.Int64          // slots that are handed out and not yet given back, and one while Lease asks for more
+	downloading atomic.Int64          // slots that are handed out, and one while Lease asks for more
 	stamp       atomic.Int64          // of the newest state that this worker has saved or loaded
 
 	leasing sync.Mutex // held by Lease

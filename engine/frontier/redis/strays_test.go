@@ -56,7 +56,8 @@ func TestARequestThatKeepsKillingItsWorkerIsSetAside(t *testing.T) {
 			for _, lease := range leases {
 				result := parsed(lease)
 				if lease.Poison {
-					poisoned, result = append(poisoned, lease.Request.URL), frontier.Result{Lease: lease, Step: frontier.Failed}
+					poisoned = append(poisoned, lease.Request.URL)
+					result = frontier.Result{Lease: lease, Step: frontier.Failed}
 				} else if first {
 					result = frontier.Result{Lease: lease, Step: frontier.Requeued, Request: lease.Request}
 				}

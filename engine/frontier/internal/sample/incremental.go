@@ -127,7 +127,8 @@ func Incremental(t *testing.T, newJob func(t *testing.T) func(frontier.Runs) fro
 		},
 		"revisit and lastmod": {
 			site: site{
-				"/": {links: links("/feed", "/new", "/old")}, "/feed": {items: 1}, "/new": {items: 1}, "/old": {items: 1},
+				"/":     {links: links("/feed", "/new", "/old")},
+				"/feed": {items: 1}, "/new": {items: 1}, "/old": {items: 1},
 			},
 			adjust: func(run int, path string, e frontier.Entry) {
 				e.Request.Revisit, e.Request.Modified = path == "/feed", lastmod
