@@ -23,7 +23,7 @@ type Frontier interface {
 	Open(ctx context.Context, opts Options) (Job, error)
 
 	// Push queues the entries whose IDs are new, checking and adding in one step, and returns a verdict for each.
-	// They are safe from a crash once the next Commit has returned.
+	// They are safe from a crash once the next Commit has returned. The caller must not change their bodies later.
 	Push(ctx context.Context, entries []Entry) ([]Verdict, error)
 
 	// Lease hands out at most n requests whose hosts may be asked now, without waiting; n may be 0. Hosts take turns.

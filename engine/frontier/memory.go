@@ -38,7 +38,9 @@ func (m *memory) Open(_ context.Context, opts Options) (Job, error) {
 		return Job{}, errors.New("this frontier in memory has been used; call frontier.NewMemory for each crawl")
 	}
 	m.gate = (*gate.Gate)(opts.Gate).Join(opts.Pace, opts.PerAddress)
-	rules := schedule.Rules{Shallowest: opts.Order != DepthFirst, LevelByLevel: opts.Order == LevelByLevel}
+	rules := schedule.Rules{
+		Shallowest: opts.Order != DepthFirst, LevelByLevel: opts.Order == LevelByLevel, Volatile: true,
+	}
 	m.scheduler = schedule.New(m.gate, rules, schedule.InMemory)
 	job := Job{Started: time.Now(), Tally: Tally{}}
 	_, err := rand.Read(job.Run[:])

@@ -16,6 +16,7 @@ func queueChecks() []check {
 		{"an ID is queued once", queuedOnce},
 		{"the ID alone tells duplicates", idDecides},
 		{"a request comes back whole", requestIsWhole},
+		{"a large body is kept through delays", largeBodyIsKept},
 		{"the start has no URL", startIsQueued},
 		{"a large push is kept in order", largePush},
 		{"a lease is at most n requests", leaseIsBounded},
@@ -77,6 +78,18 @@ func requestIsWhole(j *job) {
 	j.Equal("a:8443", lease.Slot.Host)
 	j.Zero(lease.Progress)
 	j.False(lease.Poison)
+}
+
+func largeBodyIsKept(j *job) {
+	w, form := j.open(), page("a/form")
+	form.Request.Body = []byte(strings.Repeat("q=1&", 1<<15))
+	w.push(form, page("a/next"))
+	lease := w.expect("a/form", "a/next")[0]
+	w.settle(retried(lease, moment))
+	lease = w.next()
+	j.Equal(form.ID, lease.ID)
+	j.Equal(1, lease.Request.Trail.Tries)
+	j.Equal(form.Request.Body, lease.Request.Body)
 }
 
 func startIsQueued(j *job) {

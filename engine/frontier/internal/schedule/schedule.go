@@ -16,6 +16,9 @@ import (
 // Later names the queue of the requests that wait for their NotBefore. Every other queue has the name of its host.
 const Later = "/later"
 
+// bulkyBody is the size from which encoding a request saves little memory and costs much copying.
+const bulkyBody = 1 << 10
+
 // A Queue holds records in the order of their keys.
 type Queue interface {
 	// Put must not keep the slice.
@@ -28,10 +31,11 @@ type Queue interface {
 	Remove(key Key)
 }
 
-// Rules say in which order a host's requests of one priority go.
+// Rules say in which order a host's requests of one priority go, and how they are kept.
 type Rules struct {
 	Shallowest   bool // first, and not the deepest
 	LevelByLevel bool // none while a shallower one is leased or waits for its time
+	Volatile     bool // the queues end with the process, so a record may stand for a request that the scheduler holds
 }
 
 // Counts are what a durable frontier stores of its scheduler.
@@ -48,7 +52,8 @@ type Scheduler struct {
 	newQueue func(name string) Queue
 	later    Queue
 	hosts    map[string]*host
-	leases   map[uint64]*Lease // by token
+	leases   map[uint64]*Lease            // by token
+	bulky    map[[16]byte]*spider.Request // those whose record is only the ID
 	buffer   []byte
 }
 
@@ -73,7 +78,7 @@ type Lease struct {
 func New(client *gate.Client, rules Rules, newQueue func(name string) Queue) *Scheduler {
 	return &Scheduler{
 		rules: rules, gate: client, newQueue: newQueue, later: newQueue(Later),
-		hosts: map[string]*host{}, leases: map[uint64]*Lease{},
+		hosts: map[string]*host{}, leases: map[uint64]*Lease{}, bulky: map[[16]byte]*spider.Request{},
 	}
 }
 
@@ -85,7 +90,11 @@ func (s *Scheduler) Add(id [16]byte, req *spider.Request) {
 }
 
 func (s *Scheduler) put(id [16]byte, req *spider.Request, serial int64, now time.Time) {
-	s.buffer = codec.AppendRequest(append(s.buffer[:0], id[:]...), req)
+	if s.buffer = append(s.buffer[:0], id[:]...); s.rules.Volatile && len(req.Body) >= bulkyBody {
+		s.bulky[id] = req.Clone()
+	} else {
+		s.buffer = codec.AppendRequest(s.buffer, req)
+	}
 	h, depth := s.host(weburl.Host(req.URL)), int64(req.Trail.Depth)
 	switch {
 	case req.NotBefore.After(now):
@@ -108,7 +117,13 @@ func Read(record []byte) (id [16]byte, req *spider.Request, err error) {
 
 func (s *Scheduler) take(q Queue) (key Key, id [16]byte, req *spider.Request, err error) {
 	key = q.First()
-	if s.buffer, err = q.Take(s.buffer[:0]); err == nil {
+	switch s.buffer, err = q.Take(s.buffer[:0]); {
+	case err != nil:
+	case s.rules.Volatile && len(s.buffer) == len(id):
+		id = [16]byte(s.buffer)
+		req = s.bulky[id]
+		delete(s.bulky, id)
+	default:
 		id, req, err = Read(s.buffer)
 	}
 	return key, id, req, err
