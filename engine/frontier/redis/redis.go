@@ -76,7 +76,7 @@ func New(url string, opts Options) (*Frontier, error) {
 func (f *Frontier) Open(ctx context.Context, opts frontier.Options) (frontier.Job, error) {
 	settings := f.settings
 	settings.Job = cmp.Or(settings.Job, opts.Spider)
-	srv, err := dial(f.url, settings, opts.Logger)
+	srv, err := dial(ctx, f.url, settings, opts.Logger)
 	if err != nil {
 		return frontier.Job{}, err
 	}

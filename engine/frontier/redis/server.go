@@ -40,7 +40,7 @@ func parseURL(raw string) (rueidis.ClientOption, error) {
 	return option, nil
 }
 
-func dial(rawURL string, settings Options, log *slog.Logger) (*server, error) {
+func dial(ctx context.Context, rawURL string, settings Options, log *slog.Logger) (*server, error) {
 	option, err := parseURL(rawURL)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func dial(rawURL string, settings Options, log *slog.Logger) (*server, error) {
 	option.DisableCache, option.DisableRetry, option.PipelineMultiplex = true, true, -1
 	option.ReadBufferEachConn, option.WriteBufferEachConn = 64<<10, 64<<10
 	s := &server{address: option.InitAddress[0], settings: settings, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
-	if s.client, err = rueidis.NewClient(option); err != nil {
+	if s.client, err = s.connect(ctx, option); err != nil {
 		if code(err) == "" {
 			return nil, s.errorf("cannot connect: %s; check the address, and use rediss:// if and only if the server "+
 				"has TLS", err.Error())
@@ -60,6 +60,25 @@ func dial(rawURL string, settings Options, log *slog.Logger) (*server, error) {
 	}
 	s.close = sync.OnceFunc(s.client.Close)
 	return s, nil
+}
+
+// connect waits for a server that answers but is not ready, as while it loads its data. One that does not answer is
+// more likely a wrong address.
+func (s *server) connect(ctx context.Context, option rueidis.ClientOption) (rueidis.Client, error) {
+	for began := time.Now(); ; {
+		client, err := rueidis.NewClient(option)
+		if code(err) == "" || !passes(err) || time.Since(began) > s.settings.Patience {
+			return client, err
+		}
+		if time.Since(began) < longestPause {
+			s.log.Warn("Redis is not ready; waiting for it", "address", s.address, "error", err)
+		}
+		select {
+		case <-time.After(longestPause):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
 }
 
 func (s *server) errorf(format string, args ...any) error {

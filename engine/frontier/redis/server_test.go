@@ -79,6 +79,17 @@ func TestTLS(t *testing.T) {
 	tree(20).crawl(t, join(t, url, redis.Options{TLS: trust}, 1))
 }
 
+func TestAWorkerWaitsForAServerThatIsLoading(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, "--appendonly", "no", "--key-load-delay", "1000", "--rdbcompression", "no",
+		"--loading-process-events-interval-bytes", "1024")
+	server.Do("EVAL", "for i = 1, 300 do redis.call('SET', i, string.rep('x', 1024)) end return 0", "0")
+	server.Do("SAVE")
+	server.Kill()
+	server.Restart()
+	join(t, server.URL(), redis.Options{}, 1)
+}
+
 func TestUnfitServerOrJobIsRefused(t *testing.T) {
 	t.Parallel()
 	_, err := tryJoin(t, fmt.Sprint("redis://127.0.0.1:", testenv.FreePort(t)), redis.Options{}, 1)

@@ -12,7 +12,7 @@ import (
 
 // visit connects to an existing job for one call. If the spider is named, the job must be its.
 func (f *Frontier) visit(ctx context.Context, spider string, call func(*server, run) error) error {
-	srv, err := dial(f.url, f.settings, nil)
+	srv, err := dial(ctx, f.url, f.settings, nil)
 	if err != nil {
 		return err
 	}
