@@ -144,3 +144,66 @@ func TestReplayLaterAndInAnotherOrder(t *testing.T) {
 		})
 	}
 }
+
+func TestCookiesThatASiteHandsOutLeaveNoPageToFetchAgain(t *testing.T) {
+	for _, habit := range []string{"once", "always"} {
+		c, pages := newClub(t, habit), []string{"/", "/a", "/list?page=9", "/b?q=tea", "/c"}
+		c.run(t, cache.Replay, cookies.New(), pages...)
+		for range pages {
+			pages = append(pages[1:], pages[0])
+			c.run(t, cache.Replay, cookies.New(), pages...)
+			c.run(t, cache.Replay, cookies.New(), pages[2], pages[0])
+		}
+		assert.Equal(t, len(pages), c.asked, habit)
+	}
+}
+
+func TestChoicesInAURLAreToldApart(t *testing.T) {
+	for _, tt := range []struct {
+		path, cookie string
+		status       int
+		counts       bool
+	}{
+		{"/set?to=%s", "lang=%s", 200, true},
+		{"/set?a=1&to=%s", "prefs=size:1|lang:%s_CH", 302, true},
+		{"/language/%s/", "lang=%s", 302, true},
+		{"/word/%s", "seen=%s", 200, false},
+		{"/%s?page=2", "_ga=GA1.2.%s", 200, false},
+	} {
+		c := newClub(t, "")
+		folder, err := cache.Open(cache.Config{Dir: c.dir})
+		require.NoError(t, err)
+		for i, choice := range []string{"de", "fr"} {
+			site := func(_ context.Context, req *spider.Request) (*spider.Response, error) {
+				res := &spider.Response{URL: req.URL, Status: http.StatusOK}
+				if req.URL != shop+"/" {
+					res.Status = tt.status
+					res.Header = http.Header{"Set-Cookie": {fmt.Sprintf(tt.cookie, choice) + "; Path=/"}}
+				}
+				return res, nil
+			}
+			fetch := middleware.Chain(middleware.Fetch(site), cookies.New().Middleware, folder.Middleware)
+			_, err := fetch(t.Context(), &spider.Request{URL: shop + fmt.Sprintf(tt.path, choice)})
+			require.NoError(t, err)
+			res, err := fetch(t.Context(), &spider.Request{URL: shop + "/"})
+			require.NoError(t, err)
+			assert.Equal(t, i > 0 && !tt.counts, res.Cached, tt.path)
+		}
+	}
+}
+
+func TestAResumedJobFindsItsPages(t *testing.T) {
+	for _, first := range []string{"/", "/in user=ann", "/in user=ann&password=1", "!/in user=ann&password=1"} {
+		for _, habit := range []string{"once", "always"} {
+			c, before, after := newClub(t, habit), cookies.New(), cookies.New()
+			c.run(t, cache.Replay, before, "/")
+			require.NoError(t, after.Apply(before.Changes()))
+			c.run(t, cache.Replay, before, first)
+			require.NoError(t, after.Apply(before.Changes()))
+			pages, asked := c.run(t, cache.Replay, before, "/a", "/b"), c.asked
+
+			assert.Equal(t, pages, c.run(t, cache.Replay, after, "/a", "/b"))
+			assert.Equal(t, asked, c.asked, "%s, %s", first, habit)
+		}
+	}
+}

@@ -16,7 +16,7 @@ import (
 // A key is all that tells one response from another. Nothing else of a request is stored.
 type key struct {
 	request string // a digest, with the log-in and the cookies that the user gave
-	state   uint64 // the cookies that the site gave, which may depend on the order of the pages
+	state   uint64 // the choices that the site keeps in cookies, which may depend on the order of the pages
 }
 
 func keyOf(ctx context.Context, req *spider.Request) key {

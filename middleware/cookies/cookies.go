@@ -80,7 +80,7 @@ func (j *Jars) receive(ctx context.Context, req *spider.Request, res *spider.Res
 	}
 	for _, line := range lines {
 		if c, ok := parse(line, time.Now(), age); ok {
-			c.source = sourceOf(ctx, req, res)
+			c.source = sourceOf(ctx, req, res, c)
 			_ = j.set(req.Session, c, from) // a browser, too, ignores what it may not keep
 		}
 	}

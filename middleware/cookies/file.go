@@ -34,7 +34,7 @@ func (j *Jars) Load(session, path string) error {
 			return fmt.Errorf("cookies: %s, line %d: %w", path, i+1, err)
 		}
 		if c != nil && !c.expired(now) {
-			c.session, c.source, c.meaning.file = session, fromFile, whole
+			c.session, c.source, c.meaning.file = session, fromStore, whole
 			j.keep(c)
 			live++
 		}

@@ -8,7 +8,7 @@ import (
 // How a cookie is stored with a job. Quoting keeps any bytes whole; the value begins with the format's version.
 const (
 	keyFormat   = "%q %q %q %q %t"
-	valueFormat = "v1 %q %t %t %d %d %d"
+	valueFormat = "v1 %q %t %t %d %d %d %x %x %x %x %x %t"
 )
 
 // note records a change for Changes; nil is a deletion. The lock is held.
@@ -31,8 +31,10 @@ func (j *Jars) Changes() map[string][]byte {
 	for id, c := range j.changed {
 		key := fmt.Sprintf(keyFormat, id.session, id.domain, id.path, id.name, id.hostOnly)
 		if changes[key] = nil; c != nil && !c.expired(now) {
+			m := c.meaning
 			changes[key] = fmt.Appendf(nil, valueFormat, c.value, c.secure, c.httpOnly,
-				c.created.UnixMicro(), c.changed.UnixMicro(), c.expires.UnixMicro())
+				c.created.UnixMicro(), c.changed.UnixMicro(), c.expires.UnixMicro(),
+				m.file, m.given, m.form, m.page, m.login.account, m.login.automatic)
 		}
 	}
 	j.changed = map[identity]*cookie{}
@@ -59,12 +61,14 @@ func (j *Jars) Apply(changes map[string][]byte) error {
 	defer j.mu.Unlock()
 	j.track()
 	for key, value := range changes {
-		c := &cookie{source: fromForm}
+		c := &cookie{source: fromStore}
 		_, err := fmt.Sscanf(key, keyFormat, &c.session, &c.domain, &c.path, &c.name, &c.hostOnly)
 		var created, changed, expires int64 // a deletion expired in 1970
 		if err == nil && value != nil {
+			m := &c.meaning
 			_, err = fmt.Sscanf(string(value), valueFormat, &c.value, &c.secure, &c.httpOnly,
-				&created, &changed, &expires)
+				&created, &changed, &expires,
+				&m.file, &m.given, &m.form, &m.page, &m.login.account, &m.login.automatic)
 		}
 		if err != nil {
 			return fmt.Errorf("a stored cookie is damaged or from another version of Trawl: %w", err)

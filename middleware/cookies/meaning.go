@@ -6,19 +6,25 @@ import (
 	"hash/fnv"
 	"io"
 	"net/http"
+	"net/url"
+	"path"
 	"regexp"
+	"slices"
+	"strings"
+	"unicode"
 
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
-// A meaning is what a cookie counts as in the key of the HTTP cache. Its plain value would not do: many sites change
-// a cookie with every page, so that no request would ever be the same again. A cookie hands it on to its replacement.
+// A meaning is what a cookie counts as in the key of the HTTP cache. Its plain value would not do: that of a session
+// or tracking cookie depends on the order of the pages. A cookie hands its meaning on to its replacement.
 type meaning struct {
 	// These are digests, or 0.
 	file       uint64 // of the whole cookies.txt, which stays the same as its cookies expire
 	given      uint64 // of the value from the spider's code
-	form, page uint64 // of the last value from a form, and from a page since then
+	form, page uint64 // of the last value from a form, and of a choice in a URL since then
 
 	login   login
 	changes int // by pages, in a row
@@ -46,24 +52,58 @@ type source int
 const (
 	routine source = iota // a script, an error page or an automatic log-in, whose values are new in each run
 	fromPage
-	fromForm // or from an earlier run or another worker, where that may have been so
+	fromChoice // a page whose URL asks for it
+	fromForm
 	fromUser
-	fromFile
+	fromStore // a file, an earlier run or another worker, which gives the meaning too
 )
 
-func sourceOf(ctx context.Context, req *spider.Request, res *spider.Response) source {
+func sourceOf(ctx context.Context, req *spider.Request, res *spider.Response, c *cookie) source {
 	switch {
 	case hint.Fresh(ctx) || res.Status >= http.StatusBadRequest:
 		return routine
-	case req.Method == "" || req.Method == http.MethodGet || req.Method == http.MethodHead:
-		return fromPage
+	case req.Method != "" && req.Method != http.MethodGet && req.Method != http.MethodHead:
+		return fromForm
+	case asksFor(req.URL, res.Status/100 == 3, c.value):
+		return fromChoice
 	}
-	return fromForm
+	return fromPage
+}
+
+// asksFor reports whether a URL names a visitor, or spells a cookie's value or a word of it: in its query, as in
+// /?currency=EUR, or at the end of a path that redirects, as in /language/de.
+func asksFor(address string, redirects bool, value string) bool {
+	route, query, _ := strings.Cut(strings.ToLower(weburl.Split(address).Target), "?")
+	if query == "" && !redirects {
+		return false
+	}
+	value = strings.ToLower(unescaped(strings.Trim(value, `"`)))
+	words := strings.FieldsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	spells := func(text string) bool {
+		text = strings.ToLower(unescaped(text))
+		// Small numbers turn up in many an ID.
+		return text != "" && text == value ||
+			strings.ContainsFunc(text, unicode.IsLetter) && slices.Contains(words, text)
+	}
+	for parameter := range strings.SplitSeq(query, "&") {
+		name, text, _ := strings.Cut(parameter, "=")
+		if spells(text) || slices.Contains([]string{"user", "username", "login", "ticket"}, name) {
+			return true
+		}
+	}
+	return redirects && spells(path.Base(route))
+}
+
+func unescaped(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return text
 }
 
 // inherit sets the meaning of c, which replaces old if that is not nil.
 func (c *cookie) inherit(old *cookie) {
-	if c.source == fromFile {
+	if c.source == fromStore {
 		return
 	}
 	if old != nil {
@@ -77,9 +117,9 @@ func (c *cookie) inherit(old *cookie) {
 		*m = meaning{given: value}
 	case fromForm:
 		m.form, m.page = value, 0
-	case fromPage:
-		if m.changes, m.page = min(m.changes+1, restless), value; m.changes == restless {
-			m.page = 0
+	case fromPage, fromChoice:
+		if m.changes, m.page = min(m.changes+1, restless), 0; c.source == fromChoice && m.changes < restless {
+			m.page = value
 		}
 	default:
 	}
@@ -115,12 +155,13 @@ func (j *Jars) answered(sent []*cookie) {
 	}
 }
 
-func (j *Jars) loggedIn(session, url string, l login) {
+func (j *Jars) loggedIn(session, address string, l login) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	cookies, _ := j.shelves.Peek(shelf{session, siteOf(placeOf(url).host)})
+	cookies, _ := j.shelves.Peek(shelf{session, siteOf(placeOf(address).host)})
 	for _, c := range cookies {
 		c.meaning.login = l
+		j.note(c.identity, c)
 	}
 }
 

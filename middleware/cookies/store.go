@@ -70,7 +70,7 @@ func (j *Jars) put(c *cookie) bool {
 		if !cookies[old].expired(now) {
 			c.created = cookies[old].created
 		}
-		if c.same(cookies[old]) {
+		if c.same(cookies[old]) && (c.source != fromStore || c.meaning == cookies[old].meaning) {
 			return false
 		}
 		j.bytes.Add(-int64(cookies[old].size()))

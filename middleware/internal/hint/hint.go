@@ -22,7 +22,7 @@ func Fresh(ctx context.Context) bool { return ctx.Value(freshKey{}) != nil }
 type Visitor struct {
 	Own     []string // the Cookie header before the jar added to it
 	Account uint64   // a digest of the log-in and of the cookies that the user gave
-	State   uint64   // a digest of those that the site gave
+	State   uint64   // a digest of those that the site gave for a form or a choice
 }
 
 // WithVisitor is for a request that has cookies from a jar.
