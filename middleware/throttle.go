@@ -22,6 +22,7 @@ const bulkySize = 1 << 20
 // Throttle tells hosts how each download ends. It requeues a request whose host is to blame, at the cost of no try,
 // and fails those of a host that is given up. It goes inside the cache, so that it sees only real traffic.
 func Throttle(hosts *throttle.Hosts) Download {
+	good := newWitnesses()
 	return func(next Fetch) Fetch {
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
 			download, err := hosts.Begin(weburl.Host(req.URL))
@@ -40,6 +41,7 @@ func Throttle(hosts *throttle.Hosts) Download {
 			result := resultOf(req, res, err)
 			switch verdict := download.End(result); {
 			case err == nil && req.Accepts(res.Status):
+				good.note(req, res)
 			case verdict.GivenUp != nil:
 				return res, final(verdict.GivenUp)
 			case verdict.Excused && (result.Signal == throttle.Refused || repeatable(req, err)):
@@ -49,7 +51,10 @@ func Throttle(hosts *throttle.Hosts) Download {
 				again.NotBefore = time.Now().Add(verdict.Respite + backOff(0))
 				return res, &Requeue{Request: again, Reason: Retried, Err: result.Err}
 			case verdict.Wait > 0 && repeatable(req, err):
-				return res, spider.RetryAfter(verdict.Wait, result.Err)
+				paced := hosts.Pace(weburl.Host(req.URL)).Gap > 0 // which allows no request out of turn
+				if paced || !good.vouch(ctx, next, req) {
+					return res, spider.RetryAfter(verdict.Wait, result.Err)
+				}
 			}
 			return res, err
 		}

@@ -102,6 +102,38 @@ func TestBrokenPageIsNotWaitedForWhileOthersAnswer(t *testing.T) {
 	})
 }
 
+func TestLastPageThatFails(t *testing.T) {
+	isLast := func(v visit) bool { return v.page() == 4 }
+	for _, status := range []int{500, 503} {
+		simulate(t, fmt.Sprint("broken ", status), func(t *testing.T) {
+			s := newSite(when(isLast, reply{status: status}))
+			stats := s.crawl(t, engine.Config{PerHost: 1}, pages("a.test", 5)...)
+			assert.EqualValues(t, 1, stats.Failed.Total())
+			assert.Less(t, stats.Elapsed, 8*time.Second)
+		})
+		simulate(t, fmt.Sprint("outage ", status), func(t *testing.T) {
+			began := false
+			s := newSite(when(func(v visit) bool {
+				began = began || isLast(v)
+				return began && v.at < 14*time.Second
+			}, reply{status: status}))
+			assert.EqualValues(t, 5, s.crawl(t, engine.Config{PerHost: 1}, pages("a.test", 5)...).Parsed)
+		})
+	}
+	simulate(t, "the delay holds", func(t *testing.T) {
+		s := newSite(when(isLast, reply{status: 500}))
+		s.crawl(t, engine.Config{PerHost: 1, Delay: 100 * ms}, pages("a.test", 5)...)
+		assert.Equal(t, 4, s.count(func(v visit) bool { return !isLast(v) && !v.isRobots() }))
+	})
+}
+
+func TestPortThatNeverAnswersIsNotWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(when(always, reply{err: io.ErrUnexpectedEOF}))
+		assert.Less(t, s.crawl(t, engine.Config{}, pages("a.test", 1)...).Elapsed, 8*time.Second)
+	})
+}
+
 func TestQuotaThatIsSpentAtTheLastPage(t *testing.T) {
 	for _, retryAfter := range []string{"", "1"} {
 		simulate(t, retryAfter, func(t *testing.T) {

@@ -3,6 +3,8 @@ package throttle
 import (
 	"errors"
 	"time"
+
+	"github.com/trawl/trawl/spider"
 )
 
 // ErrResting is the error of [Hosts.Begin] for a download whose slot was handed out before its host began to rest.
@@ -49,7 +51,7 @@ type Verdict struct {
 
 	// Respite, if set, says that it is too early to tell. The request may go again that much later, at no cost.
 	Respite time.Duration
-	// Wait, if set, is how long its next try is to be put off.
+	// Wait, if set, is how long its next try is to be put off, unless the host proves to be well.
 	Wait time.Duration
 }
 
@@ -68,7 +70,9 @@ func (d Download) End(result Result) (verdict Verdict) {
 		e := ending{Result: result, began: d.began, now: now, stale: d.epoch != h.epoch}
 		verdict.Excused = h.observe(e)
 		verdict.Demoted = verdict.Excused && !h.keepsPlace(e)
-		if result.Signal == Answered || result.Signal == Faulted {
+		// A port that has only ever dropped its connections is more likely mistyped than down.
+		_, hasStatus := errors.AsType[*spider.StatusError](result.Err)
+		if result.Signal == Answered || result.Signal == Faulted && (hasStatus || h.answered) {
 			h.streak.observe(e, &verdict)
 		}
 		if result.Signal > Answered && h.givenUp(now) {
