@@ -9,12 +9,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/internal/table"
 	"github.com/trawl/trawl/scraper"
 )
 
 // A NewDatabase returns the sink for a database's path or URL.
-type NewDatabase func(address string, options table.Options) (scraper.ResumableSink, error)
+type NewDatabase func(address string, options scraper.TableOptions) (scraper.ResumableSink, error)
 
 // SQLite lets -o and -O name an SQLite file. Pass sqlite.New.
 func SQLite(newSink NewDatabase) Option { return func(a *app) { a.database.sqlite = newSink } }
@@ -25,7 +24,7 @@ func PostgreSQL(newSink NewDatabase) Option { return func(a *app) { a.database.p
 // databaseTopic is how items go into the outputs that are databases.
 type databaseTopic struct {
 	sqlite, postgres NewDatabase
-	options          table.Options
+	options          scraper.TableOptions
 	addresses        []string // those that have a sink
 }
 

@@ -39,9 +39,13 @@ func (a *app) parseCommand() *cobra.Command {
 		if page.url, err = typedURL(args[0]); err != nil {
 			return err
 		}
+		lines, err := feed.Stream(a.stdout, feed.Options{})
+		if err != nil {
+			return err
+		}
 		return a.tryOut(recipe, func(p *plan) {
 			page.Recipe, p.recipe = p.recipe, &page
-			p.sinks = append(p.sinks, feed.Lines(a.stdout))
+			p.sinks = append(p.sinks, lines)
 			p.config.MaxDepth = cmp.Or(p.config.MaxDepth, engine.None)
 			p.config.Hooks.OnSkipped = func(req *spider.Request, reason string) {
 				verdict := "skip (" + reason + ")"

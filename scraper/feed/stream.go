@@ -16,19 +16,6 @@ import (
 	"github.com/trawl/trawl/scraper"
 )
 
-// Lines returns a sink that writes JSON Lines to w, a batch at a time.
-func Lines(w io.Writer) scraper.Sink {
-	var lines []byte
-	return scraper.SinkFunc(func(_ context.Context, items []scraper.Item) error {
-		lines = lines[:0]
-		for i := range items {
-			lines, _ = jsonLines{}.row(lines, items[i].JSON)
-		}
-		_, err := w.Write(lines)
-		return err
-	})
-}
-
 // Stream returns a feed that writes to w in a text format: options.Format, or else JSON Lines. It does not close w.
 // Nothing can be taken back from a stream, so after a crash it may get an item again.
 func Stream(w io.Writer, options Options) (*Feed, error) {

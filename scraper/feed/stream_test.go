@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,12 +20,6 @@ func namedPipe(t *testing.T, name string) string {
 	path := filepath.Join(t.TempDir(), name)
 	require.NoError(t, exec.Command(testenv.Program(t, "mkfifo", "coreutils"), path).Run())
 	return path
-}
-
-func TestLines(t *testing.T) {
-	var out strings.Builder
-	require.NoError(t, feed.Lines(&out).Write(t.Context(), items(`{"a":1}`, `2`)))
-	assert.Equal(t, "{\"a\":1}\n2\n", out.String())
 }
 
 func TestNamedPipes(t *testing.T) {
