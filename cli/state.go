@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -72,7 +73,9 @@ func (a *app) inputOf(p *plan) (string, error) {
 }
 
 func (t *stateTopic) inFolder(runs frontier.Runs) (frontier.Stored, error) {
-	switch {
+	switch info, err := os.Stat(t.place); {
+	case err == nil && !info.IsDir():
+		return nil, usage(fmt.Errorf("--state %s is a file; name a folder", t.place))
 	case strings.Contains(t.place, "://"): // not quoted, for it may hold a password
 		return nil, usage(errors.New("--state takes a folder or a redis:// URL, and this URL is of another kind"))
 	case t.newJob == nil:

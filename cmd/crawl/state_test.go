@@ -73,6 +73,15 @@ func (j *keptJob) crawl(code int, flags ...string) (out string, asked []string) 
 	return out, asked
 }
 
+func TestAStateThatIsAFileIsWrongUsage(t *testing.T) {
+	t.Parallel()
+	j := newKeptJob(t, nil)
+	require.NoError(t, os.WriteFile(filepath.Join(j.dir, "job"), nil, 0o600))
+	for _, args := range [][]string{{"site", j.url}, {"status"}, {"serve"}} {
+		assert.Contains(t, j.run(2, args...), "is a file")
+	}
+}
+
 func TestAJobIsResumedMendedAndRunAgain(t *testing.T) {
 	t.Parallel()
 	j := newKeptJob(t, map[string]string{"/": "/news", "/news": "/ /a /b /late", "/a": "/ /news /b", "/b": "/ /news"})
