@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -120,6 +121,18 @@ func TestFetch(t *testing.T) {
 	got := runCLI(t, nil, "fetch", url+"/gone")
 	assert.Equal(t, exitFailed, got.code)
 	assert.Contains(t, got.stderr, "status 404")
+}
+
+func TestFetchDoesNotWaitOutAnOutage(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int32
+	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	defer broken.Close()
+	assert.Contains(t, runCLI(t, nil, "fetch", broken.URL, "--ignore-robots").stderr, "status 500")
+	assert.EqualValues(t, 2, asked.Load())
 }
 
 func TestParse(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -59,6 +60,9 @@ type getter func(url string, acceptStatus ...int) (*spider.Response, error)
 
 // browse lets f download pages as a crawl would, with one set of cookies, but with no job and no output.
 func (a *app) browse(f func(get getter) error) error {
+	if a.sources["retries"] == "" && a.config.Retries == middleware.DefaultRetries {
+		a.config.Retries = 1 // a person is waiting, and has nothing to lose to an outage
+	}
 	var typed sync.Map // the origins that the user has named, which count as start hosts
 	a.config.HTTP.Exempt = func(req *spider.Request) bool {
 		_, ok := typed.Load(weburl.Origin(req.URL))
