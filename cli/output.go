@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/internal/filename"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/feed"
 )
@@ -127,7 +127,7 @@ func newFeed(a *app, spiderName, path string, options feed.Options) (scraper.Sin
 		return nil, err
 	}
 	claim := func(itemType string) error {
-		names := strings.NewReplacer("{spider}", asFileName(spiderName), "{type}", asFileName(itemType))
+		names := strings.NewReplacer("{spider}", filename.Part(spiderName), "{type}", filename.Part(itemType))
 		file := fileAt("output "+path, names.Replace(path))
 		file.written, file.batches = true, options.BatchItems > 0 || options.BatchSize > 0
 		return a.files.add(file)
@@ -136,11 +136,6 @@ func newFeed(a *app, spiderName, path string, options feed.Options) (scraper.Sin
 		return typedFeed{fileFeed{sink}, claim, map[string]bool{}}, nil
 	}
 	return fileFeed{sink}, claim("")
-}
-
-// asFileName spells a name as a feed does in the place of a placeholder.
-func asFileName(name string) string {
-	return cmp.Or(strings.Join(regexp.MustCompile(`[\pL\p{Nd}_-]+`).FindAllString(name, -1), "_"), "items")
 }
 
 // A fileFeed is a feed for which a file that it cannot use is a fault in the arguments.

@@ -9,12 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/trawl/trawl/internal/folders"
 )
 
 // A service's folder holds one private folder, whose name has the format's version. In that are a lock and a folder
@@ -47,13 +48,13 @@ func openFolder(dir string) (*folder, error) {
 }
 
 func (f *folder) claim(dir string) error {
-	entries, _ := os.ReadDir(dir) // makeFolder has the better error
+	entries, _ := os.ReadDir(dir) // folders.Make has the better error
 	for _, entry := range entries {
 		if version, ours := strings.CutPrefix(entry.Name(), innerPrefix); ours && entry.Name() != innerName {
 			return fmt.Errorf("it has format %s, which this program cannot read; use a newer Trawl", version)
 		}
 	}
-	if err := makeFolder(f.path); err != nil {
+	if err := folders.Make(f.path); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
@@ -107,7 +108,7 @@ func (f *folder) create(r *record) error {
 	if err := os.Mkdir(f.dirOf(r.Job.ID), 0o700); err != nil || !f.isDurable() {
 		return err
 	}
-	if err := cmp.Or(syncFolder(f.path), f.write(r)); err != nil {
+	if err := cmp.Or(folders.Sync(f.path), f.write(r)); err != nil {
 		return errors.Join(err, os.RemoveAll(f.dirOf(r.Job.ID)))
 	}
 	return nil
@@ -134,7 +135,7 @@ func (f *folder) write(r *record) error {
 	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return cmp.Or(os.Rename(file.Name(), path), syncFolder(filepath.Dir(path)))
+	return cmp.Or(os.Rename(file.Name(), path), folders.Sync(filepath.Dir(path)))
 }
 
 // disown removes a job's record, which makes the rest of its folder litter.
@@ -142,28 +143,5 @@ func (f *folder) disown(id string) error {
 	if !f.isDurable() {
 		return nil
 	}
-	return cmp.Or(os.Remove(filepath.Join(f.dirOf(id), recordName)), syncFolder(f.dirOf(id)))
-}
-
-// makeFolder makes a private folder and its parents, such that they survive a loss of power.
-func makeFolder(path string) error {
-	parent := filepath.Dir(path)
-	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) && parent != path {
-		if err := makeFolder(parent); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(os.MkdirAll(path, 0o700), syncFolder(parent))
-}
-
-// syncFolder makes the names in a folder survive a loss of power. Windows has no such call.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(dir.Sync(), dir.Close())
+	return cmp.Or(os.Remove(filepath.Join(f.dirOf(id), recordName)), folders.Sync(f.dirOf(id)))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/folders"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 )
@@ -58,7 +59,7 @@ func (r *recorder) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 		return info, errors.Join(err, r.items.files.close(), r.Frontier.Close())
 	}
 	if r.durable {
-		if err := syncFolder(r.job.dir); err != nil {
+		if err := folders.Sync(r.job.dir); err != nil {
 			return info, errors.Join(err, r.Close())
 		}
 	}
