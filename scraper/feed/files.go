@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trawl/trawl/internal/filename"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/feed/internal/journal"
 )
@@ -113,7 +114,7 @@ func (f *files) seriesFor(itemType string) (*series, error) {
 	if f.keys == nil {
 		key = "items"
 	} else if !known {
-		key = safeName(itemType)
+		key = filename.Part(itemType)
 		f.keys[itemType] = key
 	}
 	if s := f.series[key]; s != nil {

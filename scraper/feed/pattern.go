@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/trawl/trawl/internal/filename"
 	"github.com/trawl/trawl/scraper"
 )
 
@@ -45,18 +45,7 @@ func checkPattern(path string, rotates bool) (string, error) {
 
 func fillJob(path string, job scraper.Job) string {
 	started := job.Started.UTC().Format("2006-01-02T15-04-05")
-	return strings.NewReplacer(spiderSlot, safeName(job.Spider), timeSlot, started).Replace(path)
-}
-
-// safeName makes a name part of a file's, on any system.
-func safeName(name string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
-	})
-	if len(words) == 0 {
-		return "items"
-	}
-	return strings.Join(words, "_")
+	return strings.NewReplacer(spiderSlot, filename.Part(job.Spider), timeSlot, started).Replace(path)
 }
 
 func fillBatch(name string, batch int) string {
