@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -23,23 +24,24 @@ func parseXML(source []byte) (*html.Node, error) {
 	input := parse.NewInputBytes(source)
 	b := xmlBuilder{open: append(make([]*html.Node, 0, 8), &html.Node{Type: html.DocumentNode})}
 	for lexer := lex.NewLexer(input); ; {
+		rest := source[input.Offset():]
+		if isDeclaration(rest) {
+			if whole := declaration.Find(rest); whole != nil {
+				input.Move(len(whole))
+				input.Skip()
+				continue
+			}
+		}
 		kind, token := lexer.Next()
 		var err error
 		switch text := lexer.Text(); {
+		case isDeclaration(rest):
+			err = errOpenMarkup
 		case kind == lex.ErrorToken: // the end, since there is no NUL
 			b.flush()
 			return b.open[0], nil
 		case kind == lex.TextToken:
 			b.text = appendUnescaped(b.text, text)
-		case kind == lex.StartTagPIToken, kind == lex.StartTagToken && bytes.HasPrefix(text, []byte("!")):
-			// The lexer would read the content of <?a ?> or of a <!doctype> in lower case as attributes.
-			if end := bytes.Index(source[input.Offset():], []byte(closerOf(kind))); end < 0 {
-				err = errOpenMarkup
-			} else {
-				input.Move(end + len(closerOf(kind)))
-				input.Skip()
-				*lexer = *lex.NewLexer(input)
-			}
 		case kind == lex.StartTagToken:
 			err = b.start(lexer)
 		case !bytes.HasSuffix(token, []byte(closerOf(kind))):
@@ -57,13 +59,21 @@ func parseXML(source []byte) (*html.Node, error) {
 	}
 }
 
+// declaration matches a processing instruction, or a DOCTYPE with all that it declares. The lexer would read the first
+// as attributes, and knows neither comments nor single quotes in the second.
+var declaration = regexp.MustCompile(`(?s)^(?:<\?xml\s[^>]*>|<\?.*?\?>|<!(?:[^>["']|"[^"<]*"|'[^'<]*'|` +
+	`\[(?:[^]<]|<!--.*?-->|<\?.*?\?>|<!\w(?:[^>"']|"[^"]*"|'[^']*')*>)*])*>)`)
+
+func isDeclaration(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("<?")) || bytes.HasPrefix(text, []byte("<!")) &&
+		!bytes.HasPrefix(text, []byte("<!--")) && !bytes.HasPrefix(text, []byte("<![CDATA["))
+}
+
 var errOpenMarkup = errors.New("the text ends inside a tag, a comment or a CDATA section")
 
 // closerOf returns what a token ends with, unless the text has ended first.
 func closerOf(kind lex.TokenType) string {
 	switch kind {
-	case lex.StartTagPIToken:
-		return "?>"
 	case lex.CDATAToken:
 		return "]]>"
 	case lex.CommentToken:

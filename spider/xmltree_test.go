@@ -58,10 +58,23 @@ func TestXMLTreeHasWhatEncodingXMLReads(t *testing.T) {
 	})
 }
 
+func TestXMLPrologueIsLeftOut(t *testing.T) {
+	for _, prologue := range []string{
+		`<?xml version="1.0"?>`, `<?xml version="1.0">`, `<?xml-stylesheet href="a>b"?>`, `<!DOCTYPE a SYSTEM 'a>b'>`,
+		`<!DOCTYPE a [<!-- a 5" disk -->]>`, `<!DOCTYPE a [<!ENTITY quote '"'> %more; <?b ']?>]>`,
+		"<!DOCTYPE a [\n<!-- [1] -->\n<!ENTITY b '<b><i>it</i></b>'>\n] >",
+	} {
+		root, err := parseXML([]byte(prologue + `<a b="c">d</a>`))
+		if assert.NoError(t, err, prologue) {
+			assert.Equal(t, `<a b="c">d</a>`, rendered(root), prologue)
+		}
+	}
+}
+
 func TestXMLThatIsCutOrMisspeltIsAnError(t *testing.T) {
 	for _, source := range []string{
 		"<a", "<a b", `<a b="c>`, "<a></a", "<a><![CDATA[>", "<a><!-- >", "<?a >", "<!DOCTYPE a [", "<a>1 < 2</a>",
-		"<a =/>", "<a <b>", "<1/>",
+		"<a =/>", "<a <b>", "<1/>", `<!DOCTYPE a "b><a/>`, "<!DOCTYPE a [<a/>",
 	} {
 		_, err := parseXML([]byte("\n" + source))
 		assert.ErrorContains(t, err, "XML line 2", source)

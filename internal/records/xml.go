@@ -144,6 +144,8 @@ func (x *XML) nextTag(keep bool) (t tag, err error) {
 		return t, x.readThrough("]]>")
 	case bytes.HasPrefix(next, []byte("!--")):
 		return t, x.readThrough("-->")
+	case len(next) > 0 && next[0] == '!' && x.rootTag == nil:
+		return t, x.skipDeclaration()
 	case len(next) > 0 && (next[0] == '!' || next[0] == '?'):
 		return t, x.readTo('>')
 	case len(next) > 0 && next[0] != '/' && !startsName(next[0]): // a < in text, as in "1 < 2"
@@ -190,6 +192,21 @@ func describe(text []byte, at int) tag {
 		t.prefix, t.name = prefix, name
 	}
 	return t
+}
+
+// skipDeclaration passes over a DOCTYPE up to the [ before its declarations, or over one of those. An entity's value
+// may have tags in it.
+func (x *XML) skipDeclaration() error {
+	for quote := byte(0); ; {
+		switch c, err := x.in.ReadByte(); {
+		case err != nil, quote == 0 && (c == '>' || c == '['):
+			return err
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		}
+	}
 }
 
 func (x *XML) readThrough(end string) error {

@@ -65,6 +65,8 @@ func TestXML(t *testing.T) {
 		"plain": plain,
 		"prologue": "\uFEFF\n<?xml version=\"1.1\"?><!DOCTYPE all [<!ELEMENT all ANY>]>" +
 			"<!-- > <product> -->" + plain + "\n",
+		"markup in the DOCTYPE": `<!DOCTYPE all [<!-- 5" > <a> --><!ENTITY b '<b><product>"</product></b>'>]>` +
+			plain,
 		"nested":          "<all><meta a='>'/><all/><list>" + two + "</list></all>",
 		"prefix and case": strings.ReplaceAll(plain, "product", "g:Product"),
 		"CDATA": strings.ReplaceAll(plain, "</name>",
