@@ -48,9 +48,13 @@ func compileChoice(selector string) (c cssChoice, err error) {
 		if !c.text && (c.attr == "" || strings.ContainsAny(c.attr, "() ")) {
 			return c, errors.New("it can end in ::text or ::attr(name), but not in ::" + pseudo)
 		}
-		if elements == "" {
+		if elements == "" || elements == "*" && c.text {
 			c.deep = c.text
 			return c, nil
+		}
+		outer, ofAll := strings.CutSuffix(elements, " *")
+		if outer = strings.TrimSpace(outer); ofAll && strings.TrimRight(outer, ">+~") == outer {
+			elements = outer + " " // as in Scrapy, p *::text has the text of the p too
 		}
 		c.deep = strings.HasSuffix(elements, " ")
 	}
