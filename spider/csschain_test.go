@@ -45,3 +45,26 @@ func TestChainsMatchWhatTheLibraryDoes(t *testing.T) {
 	assert.Greater(t, chained, 1500)
 	assert.Greater(t, matched, 500)
 }
+
+// FuzzCSS checks that whatever compiles can be matched, and that a chain matches what the library does.
+func FuzzCSS(f *testing.F) {
+	for _, selector := range []string{
+		"h2 ~ a:nth-last-of-type(odd)", "div:has(b) > *:nth-child(-n + 2)", `[title="a, b::c"]::attr(href), p *::text`,
+	} {
+		f.Add(selector)
+	}
+	res := htmlPage(shopPage)
+	f.Fuzz(func(t *testing.T, selector string) {
+		compiled, err := compileCSS(selector)
+		if err != nil || len(selector) > 80 {
+			return
+		}
+		compiled.each(res.Root(), func(Selection) bool { return true })
+		for _, choice := range compiled.(cssQuery) {
+			if root := res.Root().Node(); choice.chain != nil {
+				want := cascadia.QueryAll(root, choice.elements)
+				assert.True(t, slices.Equal(want, cascadia.QueryAll(root, choice.chain.matcher())))
+			}
+		}
+	})
+}

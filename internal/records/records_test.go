@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -65,6 +67,21 @@ func TestISOTime(t *testing.T) {
 	} {
 		assert.Equal(t, want, records.ISOTime(text).UTC().Format(time.RFC3339), text)
 	}
+}
+
+// FuzzTable checks that the rows do not depend on how the text arrives.
+func FuzzTable(f *testing.F) {
+	f.Add("\uFEFFa,b\r\n\r\"c\n\"\"d\", e,,\n\"f\ng")
+	read := func(text io.Reader) (rows []string) {
+		for table := records.NewTable(text); table.Next(); {
+			cells, err := table.Cells(',')
+			rows = append(rows, fmt.Sprintf("%d %q %v", table.Line, cells, err))
+		}
+		return rows
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		assert.Equal(t, read(strings.NewReader(text)), read(iotest.OneByteReader(strings.NewReader(text))))
+	})
 }
 
 func FuzzXML(f *testing.F) {
