@@ -19,7 +19,11 @@ const byteOrderMark = "\uFEFF"
 
 // decode returns a body in UTF-8, without a copy if it already is, and the name of its charset.
 func decode(body []byte, contentType string, f format) (text []byte, name string) {
-	found, name, certain := charset.DetermineEncoding(body, contentType)
+	start := body[:min(len(body), 1024)]
+	if f == formatJSON || f == formatXML { // a <meta> in these is data, which the library must not see
+		start = bytes.ReplaceAll(start, []byte("<"), []byte(" "))
+	}
+	found, name, certain := charset.DetermineEncoding(start, contentType)
 	if !certain && f != formatHTML {
 		// A declaration that can be read as ASCII is not in UTF-16, whatever it says.
 		declared, label := charset.Lookup(declaredEncoding(body))

@@ -69,6 +69,15 @@ func TestCharsets(t *testing.T) {
 	assert.Equal(t, "é\uFFFD", typedPage("text/html; charset=utf-8", "é\xff").Source())
 }
 
+func TestMarkupInsideDataNamesNoCharset(t *testing.T) {
+	for contentType, body := range map[string]string{
+		"application/json":    `{"html": "<meta charset=iso-8859-1>café"}`,
+		"application/rss+xml": `<?xml version="1.0"?><rss><![CDATA[<p><meta charset="gbk">café]]></rss>`,
+	} {
+		assert.Equal(t, body, typedPage(contentType, body).Source())
+	}
+}
+
 func TestIsHTML(t *testing.T) {
 	for _, c := range []struct {
 		contentType, body string
