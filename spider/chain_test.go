@@ -123,10 +123,10 @@ func TestCrawlSharesItsSelectors(t *testing.T) {
 		})
 	}
 	group.Wait()
-	assert.Len(t, tools.selectors, 1)
+	assert.Len(t, *tools.selectors[inXPath].Load(), 1)
 
 	for i := range 2 * maxSelectors {
 		tools.compile(inRegexp, string(rune('一'+i)))
 	}
-	assert.LessOrEqual(t, len(tools.selectors), maxSelectors)
+	assert.LessOrEqual(t, len(*tools.selectors[inRegexp].Load()), maxSelectors)
 }

@@ -28,6 +28,8 @@ const (
 	inXPath
 	inRegexp
 	inJSON
+
+	languages // how many there are
 )
 
 // Compile checks and compiles a selector. It is CSS unless it starts with "xpath:", "re:" or "json:". The empty one

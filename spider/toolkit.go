@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"maps"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -8,12 +9,13 @@ import (
 )
 
 // maxSelectors bounds the cache of a spider that makes up selectors as it goes.
-const maxSelectors = 1024
+const maxSelectors = 512
 
 // A toolkit is what the responses of one crawl share.
 type toolkit struct {
-	mu        sync.RWMutex
-	selectors map[selectorKey]*Selector
+	// Every call with a selector reads these maps, so they are replaced and never changed: even a read lock would
+	// have the cores take turns.
+	selectors [languages]atomic.Pointer[map[string]*Selector]
 
 	// parsers has a slot for each tree being built. More than the cores can run would only hold more memory.
 	parsers chan struct{}
@@ -26,29 +28,21 @@ type toolkit struct {
 	scratch sync.Pool // of *[]byte, for the copies of pages that are skimmed
 }
 
-type selectorKey struct {
-	lang language
-	text string
-}
-
-func newToolkit() *toolkit {
-	return &toolkit{selectors: map[selectorKey]*Selector{}, parsers: make(chan struct{}, runtime.GOMAXPROCS(0))}
-}
+func newToolkit() *toolkit { return &toolkit{parsers: make(chan struct{}, runtime.GOMAXPROCS(0))} }
 
 // compile returns the selector for text, and ends the callback if it is invalid.
 func (t *toolkit) compile(lang language, text string) *Selector {
-	t.mu.RLock()
-	selector := t.selectors[selectorKey{lang, text}]
-	t.mu.RUnlock()
-	if selector != nil {
-		return selector
+	known := t.selectors[lang].Load()
+	if known != nil {
+		if selector := (*known)[text]; selector != nil {
+			return selector
+		}
 	}
-	selector = mustCompile(lang, text)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.selectors) >= maxSelectors {
-		clear(t.selectors)
+	selector := mustCompile(lang, text)
+	more := map[string]*Selector{selector.text: selector}
+	if known != nil && len(*known) < maxSelectors {
+		maps.Copy(more, *known)
 	}
-	t.selectors[selectorKey{lang, selector.text}] = selector
+	t.selectors[lang].Store(&more) // one that another goroutine has just added is compiled again
 	return selector
 }
