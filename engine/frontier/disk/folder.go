@@ -12,8 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/gofrs/flock"
+
+	"github.com/trawl/trawl/internal/folders"
 )
 
 // A job's folder holds one private folder. Its name has the format's version, so making it is all that it takes to
@@ -82,7 +83,7 @@ func (f folder) find(create bool) error {
 	case stranger != "":
 		return fmt.Errorf("the folder holds %s and no job; name a new or empty folder", stranger)
 	}
-	return makeFolder(f.file(""))
+	return folders.Make(f.file(""))
 }
 
 // lock keeps other processes out until it is closed. The system releases it when the process dies.
@@ -97,22 +98,4 @@ func (f folder) lock(ctx context.Context, patience time.Duration) (*flock.Flock,
 		}
 	}
 	return nil, ctx.Err()
-}
-
-// makeFolder makes a private folder and its parents, such that they survive a loss of power.
-func makeFolder(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeFolder(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	parent, err := vfs.Default.OpenDir(filepath.Dir(dir))
-	if err != nil {
-		return err
-	}
-	return errors.Join(parent.Sync(), parent.Close())
 }
