@@ -41,12 +41,10 @@ func (t *stateTopic) apply(a *app, p *plan) error {
 		return usage(errors.New("--again and --incremental need a job that is kept; add --state DIR"))
 	case t.place == "":
 		return nil
-	case isRedis(t.place) && t.runs.Incremental:
-		return usage(errors.New("--incremental needs a job in a folder; with Redis, use --again"))
 	}
 	p.summary = append(p.summary, func(stats engine.Stats) []string { return t.advise(a, stats) })
 	if isRedis(t.place) {
-		return a.workers.share(a, p, t.place, t.runs.Again)
+		return a.workers.share(a, p, t.place, t.runs)
 	}
 	input, err := a.inputOf(p)
 	if err != nil {
@@ -98,16 +96,13 @@ func (t *stateTopic) stored(a *app) (frontier.Stored, error) {
 // advise says how to go on with the job.
 func (t *stateTopic) advise(a *app, stats engine.Stats) (lines []string) {
 	switch {
-	case stats.NothingToDo && t.runs.Again && isRedis(t.place):
+	case stats.NothingToDo && (t.runs.Again || t.runs.Incremental) && isRedis(t.place):
 		lines = append(lines, "The job is finished but still has workers, so no new run was begun. "+
 			"One that was killed counts until its --lease ends.")
 	case stats.NothingToDo && (t.runs.Again || t.runs.Incremental):
 		lines = append(lines, "The last run was cut off at its very end and is finished now. The next is a new one.")
 	case stats.NothingToDo:
 		next := "Add --again to crawl everything anew, or --incremental to skip the pages that gave items."
-		if isRedis(t.place) {
-			next = "Add --again to crawl everything anew."
-		}
 		lines = append(lines, fmt.Sprintf("This job is already finished (%s, %s), so there is nothing to do.",
 			quantity(stats.Pages(), "page"), quantity(stats.Items, "item")), next)
 	case stats.Reason == engine.PageLimit || stats.Reason == engine.ItemLimit:

@@ -13,7 +13,6 @@ func TestWrongUseOfStateIsRefused(t *testing.T) {
 		"site URL --again":                                  "add --state",
 		"site URL --incremental":                            "add --state",
 		"site URL --state job --expiry 1h":                  "add --incremental",
-		"site URL --state redis://127.0.0.1 --incremental":  "use --again",
 		"site URL --state mysql://ann:hunter2@127.0.0.1/db": "a folder or a redis:// URL",
 		"site URL --state job":                              "cli.Disk(disk.New)",
 		"status":                                            "--state DIR",

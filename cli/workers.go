@@ -54,9 +54,9 @@ func isRedis(state string) bool {
 }
 
 // share makes a crawl one worker of the job at a URL.
-func (t *workersTopic) share(a *app, p *plan, url string, again bool) (err error) {
+func (t *workersTopic) share(a *app, p *plan, url string, runs frontier.Runs) (err error) {
 	sharing := t.sharing
-	sharing.Again = again
+	sharing.Again, sharing.Incremental, sharing.Expiry = runs.Again, runs.Incremental, runs.Expiry
 	if sharing.Input, err = a.inputOf(p); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/internal/pgtest"
+	"github.com/trawl/trawl/internal/practice"
 	"github.com/trawl/trawl/internal/redistest"
 )
 
@@ -329,4 +330,19 @@ func TestWorkerFailsWithItsServer(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(worker.log.String(), want), "%s", &worker.log)
 		assert.NotContains(t, worker.log.String(), "secret")
 	}
+}
+
+func TestAnIncrementalRunInRedisSkipsThePagesThatGaveItems(t *testing.T) {
+	t.Parallel()
+	shop := httptest.NewServer(practice.New())
+	defer shop.Close()
+	state := redistest.Start(t).URL()
+	run := func() int {
+		out, err := crawlCommand("site", shop.URL, "--depth", "1", "--each", ".sku", "--field", "sku=::text",
+			"--state", state, "--incremental").Output()
+		require.NoError(t, err)
+		return bytes.Count(out, []byte("\n"))
+	}
+	assert.Equal(t, 20, run())
+	assert.Zero(t, run())
 }
