@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/slicer"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -44,7 +44,7 @@ func (r Row) Get(column string) string {
 	}
 	i, found := r.header.index[column]
 	if !found {
-		i, found = r.header.index[records.ColumnKey(column)]
+		i, found = r.header.index[slicer.ColumnKey(column)]
 	}
 	if !found || i >= len(r.cells) {
 		return ""
@@ -85,10 +85,10 @@ func (t Table) newHeader(cells []string, separator rune) *header {
 		}
 	}
 	for i, name := range h.names {
-		alias(records.ColumnKey(name), i)
+		alias(slicer.ColumnKey(name), i)
 	}
 	for _, column := range t.Columns {
-		alias(column, h.index[records.ColumnKey(column)])
+		alias(column, h.index[slicer.ColumnKey(column)])
 	}
 	return h
 }
@@ -96,7 +96,7 @@ func (t Table) newHeader(cells []string, separator rune) *header {
 // Rows returns the rows. Empty ones, and repeats of the header, are left out.
 func (t Table) Rows(res *spider.Response) iter.Seq2[Row, error] {
 	return reading(res, t.Charset, func(text *bufio.Reader, yield func(Row, error) bool) error {
-		markup, lines := records.IsMarkup(text), records.NewTable(text)
+		markup, lines := slicer.IsMarkup(text), slicer.NewTable(text)
 		h, err := t.readHeader(lines)
 		if err != nil && markup {
 			return errors.New("it is HTML or XML, not a table")
@@ -118,7 +118,7 @@ func (t Table) Rows(res *spider.Response) iter.Seq2[Row, error] {
 	})
 }
 
-func (h *header) readRow(lines *records.Table) ([]string, error) {
+func (h *header) readRow(lines *slicer.Table) ([]string, error) {
 	cells, err := lines.Row(h.separator, len(h.names))
 	switch {
 	case err != nil:
@@ -133,19 +133,19 @@ func (h *header) readRow(lines *records.Table) ([]string, error) {
 
 var errCharset = errors.New("the text is not UTF-8; name its charset in feed.Table, such as windows-1252")
 
-func (t Table) readHeader(lines *records.Table) (*header, error) {
+func (t Table) readHeader(lines *slicer.Table) (*header, error) {
 	if len(t.Columns) == 0 {
 		return nil, errors.New("feed.Table has no Columns; name at least one")
 	}
 	if t.NoHeader {
 		return t.newHeader(t.Columns, cmp.Or(t.Separator, ',')), nil
 	}
-	separators := records.Separators
+	separators := slicer.Separators
 	if t.Separator != 0 {
 		separators = string(t.Separator)
 	}
 	first := ""
-	for titles := 0; titles <= records.MaxTitleLines && lines.Next(); titles++ {
+	for titles := 0; titles <= slicer.MaxTitleLines && lines.Next(); titles++ {
 		if separator, names := lines.Split(separators, t.isHeader); names != nil {
 			if !lines.IsUTF8() {
 				return nil, fmt.Errorf("line %d: %w", lines.Line, errCharset)
@@ -161,8 +161,8 @@ func (t Table) readHeader(lines *records.Table) (*header, error) {
 
 func (t Table) isHeader(cells []string) bool {
 	for _, column := range t.Columns {
-		key := records.ColumnKey(column)
-		if !slices.ContainsFunc(cells, func(cell string) bool { return records.ColumnKey(cell) == key }) {
+		key := slicer.ColumnKey(column)
+		if !slices.ContainsFunc(cells, func(cell string) bool { return slicer.ColumnKey(cell) == key }) {
 			return false
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/slicer"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -38,7 +38,7 @@ func (e Entry) Request() spider.Request { return spider.Request{URL: e.Link, Mod
 // Entries returns the entries of a feed in RSS 0.9 to 2.0, or in Atom.
 func Entries(res *spider.Response) iter.Seq2[Entry, error] {
 	return reading(res, "", func(text *bufio.Reader, yield func(Entry, error) bool) error {
-		document, err := records.NewXML(res, text)
+		document, err := slicer.NewXML(res, text)
 		if err != nil {
 			return err
 		} else if root := document.Root; root != "rss" && root != "feed" && root != "rdf" {
@@ -58,19 +58,19 @@ func readEntry(element spider.Selection, base string) Entry {
 	n := element.Node()
 	e := Entry{
 		Source: element, Title: title(n), Categories: []string{}, Enclosures: []string{},
-		Published: readTime(records.ChildText(n, "pubdate", "published", "dc:date", "issued")),
+		Published: readTime(slicer.ChildText(n, "pubdate", "published", "dc:date", "issued")),
 		Summary:   markup(n, "description", "summary"),
 		Content:   markup(n, "content:encoded", "content"),
 	}
-	e.Updated = cmp.Or(readTime(records.ChildText(n, "updated", "atom:updated", "modified")), e.Published)
-	e.readLinks(n, under(base, records.Attr(n, "xml:base")))
-	e.ID = cmp.Or(records.ChildText(n, "guid", "id"), records.Attr(n, "rdf:about"), e.Link)
-	for author := range records.Children(n, "author") {
-		e.Author = cmp.Or(e.Author, records.ChildText(author, "name"), records.InnerText(author))
+	e.Updated = cmp.Or(readTime(slicer.ChildText(n, "updated", "atom:updated", "modified")), e.Published)
+	e.readLinks(n, under(base, slicer.Attr(n, "xml:base")))
+	e.ID = cmp.Or(slicer.ChildText(n, "guid", "id"), slicer.Attr(n, "rdf:about"), e.Link)
+	for author := range slicer.Children(n, "author") {
+		e.Author = cmp.Or(e.Author, slicer.ChildText(author, "name"), slicer.InnerText(author))
 	}
-	e.Author = cmp.Or(records.ChildText(n, "dc:creator"), e.Author)
-	for category := range records.Children(n, "category") {
-		if name := cmp.Or(records.Attr(category, "term"), records.InnerText(category)); name != "" {
+	e.Author = cmp.Or(slicer.ChildText(n, "dc:creator"), e.Author)
+	for category := range slicer.Children(n, "category") {
+		if name := cmp.Or(slicer.Attr(category, "term"), slicer.InnerText(category)); name != "" {
 			e.Categories = append(e.Categories, name)
 		}
 	}
@@ -83,20 +83,20 @@ func (e *Entry) readLinks(n *html.Node, base string) {
 			e.Enclosures = append(e.Enclosures, url)
 		}
 	}
-	for link := range records.Children(n, "link") {
-		switch href := cmp.Or(records.Attr(link, "href"), records.InnerText(link)); records.Attr(link, "rel") {
+	for link := range slicer.Children(n, "link") {
+		switch href := cmp.Or(slicer.Attr(link, "href"), slicer.InnerText(link)); slicer.Attr(link, "rel") {
 		case "", "alternate":
 			e.Link = cmp.Or(e.Link, absolute(base, href))
 		case "enclosure":
 			enclose(href)
 		}
 	}
-	for enclosure := range records.Children(n, "enclosure") {
-		enclose(records.Attr(enclosure, "url"))
+	for enclosure := range slicer.Children(n, "enclosure") {
+		enclose(slicer.Attr(enclosure, "url"))
 	}
-	for guid := range records.Children(n, "guid") {
-		if e.Link == "" && !strings.EqualFold(records.Attr(guid, "ispermalink"), "false") {
-			e.Link = absolute("", records.InnerText(guid))
+	for guid := range slicer.Children(n, "guid") {
+		if e.Link == "" && !strings.EqualFold(slicer.Attr(guid, "ispermalink"), "false") {
+			e.Link = absolute("", slicer.InnerText(guid))
 		}
 	}
 }
@@ -115,9 +115,9 @@ func under(base, xmlBase string) string { return cmp.Or(absolute(base, xmlBase),
 // markup returns the first of these children as HTML. RSS has HTML as text, and Atom says which it has.
 func markup(entry *html.Node, names ...string) string {
 	for _, name := range names {
-		for child := range records.Children(entry, name) {
+		for child := range slicer.Children(entry, name) {
 			isAtom := name == "summary" || name == "content"
-			switch kind, text := records.Attr(child, "type"), records.InnerText(child); {
+			switch kind, text := slicer.Attr(child, "type"), slicer.InnerText(child); {
 			case hasElements(child):
 				var inner strings.Builder
 				for n := range child.ChildNodes() {
@@ -145,11 +145,11 @@ func hasElements(n *html.Node) bool {
 
 // title returns an entry's title, without the markup that Atom allows in it.
 func title(entry *html.Node) string {
-	for n := range records.Children(entry, "title") {
-		text := records.InnerText(n)
-		if records.Attr(n, "type") == "html" {
+	for n := range slicer.Children(entry, "title") {
+		text := slicer.InnerText(n)
+		if slicer.Attr(n, "type") == "html" {
 			if page, err := html.Parse(strings.NewReader(text)); err == nil {
-				text = records.InnerText(page)
+				text = slicer.InnerText(page)
 			}
 		}
 		return strings.Join(strings.Fields(text), " ")
@@ -165,7 +165,7 @@ var numericZones = strings.NewReplacer(
 
 // readTime returns the zero time for text that it cannot read, which includes a zone that RFC 822 does not name.
 func readTime(text string) time.Time {
-	if moment := records.ISOTime(text); !moment.IsZero() || text == "" {
+	if moment := slicer.ISOTime(text); !moment.IsZero() || text == "" {
 		return moment
 	}
 	if _, date, hasWeekday := strings.Cut(text, ","); hasWeekday {

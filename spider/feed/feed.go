@@ -13,7 +13,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/slicer"
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/spider"
 )
@@ -33,7 +33,7 @@ func Request(url string) spider.Request { return spider.Request{URL: url, Stream
 func XML(res *spider.Response, element string) iter.Seq2[spider.Selection, error] {
 	element = element[strings.IndexByte(element, ':')+1:]
 	return reading(res, "", func(text *bufio.Reader, yield func(spider.Selection, error) bool) error {
-		document, err := records.NewXML(res, text)
+		document, err := slicer.NewXML(res, text)
 		if err != nil {
 			return err
 		} else if document.Root == "html" {
@@ -52,7 +52,7 @@ func reading[R any](
 		if res.Request != nil {
 			limit = cmp.Or(res.Request.MaxSize, limit)
 		}
-		text, err := records.Open(res, charset, limit)
+		text, err := slicer.Open(res, charset, limit)
 		if err == nil {
 			err = read(text, yield)
 		}

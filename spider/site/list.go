@@ -15,7 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/slicer"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -24,12 +24,12 @@ import (
 // and is the last value.
 func ReadList(r io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		text := records.Text(r)
+		text := slicer.Text(r)
 		if head, _ := text.Peek(512); slices.Contains(head, 0) {
 			yield("", errors.New("this is not text; save it as CSV in UTF-8"))
 			return
 		}
-		l := list{Table: records.NewTable(text)}
+		l := list{Table: slicer.NewTable(text)}
 		for l.Next() {
 			url, err := l.read()
 			if err != nil {
@@ -48,7 +48,7 @@ func ReadList(r io.Reader) iter.Seq2[string, error] {
 
 // A list is read by what stands above its first URL.
 type list struct {
-	*records.Table
+	*slicer.Table
 	begun  bool   // a URL has been found
 	titles int    // lines above it
 	above  string // the last of them
@@ -74,7 +74,7 @@ func (l *list) read() (string, error) {
 
 // readTop reads a line that may be a title, the header or the first URL.
 func (l *list) readTop(isComment bool) (string, error) {
-	separator, cells := l.Split(records.Separators, isHeader)
+	separator, cells := l.Split(slicer.Separators, isHeader)
 	switch {
 	case cells != nil && (!isComment || cells[0] == "#"):
 		return "", l.useHeader(separator, cells)
@@ -90,7 +90,7 @@ func (l *list) readTop(isComment bool) (string, error) {
 	case url != "":
 		l.begun = true
 		return url, l.doubt
-	case err != nil && (len(l.header) > 1 || l.titles > records.MaxTitleLines):
+	case err != nil && (len(l.header) > 1 || l.titles > slicer.MaxTitleLines):
 		return "", cmp.Or(l.doubt, err)
 	case err != nil && likeURL().MatchString(l.Text):
 		l.doubt = cmp.Or(l.doubt, err)
@@ -104,7 +104,7 @@ var (
 		return regexp.MustCompile(`(?i)://|\bhttps?\b|\bwww\b|^\W*[\pL\d-]+(\.[\pL\d-]+)*\.\pL{2}|^\S*/\S*$`)
 	})
 
-	// columnNames are tried in order, on a name's [records.ColumnKey].
+	// columnNames are tried in order, on a name's [slicer.ColumnKey].
 	columnNames = sync.OnceValue(func() []*regexp.Regexp {
 		return []*regexp.Regexp{
 			regexp.MustCompile(`^(url|uri)s?$`),
@@ -119,7 +119,7 @@ var (
 func urlColumns(cells []string) (columns []int) {
 	for _, pattern := range columnNames() {
 		for i, cell := range cells {
-			if pattern.MatchString(records.ColumnKey(cell)) && !strings.ContainsAny(cell, records.Separators+"./") {
+			if pattern.MatchString(slicer.ColumnKey(cell)) && !strings.ContainsAny(cell, slicer.Separators+"./") {
 				columns = append(columns, i)
 			}
 		}
@@ -149,7 +149,7 @@ func (l *list) useHeader(separator rune, cells []string) error {
 
 // isUnderNames reports whether the line above has the shape of a header for this one, in whatever language.
 func (l *list) isUnderNames() bool {
-	return strings.ContainsFunc(records.Separators, func(separator rune) bool {
+	return strings.ContainsFunc(slicer.Separators, func(separator rune) bool {
 		names := strings.Split(l.above, string(separator))
 		return len(names) > 1 && !slices.Contains(names, "") && len(names) == 1+strings.Count(l.Text, string(separator))
 	})
@@ -158,7 +158,7 @@ func (l *list) isUnderNames() bool {
 // findColumn takes the current row for the first of a table whose header, if it has one, names no URL column.
 // If it is no such row, url and err stand.
 func (l *list) findColumn(url string, err error) (string, error) {
-	separator, cells := l.Split(records.Separators, hasURL)
+	separator, cells := l.Split(slicer.Separators, hasURL)
 	column := slices.IndexFunc(cells, isURL)
 	if len(cells) < 2 {
 		return url, err
@@ -236,7 +236,7 @@ func parseURL(text string) (string, error) {
 	name := weburl.Hostname(url)
 	authority, _, _ := strings.Cut(text, "/")
 	switch hasScheme := strings.Contains(strings.ToLower(authority), "http") && strings.HasSuffix(authority, ":"); {
-	case strings.ContainsAny(name, records.Separators+`"'`):
+	case strings.ContainsAny(name, slicer.Separators+`"'`):
 	case !hasScheme && strings.Contains(authority, "@") && !strings.Contains(authority, ":"): // an e-mail address
 	case hasScheme, isDomain(name), name == "localhost", isIP(name) && strings.Contains(text, name):
 		return url, nil

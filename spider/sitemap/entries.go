@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/slicer"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/feed"
@@ -30,10 +30,10 @@ var errNoSitemap = errors.New("it is not a sitemap")
 // Entries reads a sitemap or an index, streamed or not. After an error in one entry it goes on with the next.
 func Entries(res *spider.Response) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		text, err := records.Open(res, "", maxSize)
+		text, err := slicer.Open(res, "", maxSize)
 		switch {
 		case err != nil:
-		case records.IsMarkup(text):
+		case slicer.IsMarkup(text):
 			err = readXML(res, text, yield)
 		default:
 			err = readLines(text, yield)
@@ -45,7 +45,7 @@ func Entries(res *spider.Response) iter.Seq2[Entry, error] {
 }
 
 func readXML(res *spider.Response, text *bufio.Reader, yield func(Entry, error) bool) error {
-	document, err := records.NewXML(res, text)
+	document, err := slicer.NewXML(res, text)
 	if err != nil {
 		return err
 	}
@@ -66,14 +66,14 @@ func readXML(res *spider.Response, text *bufio.Reader, yield func(Entry, error) 
 }
 
 func readEntry(res *spider.Response, n *html.Node) (entry Entry) {
-	entry.URL = resolve(res, records.ChildText(n, "loc"))
-	entry.Modified = records.ISOTime(records.ChildText(n, "lastmod"))
+	entry.URL = resolve(res, slicer.ChildText(n, "loc"))
+	entry.Modified = slicer.ISOTime(slicer.ChildText(n, "lastmod"))
 	entry.IsSitemap = strings.HasSuffix(n.Data, "sitemap")
 	for child := range n.ChildNodes() {
-		if records.Attr(child, "rel") != "alternate" {
+		if slicer.Attr(child, "rel") != "alternate" {
 			continue
 		}
-		if url := resolve(res, records.Attr(child, "href")); url != "" && url != entry.URL {
+		if url := resolve(res, slicer.Attr(child, "href")); url != "" && url != entry.URL {
 			entry.Alternates = append(entry.Alternates, url)
 		}
 	}
@@ -107,7 +107,7 @@ func readFeed(res *spider.Response, yield func(Entry, error) bool) error {
 }
 
 func readLines(text io.Reader, yield func(Entry, error) bool) error {
-	lines, begun := records.NewTable(text), false
+	lines, begun := slicer.NewTable(text), false
 	for lines.Next() {
 		line := strings.TrimSpace(lines.Text)
 		if strings.HasPrefix(line, "#") {

@@ -1,4 +1,4 @@
-package records_test
+package slicer_test
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
-	"github.com/trawl/trawl/internal/records"
+	"github.com/trawl/trawl/internal/slicer"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -26,12 +26,12 @@ func TestTableReadsWhatEncodingCSVWrites(t *testing.T) {
 		rows := rapid.SliceOfN(rapid.SliceOfN(cell, 1, 4), 1, 5).Draw(t, "rows")
 		var file bytes.Buffer
 		writer := csv.NewWriter(&file)
-		writer.Comma = rapid.SampledFrom([]rune(records.Separators)).Draw(t, "separator")
+		writer.Comma = rapid.SampledFrom([]rune(slicer.Separators)).Draw(t, "separator")
 		writer.UseCRLF = rapid.Bool().Draw(t, "CRLF")
 		require.NoError(t, writer.WriteAll(rows))
 
 		var got [][]string
-		for table := records.NewTable(&file); table.Next(); {
+		for table := slicer.NewTable(&file); table.Next(); {
 			cells, err := table.Cells(writer.Comma)
 			require.NoError(t, err)
 			got = append(got, cells)
@@ -48,12 +48,12 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestARecordIsBounded(t *testing.T) {
 	filler := endless(strings.Repeat("x", 4096))
-	text := records.Text(io.MultiReader(strings.NewReader("<a><b>"), filler))
-	document, err := records.NewXML(&spider.Response{}, text)
+	text := slicer.Text(io.MultiReader(strings.NewReader("<a><b>"), filler))
+	document, err := slicer.NewXML(&spider.Response{}, text)
 	require.NoError(t, err)
 	assert.ErrorContains(t, document.Elements(nil, "b"), "over 16 MiB")
 
-	table := records.NewTable(records.Text(filler))
+	table := slicer.NewTable(slicer.Text(filler))
 	assert.False(t, table.Next())
 	assert.ErrorContains(t, table.Err(), "line 1: the line is over 16 MiB")
 }
@@ -65,7 +65,7 @@ func TestISOTime(t *testing.T) {
 		"2024-05-06 07:08:09 -0100": "2024-05-06T08:08:09Z", "2024-05-06t07:08:09": "2024-05-06T07:08:09Z",
 		"01/02/2024": "0001-01-01T00:00:00Z", "": "0001-01-01T00:00:00Z",
 	} {
-		assert.Equal(t, want, records.ISOTime(text).UTC().Format(time.RFC3339), text)
+		assert.Equal(t, want, slicer.ISOTime(text).UTC().Format(time.RFC3339), text)
 	}
 }
 
@@ -73,7 +73,7 @@ func TestISOTime(t *testing.T) {
 func FuzzTable(f *testing.F) {
 	f.Add("\uFEFFa,b\r\n\r\"c\n\"\"d\", e,,\n\"f\ng")
 	read := func(text io.Reader) (rows []string) {
-		for table := records.NewTable(text); table.Next(); {
+		for table := slicer.NewTable(text); table.Next(); {
 			cells, err := table.Cells(',')
 			rows = append(rows, fmt.Sprintf("%d %q %v", table.Line, cells, err))
 		}
@@ -87,7 +87,7 @@ func FuzzTable(f *testing.F) {
 func FuzzXML(f *testing.F) {
 	f.Add(`<?xml?><!-- <b> --><a><x:b c='>'>1 < 2<![CDATA[</b>]]><x:b/></x:b><b/></a>`)
 	f.Fuzz(func(t *testing.T, text string) {
-		document, err := records.NewXML(&spider.Response{}, records.Text(strings.NewReader(text)))
+		document, err := slicer.NewXML(&spider.Response{}, slicer.Text(strings.NewReader(text)))
 		if err != nil {
 			return
 		}

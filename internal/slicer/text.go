@@ -1,6 +1,6 @@
-// Package records cuts XML and tables of any size into records, in constant memory. It serves sitemaps, feeds and
+// Package slicer cuts XML and tables of any size into records, in constant memory. It serves sitemaps, feeds and
 // lists of URLs.
-package records
+package slicer
 
 import (
 	"bufio"
