@@ -26,7 +26,10 @@ func Make(path string) error {
 }
 
 // Sync stores the names in a folder, where the system has a way to.
-func Sync(path string) error {
+func Sync(path string) error { return SyncBy(path, (*os.File).Sync) }
+
+// SyncBy is [Sync] for a caller that has its own way to sync a file.
+func SyncBy(path string, sync func(*os.File) error) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
@@ -35,7 +38,7 @@ func Sync(path string) error {
 		return err
 	}
 	defer dir.Close()
-	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if err := sync(dir); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return nil

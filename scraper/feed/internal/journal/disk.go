@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"syscall"
+
+	"github.com/trawl/trawl/internal/folders"
 )
 
 // The calls to the file system at which a crash makes a difference. Each passes the probe.
@@ -26,18 +26,7 @@ func (j *Journal) sync(file *os.File) error {
 }
 
 func (j *Journal) syncParent(name string) error {
-	if runtime.GOOS == "windows" {
-		return nil // A folder cannot be synced there.
-	}
-	dir, err := os.Open(filepath.Dir(j.Path(name)))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := j.sync(dir); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil
+	return folders.SyncBy(filepath.Dir(j.Path(name)), j.sync)
 }
 
 func (j *Journal) writeAt(file *os.File, data []byte, offset int64) error {
