@@ -60,19 +60,25 @@ func jobs() []job {
 		about:   "title and first h1 of every .html page of the four documentation sites, 16 in flight",
 		serve:   serveDocs,
 		sides:   []side{trawl, colly, ownLinks, loop},
-		targets: []target{fasterThan("colly", 2), memoryWithin(150)},
+		targets: []target{fasterThan("colly", 2), memoryTarget()},
 	}, {
 		name:    "gzip",
 		about:   "the same, with gzipped pages",
 		serve:   serveGzippedDocs,
 		sides:   []side{trawl, colly, ownLinks, loop},
-		targets: []target{fasterThan("colly", 2), memoryWithin(150)},
+		targets: []target{fasterThan("colly", 2), memoryTarget()},
 	}, {
 		name:    "tree",
 		about:   "the extract job with Trawl made to build every page's tree, as most selectors need",
 		serve:   serveDocs,
 		sides:   []side{withTree, colly, ownLinks, loop},
-		targets: []target{fasterThan("colly", 2), memoryWithin(150)},
+		targets: []target{fasterThan("colly", 2), memoryTarget()},
+	}, {
+		name:    "gziptree",
+		about:   "the tree job with gzipped pages",
+		serve:   serveGzippedDocs,
+		sides:   []side{withTree, colly, ownLinks, loop},
+		targets: []target{fasterThan("colly", 2), memoryTarget()},
 	}, {
 		name:  "links",
 		about: "URL, title and links only, by crawl site",

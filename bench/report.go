@@ -99,7 +99,8 @@ func slowerByAtMost(peer string, percent float64) target {
 	}}
 }
 
-func memoryWithin(mib float64) target {
+func memoryTarget() target {
+	const mib = 150.0
 	return target{judge: func(r *result) (string, bool) {
 		got := slices.Max(r.runs[r.subject].sorted(memory))
 		return fmt.Sprintf("%.0f MiB in the worst round (target %g)", got, mib), got <= mib
