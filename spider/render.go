@@ -8,17 +8,32 @@ type Render struct {
 	WaitFor  string `json:",omitzero"` // go on as soon as this CSS selector matches, and fail if it never does
 	Steps    []Step `json:",omitzero"` // what to do then, before the page is taken
 	Fragment string `json:",omitzero"` // what follows # in the address, for a page that routes by it
+	// Capture is a regular expression for URLs. The JSON that the page fetches from them is put in Response.Captured.
+	Capture string `json:",omitzero"`
 
 	Screenshot bool          `json:",omitzero"` // fill Response.Screenshot; this loads images and fonts
 	Media      bool          `json:",omitzero"` // load images, fonts, sound and video
 	Timeout    time.Duration `json:",omitzero"` // for all of it, in place of the browser's
 }
 
-// A Step is a click, a scroll or just a wait. After it the page settles again, unless it has a WaitFor.
+// A Step does something to a page, or just waits. After it the page settles again, unless it has a WaitFor.
+//
+// Its selectors are CSS. The first visible match is awaited. A step with several actions does them in the order of
+// these fields, so {Fill: "#q", Value: "tea", Press: "Enter"} searches.
 type Step struct {
-	Click  string `json:",omitzero"` // a CSS selector; its first visible match is awaited and clicked
-	Scroll bool   `json:",omitzero"` // to the end of the page
-	// Times repeats the step up to so often, while there is something to click or the page grows.
+	Fill   string `json:",omitzero"` // a text box, whose text becomes Value
+	Choose string `json:",omitzero"` // a select element, whose option with Value as its value or label is chosen
+	Value  string `json:",omitzero"`
+	Press  string `json:",omitzero"` // a character or a key's name, such as "Enter", for the element that has the focus
+	Click  string `json:",omitzero"`
+
+	Scroll    bool   `json:",omitzero"` // to the end of the page
+	ScrollBox string `json:",omitzero"` // an element with a scroll bar of its own, to its end
+	// Script is JavaScript, which sees the page's globals. Its last expression's value, or that of its promise, is
+	// added to Response.Values.
+	Script string `json:",omitzero"`
+
+	// Times repeats the step up to so often, while there is something to click or what is scrolled grows.
 	Times   int    `json:",omitzero"`
-	WaitFor string `json:",omitzero"` // a CSS selector that must match afterwards
+	WaitFor string `json:",omitzero"` // a selector that must match afterwards
 }

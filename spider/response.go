@@ -29,10 +29,14 @@ type Response struct {
 	// [Fetch] closes it themselves.
 	Stream io.ReadCloser
 
-	Address    string // the server's IP address and port; empty behind a proxy or from the cache
-	Cached     bool   // it came from the HTTP cache
-	Unchanged  bool   // the server confirmed that the cached copy is current
-	Screenshot []byte // a PNG, if the request's Render asked for one
+	Address   string // the server's IP address and port; empty behind a proxy or from the cache
+	Cached    bool   // it came from the HTTP cache
+	Unchanged bool   // the server confirmed that the cached copy is current
+
+	// These are filled if the request's [Render] asks for them.
+	Screenshot []byte      // a PNG
+	Captured   []*Response // the JSON answers that the page fetched, in the order in which it asked
+	Values     []*Response // the value of each run of a step's Script, as JSON
 
 	scope *page.Scope  // nil outside a crawl
 	read  atomic.Value // a *page.Page, once a method has needed the body
