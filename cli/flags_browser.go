@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -38,14 +40,35 @@ func Browser[C ~browserConfig, R Renderer](newBrowser func(C) (R, error)) Option
 type browserTopic struct {
 	newBrowser func(browserConfig) (Renderer, error)
 	config     browserConfig
-	all        bool
+	mode       renderMode
 	waitFor    string
 	scroll     int
 }
 
+// A renderMode is a switch that can also be auto.
+type renderMode struct{ isOn, isAuto bool }
+
+func (*renderMode) Type() string { return "bool" } // so that the help shows it as a switch
+
+func (m *renderMode) String() string {
+	if m.isAuto {
+		return "auto"
+	}
+	return strconv.FormatBool(m.isOn)
+}
+
+func (m *renderMode) Set(text string) (err error) {
+	m.isAuto = strings.EqualFold(text, "auto")
+	if m.isOn, err = strconv.ParseBool(text); m.isAuto {
+		m.isOn, err = true, nil
+	}
+	return err
+}
+
 func (t *browserTopic) define(_ *app, flags *pflag.FlagSet) {
 	t.config.Timeout = 30 * time.Second
-	flags.BoolVar(&t.all, "render", false, "run every HTML page's JavaScript, in Chromium")
+	flags.VarPF(&t.mode, "render", "", "run each page's JavaScript, in Chromium; =auto only where that changes the items").
+		NoOptDefVal = "true"
 	flags.StringVar(&t.waitFor, "wait-for", "", "with --render, take a page when this CSS `SELECTOR` matches")
 	flags.Var(count(&t.scroll, 0), "scroll", "with --render, scroll to a page's end up to so often, while it grows")
 	flags.Var(duration(&t.config.Timeout), "render-timeout", "the most time for a page in the browser")
@@ -55,7 +78,8 @@ func (t *browserTopic) define(_ *app, flags *pflag.FlagSet) {
 
 func (t *browserTopic) apply(_ *app, p *plan) error {
 	rendering := &p.config.Render
-	if t.all {
+	if t.mode.isOn {
+		rendering.Auto = t.mode.isAuto
 		how := *cmp.Or(rendering.All, &spider.Render{})
 		if how.WaitFor = cmp.Or(t.waitFor, how.WaitFor); t.scroll > 0 {
 			how.Steps = []spider.Step{{Scroll: true, Times: t.scroll}}
@@ -72,7 +96,7 @@ func (t *browserTopic) apply(_ *app, p *plan) error {
 	case err == nil:
 		rendering.Browser = browser
 		p.cleanup = append(p.cleanup, browser.Close)
-	case rendering.All != nil || t.config.Path != "":
+	case rendering.All != nil || rendering.Auto || t.config.Path != "":
 		return usage(err)
 	default: // most crawls need none
 		rendering.Browser = missingBrowser{err}

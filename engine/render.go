@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
+	"github.com/trawl/trawl/engine/internal/autorender"
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/spider"
 )
@@ -14,6 +17,9 @@ type Rendering struct {
 	Browser middleware.Renderer
 	// All, if set, stands in for the Render of every request that has none.
 	All *spider.Render
+	// Auto holds All to the pages that need a browser. To learn which those are, the callback of a rendered page runs
+	// again on the page as it was downloaded, and that output is only compared.
+	Auto bool
 }
 
 // inBrowser marks the context of the requests that a page makes, which are not pages to render.
@@ -26,6 +32,18 @@ type renderer struct {
 	services *services
 	budget   *budget
 	retries  int
+	learner  *autorender.Learner // nil unless Auto is set
+}
+
+func newRenderer(c *crawl) *renderer {
+	r := &renderer{
+		Rendering: c.config.Render, program: c.program, budget: c.budget, retries: c.config.retries(), services: c.services,
+	}
+	if r.Auto {
+		r.All, r.learner = cmp.Or(r.All, &spider.Render{}), autorender.New()
+		c.program.Checks = append(slices.Clip(c.program.Checks), checkAutoRender)
+	}
+	return r
 }
 
 // middleware stands above robots.txt, retries and redirects, so a page gets to the browser as it would to a callback.
@@ -45,6 +63,9 @@ func (r *renderer) middleware(next middleware.Fetch) middleware.Fetch {
 		res, err := next(ctx, req)
 		if err != nil || !req.Accepts(res.Status) || !isWebPage(res) {
 			return res, err
+		}
+		if r.isLearning(req) && r.learner.Skips(req, res, *how) {
+			return res, nil
 		}
 		render := func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
 			return r.render(ctx, req, res, *how)

@@ -28,7 +28,7 @@ type Step struct {
 	Click  string `json:",omitzero"`
 
 	Scroll    bool   `json:",omitzero"` // to the end of the page
-	ScrollBox string `json:",omitzero"` // an element with a scroll bar of its own, to its end
+	ScrollBox string `json:",omitzero"` // to the end of this element, in place of the page
 	// Script is JavaScript, which sees the page's globals. Its last expression's value, or that of its promise, is
 	// added to Response.Values.
 	Script string `json:",omitzero"`

@@ -33,6 +33,7 @@ type Response struct {
 	Cached    bool   // it came from the HTTP cache
 	Unchanged bool   // the server confirmed that the cached copy is current
 
+	Unrendered *Response // the page as it was downloaded, if a browser has run it since
 	// These are filled if the request's [Render] asks for them.
 	Screenshot []byte      // a PNG
 	Captured   []*Response // the JSON answers that the page fetched, in the order in which it asked

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"runtime"
 	"time"
 
@@ -60,6 +61,13 @@ func (b *Browser) Tabs() int { return b.config.Tabs }
 
 // Render returns the page as its scripts leave it, in UTF-8, or a redirect if they go elsewhere.
 func (b *Browser) Render(ctx context.Context, res *spider.Response, how spider.Render) (*spider.Response, error) {
+	captured := &capture{room: sizeLimit(res)}
+	if how.Capture != "" {
+		var err error
+		if captured.urls, err = regexp.Compile(how.Capture); err != nil {
+			return nil, failure(causeSelector, "Render.Capture: %v", err)
+		}
+	}
 	session, err := spider.Cookies(ctx, res.Request.Session)
 	if err != nil {
 		return nil, err
@@ -76,7 +84,7 @@ func (b *Browser) Render(ctx context.Context, res *spider.Response, how spider.R
 	defer func() { b.pool.release(t, reusable) }()
 
 	how.Timeout = cmp.Or(how.Timeout, b.config.Timeout)
-	rendered, err := newVisit(b, t, res, how).run(ctx)
+	rendered, err := newVisit(b, t, res, how, captured).run(ctx)
 	reusable = err == nil && t.empty(ctx) == nil
 	return rendered, err
 }
@@ -91,6 +99,8 @@ const (
 	causeTimeout    = "render timeout"
 	causeEndless    = "endless script"
 	causeSelector   = "bad selector"
+	causeStep       = "bad step"
+	causeTooLarge   = "too large"
 	causeLeft       = "bad navigation"
 	causeIncomplete = "incomplete page"
 )

@@ -116,9 +116,11 @@ func isContent(kind network.ResourceType) bool {
 	return false
 }
 
-// isOwn reports whether a request is for the page's own content: what goes into its body, from its own site.
+// isOwn reports whether a request is for the page's own content: what goes into its body, from its own site, and
+// what is to be captured.
 func (v *visit) isOwn(url string, kind network.ResourceType, frame cdp.FrameID) bool {
-	return isContent(kind) && sameSite(url, v.first.URL) && (frame == v.tab.frame || !v.frames.isForeign(frame))
+	return isContent(kind) && sameSite(url, v.first.URL) && (frame == v.tab.frame || !v.frames.isForeign(frame)) ||
+		v.captured.wants(url, kind)
 }
 
 // sameSite reports whether two URLs have one registrable domain, or one IP address.

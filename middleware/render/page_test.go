@@ -49,6 +49,20 @@ func TestPageIsTakenWhenItIsDone(t *testing.T) {
 			markup: `<button id=b onclick=more()>+</button><script>` + more + `if (n == 3) b.remove() }</script>`},
 		{name: "submit", how: spider.Render{Steps: []spider.Step{{Click: "button"}}}, want: "posted",
 			markup: `<form method=post action=/result><button>go</button></form>`},
+		{name: "search", want: "q=t%C3%A9a&size=l&day=2027-01-04", how: spider.Render{Steps: []spider.Step{
+			{Choose: "select", Value: "Large"}, {Fill: "[type=date]", Value: "2027-01-04"},
+			{Fill: "[name=q]", Value: "téa", Press: "enter"},
+		}}, markup: `<form action=/query><input name=q value=old><select name=size><option>s<option value=l>Large</select>
+			<input type=date name=day><button>go</button></form>`},
+		{name: "controlled", want: "input tea", how: spider.Render{Steps: []spider.Step{{Fill: "#q", Value: "tea"}}},
+			markup: `<input id=q oninput="show(event.type + ' ' + new FormData(f).get('q'))" name=q form=f><form id=f></form>
+				<script>Object.defineProperty(q, "value", {set() {}})</script>`},
+		{name: "keys", want: "2", how: spider.Render{Steps: []spider.Step{{Press: "ArrowDown", Times: 2}}},
+			markup: `<script>let n = 0; onkeydown = e => e.key == "ArrowDown" && show(++n)</script>`},
+		{name: "box", how: spider.Render{Steps: []spider.Step{{ScrollBox: "#box", Times: 9}}}, want: "3",
+			markup: `<div id=box style="height: 99px; overflow: auto" onscroll="n < 3 && more()">
+				<div id=list style="height: 900px"></div></div><script>` + more +
+				`list.style.height = 900 * (n + 1) + "px" }</script>`},
 		{name: "scroll", how: spider.Render{Steps: []spider.Step{{Scroll: true, Times: 9}}}, want: "3",
 			markup: `<div id=list style="height: 3000px"></div><hr id=end><script>` + more +
 				`list.style.height = 3000 * (n + 1) + "px" }
@@ -57,7 +71,10 @@ func TestPageIsTakenWhenItIsDone(t *testing.T) {
 	pages := routes{
 		"/data": "data", "/hang": hang, "/result": "<p id=out>posted",
 		"/moved": http.RedirectHandler("/data", http.StatusFound).ServeHTTP,
-		"/echo":  func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) },
+		"/query": func(w http.ResponseWriter, r *http.Request) {
+			io.WriteString(w, "<p id=out>"+strings.ReplaceAll(r.URL.RawQuery, "&", "&amp;"))
+		},
+		"/echo": func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) },
 	}
 	for _, c := range cases {
 		pages["/"+c.name] = page + c.markup

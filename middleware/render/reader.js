@@ -23,7 +23,7 @@
       if (match) return match;
     }
   };
-  const clickable = selector => find(selector, e => e.checkVisibility() && !e.disabled);
+  const usable = selector => find(selector, e => e.checkVisibility() && !e.disabled);
 
   // markup spells the page as it is shown: a shadow tree in its host, with the slots filled, and a frame's body after
   // its iframe, within which it would be read as text.
@@ -86,7 +86,17 @@
     return false;
   };
 
-  const height = () => document.scrollingElement?.scrollHeight ?? 0;
+  const isParsed = () => document.readyState !== "loading" || hasLoaded();
+  const scroller = box => box ? usable(box) : document.scrollingElement;
+
+  // enter changes a control as a user would. The setters of this world pass by those that React puts on the element,
+  // which would take the change for its own and ignore the events.
+  const enter = (control, change) => {
+    control.focus();
+    change();
+    for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, {bubbles: true, composed: true}));
+    return true;
+  };
 
   return {
     // watch looks at the page for one frame.
@@ -100,11 +110,25 @@
       return {loaded, changed, blank: !trees().some(hasText)};
     },
 
-    matches: selector => Boolean(find(selector)) && (document.readyState !== "loading" || hasLoaded()),
-    canClick: selector => Boolean(clickable(selector)) && (document.readyState !== "loading" || hasLoaded()),
+    matches: selector => Boolean(find(selector)) && isParsed(),
+    isUsable: selector => Boolean(usable(selector)) && isParsed(),
+
+    fill(selector, text) {
+      const box = isParsed() && usable(selector);
+      if (!box || !box.matches(":read-write")) return false;
+      // A date or a number that the box cannot read would leave it empty.
+      if (text && box.localName === "input" && !Object.assign(box.cloneNode(), {value: text}).value) return false;
+      return enter(box, () => box[box.isContentEditable ? "textContent" : "value"] = text);
+    },
+
+    choose(selector, text) {
+      const list = isParsed() && usable(selector), options = [...list?.options ?? []];
+      const option = options.find(o => o.value === text) ?? options.find(o => o.label === text);
+      return Boolean(option) && enter(list, () => option.selected = true);
+    },
 
     click(selector) {
-      const element = clickable(selector);
+      const element = usable(selector);
       if (!element) return false;
       element.scrollIntoView({block: "center", behavior: "instant"});
       for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
@@ -113,13 +137,16 @@
       return true;
     },
 
-    async scroll() {
-      scrollTo({top: height(), behavior: "instant"});
+    // scroll and height are of the page, if box is empty.
+    async scroll(box) {
+      const element = scroller(box);
+      if (box && !element) return false;
+      element?.scrollTo({top: element.scrollHeight, behavior: "instant"});
       await nextFrame();
       return true;
     },
 
-    height,
+    height: box => scroller(box)?.scrollHeight ?? 0,
 
     // take returns no markup if that has more characters than limit.
     take(limit) {

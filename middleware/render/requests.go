@@ -52,7 +52,7 @@ func (v *visit) serve(r request) {
 	if own && v.acted.Load() && (r.Request.Method == http.MethodPost || r.Request.Method == http.MethodPatch) {
 		v.posted.Store(true)
 	}
-	served := func() {}
+	served, keep := func() {}, v.captured.expect(r)
 	if own || v.inTime.Err() == nil {
 		served = v.activity.serve(id)
 	}
@@ -65,6 +65,7 @@ func (v *visit) serve(r request) {
 			res, reason = v.document(r, crossOrigin), network.ErrorReasonAborted // any other brings an error page
 		case v.wants(r):
 			res = v.resource(r, crossOrigin, own)
+			keep(res)
 		}
 		if res == nil || do(v.ctx, r.session, fetch.FulfillRequest, reply(r, res)) != nil {
 			r.refuse(v.tab.ctx, reason)

@@ -68,11 +68,16 @@ func (t *tab) evaluateOnce(ctx context.Context, in world, expression string) (ru
 	return cdp.Call(ctx, t.session, runtime.Evaluate, params)
 }
 
-func thrown(details *runtime.ExceptionDetails) error {
+func firstLine(details *runtime.ExceptionDetails) string {
 	line := details.Text
 	if details.Exception != nil && details.Exception.Description != "" {
 		line, _, _ = strings.Cut(details.Exception.Description, "\n")
 	}
+	return line
+}
+
+func thrown(details *runtime.ExceptionDetails) error {
+	line := firstLine(details)
 	if strings.Contains(line, "not a valid selector") {
 		return failure(causeSelector, "%.300s (the browser takes plain CSS)", line)
 	}

@@ -1,103 +1,23 @@
 package render
 
 import (
-	"context"
-	"fmt"
-	"time"
+	"cmp"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/trawl/trawl/spider"
 )
 
-// settleLimit is how long timers and changes are awaited in all, after the load and after each step: many pages never
-// run out of them.
-const settleLimit = 2500 * time.Millisecond
-
-const moreTime = "raise --render-timeout or Render.Timeout"
-
-// wait waits for a selector or, without one, for the page to settle. A match is the user's proof that the page has
-// what is wanted, whatever became of its requests so far.
-func (v *visit) wait(selector string) error {
-	if selector == "" {
-		return v.settle()
-	}
-	if err := v.await("matches", selector); err != nil {
-		return err
-	}
-	v.missing.forget()
-	return nil
-}
-
-// settle waits until the page has loaded, its requests are answered, no timer is soon due, and nothing has changed for
-// a frame. It fails if the page is not whole then.
-func (v *visit) settle() error {
-	for allowance := settleLimit; ; {
-		before, start := v.activity.awaitIdle(v.ctx), time.Now()
-		seen, err := ask[struct{ Loaded, Changed, Blank bool }](v.ctx, v.tab, "watch")
-		if err != nil {
-			return err
-		}
-		horizon := max(allowance, 0)
-		if deadline, _ := v.inTime.Deadline(); seen.Blank { // there is nothing to take yet
-			horizon = max(horizon, time.Until(deadline))
-		}
-		due, err := evaluate[bool](v.ctx, v.tab, pageWorld,
-			fmt.Sprintf("window.trawlTimerDue?.(%d) === true", horizon.Milliseconds()))
-		if err != nil {
-			return err
-		}
-		// In this order, a request that begins just now is not taken for one that has had no answer.
-		missed, incomplete := v.missing.first(seen.Blank)
-		switch after, _ := v.activity.state(); {
-		case after != before:
-		case !seen.Loaded && v.inTime.Err() == nil:
-			pause(v.ctx, 5*time.Millisecond)
-		case due && horizon > 0 || seen.Changed && allowance > 0:
-			pause(v.ctx, 10*time.Millisecond)
-			allowance -= min(time.Since(start), 100*time.Millisecond) // a busy machine must not spend it
-		case incomplete:
-			return missed.failure(ifNotNeeded)
-		default:
-			return nil
-		}
-	}
-}
-
-// await waits until a function of reader.js is true of a selector.
-func (v *visit) await(function, selector string) error {
-	for {
-		late, start := v.inTime.Err() != nil, time.Now()
-		found, err := ask[bool](v.ctx, v.tab, function, selector)
-		if err != nil || found {
-			return err
-		}
-		if late {
-			err := failure(causeTimeout, "nothing matched %q within %v; correct it, or %s",
-				selector, v.how.Timeout, moreTime)
-			if missed, ok := v.missing.first(false); ok {
-				err = missed.failure(fmt.Sprintf("nothing matched %q", selector))
-			}
-			return err
-		}
-		// The search of a large page must leave it time to run.
-		pause(v.inTime, 5*time.Millisecond+min(4*time.Since(start), 250*time.Millisecond))
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-}
-
 func (v *visit) perform(step spider.Step) error {
-	if step.Click != "" {
-		if err := v.await("canClick", step.Click); err != nil {
-			return err
-		}
+	if step.Value != "" && step.Fill == "" && step.Choose == "" {
+		return failure(causeStep, "a step has a Value, but no Fill or Choose to say where it goes")
 	}
-	for range max(step.Times, 1) {
-		if more, err := v.performOnce(step); err != nil {
+	for round := range max(step.Times, 1) {
+		if more, err := v.performOnce(step, round == 0); err != nil {
 			return err
 		} else if v.inTime.Err() != nil {
 			return failure(causeTimeout, "the steps were not done within %v; give them a WaitFor, or %s",
@@ -110,16 +30,26 @@ func (v *visit) perform(step spider.Step) error {
 }
 
 // performOnce reports whether doing it again may bring more.
-func (v *visit) performOnce(step spider.Step) (more bool, err error) {
-	before, err := ask[int](v.ctx, v.tab, "height")
+func (v *visit) performOnce(step spider.Step, first bool) (more bool, err error) {
+	before, err := ask[int](v.ctx, v.tab, "height", step.ScrollBox)
+	if err == nil {
+		err = v.enter(step)
+	}
+	if err == nil && step.Click != "" && first {
+		err = v.await("isUsable", step.Click)
+	}
 	if err == nil && step.Click != "" {
 		v.acted.Store(true)
 		if more, err = ask[bool](v.ctx, v.tab, "click", step.Click); !more {
 			return false, err
 		}
 	}
-	if err == nil && step.Scroll {
-		_, err = ask[bool](v.ctx, v.tab, "scroll")
+	scrolls := step.Scroll || step.ScrollBox != ""
+	if err == nil && scrolls {
+		err = v.await("scroll", step.ScrollBox)
+	}
+	if err == nil && step.Script != "" {
+		err = v.runScript(step.Script)
 	}
 	if err == nil && step.Times > 1 && step.WaitFor != "" {
 		err = v.settle() // the selector may still match from the time before
@@ -127,9 +57,65 @@ func (v *visit) performOnce(step spider.Step) (more bool, err error) {
 	if err == nil {
 		err = v.wait(step.WaitFor)
 	}
-	if err != nil {
-		return false, err
+	if err != nil || !scrolls {
+		return true, err
 	}
-	after, err := ask[int](v.ctx, v.tab, "height")
+	after, err := ask[int](v.ctx, v.tab, "height", step.ScrollBox)
 	return more || after > before, err
+}
+
+// enter does a step's Fill, Choose and Press.
+func (v *visit) enter(step spider.Step) error {
+	for _, action := range [][2]string{{"fill", step.Fill}, {"choose", step.Choose}} {
+		if function, selector := action[0], action[1]; selector != "" {
+			v.acted.Store(true)
+			if err := v.await(function, selector, step.Value); err != nil {
+				return err
+			}
+		}
+	}
+	if step.Press == "" {
+		return nil
+	}
+	key, ok := keyNamed(step.Press)
+	if !ok {
+		return failure(causeStep, "there is no key %q; give one character, or a name such as Enter or ArrowDown", step.Press)
+	}
+	v.acted.Store(true)
+	for _, event := range kb.Encode(key) { // by the protocol, since a script's key events have no default action
+		if err := do(v.ctx, v.tab.session, input.DispatchKeyEvent, *event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyNamed returns the rune that package kb has for a key.
+func keyNamed(name string) (rune, bool) {
+	if utf8.RuneCountInString(name) == 1 {
+		return []rune(name)[0], true
+	}
+	for r, key := range kb.Keys {
+		if strings.EqualFold(key.Key, name) || r == ' ' && strings.EqualFold(key.Code, name) {
+			return r, true
+		}
+	}
+	return 0, false
+}
+
+// runScript runs it once, even if the document is replaced meanwhile. The block lets it declare its names again.
+func (v *visit) runScript(script string) error {
+	v.acted.Store(true)
+	answer, err := v.tab.evaluateOnce(v.ctx, pageWorld, "{"+script+"\n}")
+	switch {
+	case err != nil:
+		return failure(causeStep, "the script gave no value: %v", err)
+	case answer.ExceptionDetails != nil:
+		return failure(causeStep, "the script failed: %.300s", firstLine(answer.ExceptionDetails))
+	}
+	v.values = append(v.values, &spider.Response{
+		Request: &spider.Request{URL: v.first.URL}, URL: v.first.URL, Status: http.StatusOK,
+		Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(cmp.Or(string(answer.Result.Value), "null")),
+	})
+	return nil
 }

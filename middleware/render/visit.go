@@ -38,9 +38,11 @@ type visit struct {
 	requests sync.WaitGroup
 	frames   *frames
 	missing  missingSet
+	captured *capture
+	values   []*spider.Response // of the steps' scripts
 
 	documents       atomic.Int64 // asked for in the top frame
-	acted           atomic.Bool  // a step has clicked
+	acted           atomic.Bool  // a step has done more than scroll
 	posted          atomic.Bool  // and the page has then sent what must not be sent twice
 	arriving, shown atomic.Pointer[spider.Response]
 }
@@ -50,8 +52,14 @@ type scriptRedirect struct{ url string }
 
 func (scriptRedirect) Error() string { return "the page has left" }
 
-func newVisit(b *Browser, t *tab, res *spider.Response, how spider.Render) *visit {
-	return &visit{browser: b, tab: t, first: res, how: how, activity: newActivity(), frames: newFrames(t, res.URL)}
+func newVisit(b *Browser, t *tab, res *spider.Response, how spider.Render, captured *capture) *visit {
+	return &visit{
+		browser: b, tab: t, first: res, how: how, activity: newActivity(), frames: newFrames(t, res.URL), captured: captured,
+	}
+}
+
+func sizeLimit(res *spider.Response) int64 {
+	return cmp.Or(res.Request.MaxSize, middleware.DefaultMaxSize)
 }
 
 func (v *visit) run(ctx context.Context) (*spider.Response, error) {
@@ -153,7 +161,7 @@ func (v *visit) handleEvent(event any) {
 
 // take returns the page as it is now.
 func (v *visit) take() (*spider.Response, error) {
-	limit := cmp.Or(v.first.Request.MaxSize, middleware.DefaultMaxSize)
+	limit := sizeLimit(v.first)
 	taken, err := ask[struct {
 		Markup, URL, Type string
 		TooLarge          bool
@@ -162,7 +170,7 @@ func (v *visit) take() (*spider.Response, error) {
 		return nil, err
 	}
 	if taken.TooLarge {
-		return nil, failure("too large", "the rendered page is over %d bytes; raise the request's MaxSize", limit)
+		return nil, failure(causeTooLarge, "the rendered page is over %d bytes; raise the request's MaxSize", limit)
 	}
 	url, err := weburl.Resolve("", taken.URL)
 	if err != nil {
@@ -172,13 +180,13 @@ func (v *visit) take() (*spider.Response, error) {
 	res := &spider.Response{
 		Request: v.first.Request, URL: url, Status: shown.Status, Body: []byte(taken.Markup),
 		Header:  without(shown.Header, "Content-Length", "Etag", "Last-Modified"), // they describe the source
-		Address: shown.Address, Cached: shown.Cached,
+		Address: shown.Address, Cached: shown.Cached, Unrendered: v.first, Values: v.values,
 	}
 	if taken.Type != "application/xhtml+xml" {
 		taken.Type = "text/html"
 	}
 	res.Header.Set("Content-Type", taken.Type+"; charset=utf-8")
-	if v.how.Screenshot {
+	if res.Captured, err = v.captured.taken(); err == nil && v.how.Screenshot {
 		res.Screenshot, err = v.screenshot()
 	}
 	return res, err
