@@ -37,14 +37,16 @@ func newChains(c *crawl) (*chains, error) {
 		ch.filters = append(ch.filters, middleware.Depth(max(c.config.MaxDepth, 0)))
 	}
 	ch.filters = append(ch.filters, middleware.URLLength(middleware.DefaultURLLength), scope.Links, middleware.Referer)
-	around := slices.Concat(c.config.Spider, ch.filters, []middleware.Spider{middleware.Status})
+	browser := newRenderer(c)
+	around := slices.Concat(c.config.Spider, []middleware.Spider{browser.compare}, ch.filters)
+	around = append(around, middleware.Status)
 	ch.parse = middleware.Chain(middleware.Parse(c.program.Parse), around...)
 
-	return ch, ch.buildFetch(c, scope)
+	return ch, ch.buildFetch(c, scope, browser)
 }
 
 // buildFetch puts the download middleware in order, the outermost first.
-func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope) error {
+func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope, browser *renderer) error {
 	config := &c.config
 	buffer := middleware.Buffer(config.MaxSize, c.budget)
 	sessions, err := ch.sessions(c, scope)
@@ -68,10 +70,6 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope) error {
 		return err
 	}
 
-	browser := &renderer{
-		Rendering: config.Render, program: c.program, budget: c.budget, retries: config.retries(),
-		services: c.services,
-	}
 	around := append(slices.Clone(config.Download), browser.middleware, scope.Hops)
 	if !config.IgnoreRobots {
 		around = append(around, middleware.Robots(ch.hosts, config.RobotsToken))

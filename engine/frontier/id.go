@@ -12,8 +12,8 @@ import (
 type ID [16]byte
 
 // Fingerprint returns the ID that a request shares with its duplicates: a hash of its key or else of method, canonical
-// URL and body, and of the cookie session, since two users see different pages at one URL. Well-known session IDs and
-// tracking parameters in the URL do not count.
+// URL, body and browser input, and of the cookie session, since two users see different pages at one URL. Well-known
+// session IDs and tracking parameters in the URL do not count.
 func Fingerprint(req *spider.Request) ID { return fingerprint(req, weburl.StripTracking(req.URL)) }
 
 // VerbatimFingerprint is [Fingerprint] with every parameter counted, as the jobs of the first release have it.
@@ -31,7 +31,20 @@ func fingerprint(req *spider.Request, url string) ID {
 	key = append(append(key, req.Method...), 0)
 	key = append(weburl.AppendCanonical(key, url), 0)
 	key = append(append(key, session...), 0)
-	return hash(append(key, req.Body...))
+	return hash(appendInput(append(key, req.Body...), req.Render))
+}
+
+// appendInput adds what a browser's steps enter on the page, which tells requests apart as a form's body does.
+func appendInput(key []byte, how *spider.Render) []byte {
+	if how == nil {
+		return key
+	}
+	for _, step := range how.Steps {
+		if input := step.Value + step.Press + step.Script; input != "" {
+			key = append(append(key, 0), input...)
+		}
+	}
+	return key
 }
 
 // Derive returns an ID that depends on id, other and n alone.
