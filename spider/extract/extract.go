@@ -35,6 +35,7 @@ type Option func(*options)
 
 type options struct {
 	locale     string
+	markdown   func(spider.Selection) (string, error)
 	headerRows int // negative to go by the markup
 }
 

@@ -25,8 +25,8 @@ type number struct {
 
 var (
 	errNoNumber = errors.New("there is no number in it")
-	errSeveral  = fmt.Errorf("%w: it has more than one number; pick one with a re tag", ErrAmbiguous)
-	errSign     = fmt.Errorf("%w: it may be meant as negative; pick the number with a re tag", ErrAmbiguous)
+	errSeveral  = ambiguous("it has more than one number", "pick one with a re tag", selectLess)
+	errSign     = ambiguous("it may be meant as negative", "pick the number with a re tag", selectLess)
 	errGrouping = errors.New("its digits are not grouped as those of a number")
 
 	scientific = regexp.MustCompile(`^[-+]?\d+(\.\d+)?[eE][-+]?\d{1,3}$`)
@@ -172,8 +172,8 @@ func (l locale) joinDigits(run string) (string, error) {
 		whole, fraction = run[:last], run[last+1:]
 		mayGroup := len(fraction) == 3 && 0 < last && last <= 3 && countDigits(whole) == last && whole[0] != '0'
 		if mayGroup && l.decimal == 0 {
-			return "", fmt.Errorf(`%w: %q may group thousands or start decimals; add a tag such as locale:"en"`,
-				ErrAmbiguous, run[last])
+			return "", ambiguous(fmt.Sprintf("%q may group thousands or start decimals", run[last]),
+				`add a tag such as locale:"en"`, "give a locale, such as en or de")
 		}
 		if mayGroup && l.decimal != run[last] {
 			whole, fraction = run, ""

@@ -28,7 +28,7 @@ func (n *number) checkScale() error {
 		}
 	}
 	if scaled {
-		return fmt.Errorf("%w: %q may multiply the number; pick the digits with a re tag", ErrAmbiguous, word)
+		return ambiguous(fmt.Sprintf("%q may multiply the number", word), "pick the digits with a re tag", selectLess)
 	}
 	return nil
 }

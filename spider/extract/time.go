@@ -55,7 +55,9 @@ var (
 	ordinal        = regexp.MustCompile(`(?i)(\d)(st|nd|rd|th)\b( of)?`)
 	september      = regexp.MustCompile(`(?i)\bsept\b`)
 
-	errNotTime = errors.New(`not a date in a known form; add a tag such as layout:"02.01.06", or pick it with a re tag`)
+	errNotTime = advisedError{errors.New("not a date in a known form"),
+		`add a locale tag for a month's name or a tag such as layout:"02.01.06", or pick it with a re tag`,
+		"give the locale for a month's name, or " + selectLess}
 )
 
 func (c timeParser) parse(text string) (time.Time, error) {
@@ -79,7 +81,7 @@ func (c timeParser) parse(text string) (time.Time, error) {
 	}
 	clock, half, zone := parts[2], strings.ToUpper(parts[3]), parts[4]
 	if strings.HasSuffix(text, " "+clock+zone) && len(clock) <= 5 && strings.HasPrefix(zone, "-") {
-		return time.Time{}, fmt.Errorf("%w: it may be a range of times; add a layout or a re tag", ErrAmbiguous)
+		return time.Time{}, ambiguous("it may be a range of times", "add a layout or a re tag", selectLess)
 	}
 	layout := "15:04"
 	if half != "" {
@@ -120,8 +122,8 @@ func (c timeParser) parseDate(text string) (time.Time, error) {
 		case dayErr != nil, c.monthFirst:
 			return byMonth, nil
 		}
-		return time.Time{}, fmt.Errorf(`%w: the day or the month may be first; add a tag such as locale:"en-GB" or `+
-			`layout:"01/02/2006"`, ErrAmbiguous)
+		return time.Time{}, ambiguous("the day or the month may be first",
+			`add a tag such as locale:"en-GB" or layout:"01/02/2006"`, "give a locale, such as en-GB or en-US")
 	}
 	text = september.ReplaceAllString(ordinal.ReplaceAllString(text, "$1"), "Sep")
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ,.-/年月日년월일", r) })
@@ -150,8 +152,8 @@ func (c timeParser) parseAs(layout, text string) (time.Time, error) {
 	}
 	hours, known := zoneHours[name]
 	if !known {
-		return time.Time{}, fmt.Errorf(`%w: %s is not the name of one zone; add a tag such as tz:"America/Chicago"`,
-			ErrAmbiguous, name)
+		return time.Time{}, ambiguous(name+" is not the name of one zone", `add a tag such as tz:"America/Chicago"`,
+			"leave it out of the match to read the time as UTC")
 	}
 	return time.ParseInLocation(layout, text, time.FixedZone(name, hours*60*60))
 }

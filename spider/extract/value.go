@@ -67,7 +67,7 @@ func readerFor(typ reflect.Type, t tag, s defaults) (reader, error) {
 			return cmp.Or(err, errBlank)
 		}
 		if err := parse(target, text, match); err != nil {
-			return fmt.Errorf("%.80q: %w", text, err)
+			return textError{text, err}
 		}
 		return nil
 	}, err
@@ -184,7 +184,8 @@ func parseBool(text string) (bool, error) {
 	case "false", "no", "n", "off", "0":
 		return false, nil
 	}
-	return false, errors.New(`neither true nor false; to ask whether anything matches, add extract:"exists"`)
+	return false, advisedError{errors.New("neither true nor false"), `to ask whether anything matches, add extract:"exists"`,
+		"to ask whether anything matches, select xpath:boolean(…)"}
 }
 
 // setNumber sets a value from a number in JSON's notation.
