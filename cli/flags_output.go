@@ -22,10 +22,25 @@ func Formats(formats ...feed.Format) Option {
 	return func(a *app) { a.output.options.Formats = append(a.output.options.Formats, formats...) }
 }
 
+// A NewSink returns the sink for an output's whole URL. Replace says that it was given with -O.
+type NewSink func(url string, replace bool) (scraper.Sink, error)
+
+// Sink lets -o and -O name URLs of a scheme, such as "kafka". The error of newSink is a fault in the arguments.
+func Sink(scheme string, newSink NewSink) Option {
+	return func(a *app) {
+		if a.output.schemes == nil {
+			a.output.schemes = map[string]NewSink{}
+		}
+		a.output.schemes[strings.ToLower(scheme)] = newSink
+	}
+}
+
 // outputTopic is where the items go.
 type outputTopic struct {
 	add, replace []string
 	options      feed.Options
+	types        scraper.FieldTypes // as the command knows them, before the crawl
+	schemes      map[string]NewSink
 	fill         fillSettings
 }
 
@@ -73,10 +88,11 @@ func (t *outputTopic) apply(a *app, p *plan) error {
 	for i, name := range t.options.Fields {
 		t.options.Fields[i] = strings.TrimSpace(name)
 	}
+	t.options.Types, a.database.options.Types = t.types, t.types
 	var feeds []string
 	for i, output := range t.outputs() {
 		replace := i >= len(t.add)
-		sink, err := a.database.sinkFor(a, p, output, replace)
+		sink, err := t.sinkFor(a, p, output, replace)
 		if sink == nil && err == nil {
 			path, format := splitFormat(output)
 			options := t.options
@@ -96,6 +112,22 @@ func (t *outputTopic) apply(a *app, p *plan) error {
 		return usage(errors.New("--columns, --batch-items and --batch-size are for files, not for a database"))
 	}
 	return t.fill.apply(a, p)
+}
+
+// sinkFor returns nil for an output that is a feed.
+func (t *outputTopic) sinkFor(a *app, p *plan, output string, replace bool) (scraper.Sink, error) {
+	if newSink := t.schemes[schemeOf(output)]; newSink != nil {
+		return newSink(output, replace)
+	}
+	return a.database.sinkFor(a, p, output, replace)
+}
+
+// schemeOf returns "" for a path.
+func schemeOf(output string) string {
+	if scheme, _, isURL := strings.Cut(output, "://"); isURL {
+		return strings.ToLower(scheme)
+	}
+	return ""
 }
 
 // feedName tells a feed from earlier ones that have its name in other folders. It is empty if there are none.

@@ -15,6 +15,8 @@ type TableOptions struct {
 	Type string
 	// Key names the fields by which an item updates the row that it already has.
 	Key []string
+	// Types chooses the type of some new columns.
+	Types FieldTypes
 	// Replace starts the table anew. The old rows stay until the crawl ends, and also if it fails.
 	Replace bool
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Replace bool
 	// Fields, if set, are the only ones to write, in this order. One that an item lacks is null.
 	Fields []string
+	// Types gives fields their type in xlsx and Parquet.
+	Types scraper.FieldTypes
 	// Type, if set, names the Go type of the only items to write.
 	Type string
 	// BatchItems and BatchSize, if set, limit a file to so many items, or to so many bytes before compression. The
