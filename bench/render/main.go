@@ -4,6 +4,7 @@
 //
 //	go run ./render              # pages a second
 //	go run ./render -memory      # Trawl alone over 1,000 pages, with the memory of all its processes (Linux)
+//	go run ./render -auto        # --render=auto against --render, where one page in twenty needs the browser
 package main
 
 import (
@@ -31,18 +32,22 @@ import (
 const rowsPerPage = 20
 
 func main() {
-	pages := flag.Int("pages", 0, "pages for each side; 200, or 1,000 with -memory")
+	pages := flag.Int("pages", 0, "pages for each side; 200, or 1,000 with -memory or -auto")
 	tabs := flag.Int("tabs", 4, "pages at once")
 	memory := flag.Bool("memory", false, "show Trawl's memory in place of the comparison")
+	auto := flag.Bool("auto", false, "compare --render=auto with --render")
 	flag.Parse()
 	server := httptest.NewServer(site())
 	defer server.Close()
 
 	var err error
-	if *memory {
-		err = showMemory(addresses(server.URL, cmp.Or(*pages, 1000)), *tabs)
-	} else {
-		err = compare(addresses(server.URL, cmp.Or(*pages, 200)), *tabs)
+	switch {
+	case *memory:
+		err = showMemory(addresses(server.URL+"/page/", cmp.Or(*pages, 1000)), *tabs)
+	case *auto:
+		err = compareAuto(addresses(server.URL+"/mixed/", cmp.Or(*pages, 1000)), *tabs)
+	default:
+		err = compare(addresses(server.URL+"/page/", cmp.Or(*pages, 200)), *tabs)
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -54,7 +59,7 @@ func site() http.Handler {
 	for i := range 2000 { // about 100 kB, as a small framework has
 		fmt.Fprintf(&script, "function part%d(a, b) { return a * %d + b.length }\n", i, i)
 	}
-	script.WriteString(`fetch("/api" + location.pathname).then(r => r.json()).then(rows =>
+	script.WriteString(`list.children.length || fetch("/api" + location.pathname).then(r => r.json()).then(rows =>
 		list.innerHTML = rows.map(row => "<li class=row>" + row).join(""))`)
 	file := func(kind, text string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
@@ -68,7 +73,8 @@ func site() http.Handler {
 	mux.Handle("/app.css", file("text/css", ".row { padding: 4px; border-bottom: 1px solid }"))
 	mux.Handle("/page/", file("text/html", `<!doctype html><title>Rows</title>
 		<link rel=stylesheet href=/app.css><ul id=list></ul><script src=/app.js></script>`))
-	mux.HandleFunc("/api/page/{n}", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("/mixed/{n}", mixedPage)
+	mux.HandleFunc("/api/{kind}/{n}", func(w http.ResponseWriter, r *http.Request) {
 		row := strconv.Quote("row of page " + r.PathValue("n") + ".")
 		fmt.Fprint(w, "[", strings.Repeat(row+",", rowsPerPage-1), row, "]")
 	})
@@ -77,7 +83,7 @@ func site() http.Handler {
 
 func addresses(base string, n int) (urls []string) {
 	for i := range n {
-		urls = append(urls, fmt.Sprint(base, "/page/", i))
+		urls = append(urls, fmt.Sprint(base, i))
 	}
 	return urls
 }
