@@ -30,7 +30,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.pushCommand(), a.serveCommand(), a.versionCommand())
 	root.SetOut(a.out)
 	root.SetUsageFunc(a.printUsage)
-	root.SetFlagErrorFunc(explainFlagError)
+	root.SetFlagErrorFunc(a.explainFlagError)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = needCommand

@@ -71,7 +71,7 @@ func TestACommandRefusesAFlagThatItWouldIgnore(t *testing.T) {
 
 func TestHelpGroupsTheSettings(t *testing.T) {
 	help := runCLI(t, nil, "site", "--help").stdout
-	assert.Regexp(t, `(?s)\nFlags:.*--urls FILE.*\nPages and fields:\n +--field.*\nPace:\n +--per-host N`, help)
+	assert.Regexp(t, `(?s)\nFlags:.*--urls FILE.*\nCommon flags:\n +--field.*\nPages and fields:.*\nPace:\n +--per-host N`, help)
 	assert.Equal(t, 1, strings.Count(help, "--delay TIME"))
 	assert.NotContains(t, help, "--max-jobs")
 }
