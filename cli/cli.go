@@ -81,6 +81,9 @@ type app struct {
 	spiders []spider.Recipe
 	demo    *demo
 
+	commands  []func(*app) *cobra.Command // from options
+	perSpider perSpider
+
 	list      urlList
 	downloads downloadFlags
 
@@ -118,7 +121,11 @@ func (p process) run(options ...Option) int {
 	root.SetIn(p.stdin)
 	root.SetErr(p.stderr)
 	started := false // until then, any error is in what was typed
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	onStart(root, func() { started = true })
+	if err := a.checkOptions(); err != nil {
+		fmt.Fprintf(a.console, "%s: %s\n", p.name, err)
+		return exitUsage
+	}
 	cmd, err := root.ExecuteContextC(p.interrupted)
 	if err != nil && !started {
 		what := strings.NewReplacer("\n\nDid you mean this?\n\t", "; try ", "\n\t", " or ").Replace(err.Error())

@@ -11,6 +11,15 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
+// Command adds a command of your own, in place of any built-in one of its name. Its context ends at Ctrl-C, and its
+// error is printed and gives exit code 1.
+func Command(cmd *cobra.Command) Option { return command(func(*app) *cobra.Command { return cmd }) }
+
+// command adds a command that is made once the settings are defined.
+func command(newCommand func(*app) *cobra.Command) Option {
+	return func(a *app) { a.commands = append(a.commands, newCommand) }
+}
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: a.name, Short: "Crawl web sites, with no code or with a spider written in Go"}
 	if a.isTool {
@@ -28,6 +37,13 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.listCommand(), a.fetchCommand(), a.parseCommand(), a.shellCommand(), a.configCommand())
 	root.AddCommand(a.jobCommands()...)
 	root.AddCommand(a.pushCommand(), a.serveCommand(), a.versionCommand())
+	for _, newCommand := range a.commands {
+		added := newCommand(a)
+		if namesake, _, _ := root.Find([]string{added.Name()}); namesake != root {
+			root.RemoveCommand(namesake)
+		}
+		root.AddCommand(added)
+	}
 	root.SetOut(a.out)
 	root.SetUsageFunc(a.printUsage)
 	root.SetFlagErrorFunc(a.explainFlagError)
@@ -38,6 +54,17 @@ func (a *app) rootCommand() *cobra.Command {
 	root.Version = version.Number
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
+}
+
+// onStart has f called when what was typed has passed, and a command begins. A hook on the root would not do, since a
+// command's own takes its place.
+func onStart(cmd *cobra.Command, f func()) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error { f(); return run(cmd, args) }
+	}
+	for _, sub := range cmd.Commands() {
+		onStart(sub, f)
+	}
 }
 
 // needCommand runs a command that only holds others. Alone it asks for the help, but with flags it is a mistake.

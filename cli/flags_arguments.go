@@ -31,7 +31,7 @@ func (t *argumentsTopic) apply(a *app, p *plan) error {
 		given[key] = append(given[key], value)
 	}
 	p.args, p.recipe = given, a.withSecrets(p.recipe)
-	return nil
+	return usage(a.adjust(&p.config, p.recipe, given))
 }
 
 // withSecrets returns a spider that takes its secret arguments from the environment as it is built, so that they are

@@ -32,6 +32,7 @@ type chains struct {
 func newChains(c *crawl) (*chains, error) {
 	scope := middleware.NewScope(c.program.Scope, c.program.StartURLs)
 	ch := &chains{hosts: c.config.Hosts.paces, jars: cookies.New()}
+	c.services.log = c.log
 
 	if c.config.MaxDepth != 0 {
 		ch.filters = append(ch.filters, middleware.Depth(max(c.config.MaxDepth, 0)))

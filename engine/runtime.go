@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"iter"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 
@@ -24,7 +25,10 @@ type services struct {
 	chains   *chains
 	frontier frontier.Frontier
 	limits   *limits
+	log      *slog.Logger
 }
+
+func (s *services) Log() *slog.Logger { return s.log }
 
 func (s *services) Jar(session string) spider.Jar { return s.chains.jars.Jar(session) }
 
@@ -93,6 +97,10 @@ type pageRuntime struct {
 }
 
 func (r *pageRuntime) Page() *spider.Response { return r.page.Load() }
+
+func (r *pageRuntime) Log() *slog.Logger {
+	return r.log.With("request", loggedRequest{r.lease.Request})
+}
 
 func (r *pageRuntime) Saved(ctx context.Context, key string) ([]byte, error) {
 	return r.frontier.Load(ctx, jobState+key)

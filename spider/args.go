@@ -55,7 +55,11 @@ func (w withArgs[A, T]) Build(given Args) (*Program, error) {
 	}
 	named := *s
 	named.name = w.name
-	return named.Build(nil)
+	program, err := named.Build(nil)
+	if err == nil {
+		program.Args = args
+	}
+	return program, err
 }
 
 func argFields(t reflect.Type) []reflect.StructField {

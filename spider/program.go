@@ -39,6 +39,7 @@ type Param struct {
 // only because [Recipe] returns it, and its fields and methods may change in any release.
 type Program struct {
 	Name      string
+	Args      any      // the struct of [WithArgs], or nil
 	StartURLs []string // those given to StartAt, as absolute URLs
 	Kinds     []string // the callbacks' names, in the order listed
 	Fields    []string // the names that the items' fields can have; nil if they are not known

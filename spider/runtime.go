@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"log/slog"
 	"net/http"
 	"weak"
 
@@ -25,6 +26,7 @@ type crawlRuntime interface {
 	Saved(ctx context.Context, key string) ([]byte, error)
 	Jar(session string) Jar
 	Count(name string)
+	Log() *slog.Logger
 }
 
 // A Jar holds the cookies of one session. It is safe for concurrent use.
@@ -121,6 +123,15 @@ func Count(ctx context.Context, name string) {
 	if r, err := runtimeOf(ctx); err == nil {
 		r.Count(name)
 	}
+}
+
+// Log returns the crawl's logger, with the spider's name and the request that the context belongs to. Outside a crawl
+// it is [slog.Default].
+func Log(ctx context.Context) *slog.Logger {
+	if r, err := runtimeOf(ctx); err == nil {
+		return r.Log()
+	}
+	return slog.Default()
 }
 
 // Cookies returns the jar of a session. The default session's name is empty.
