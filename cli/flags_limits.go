@@ -14,6 +14,7 @@ func (limitsTopic) define(a *app, flags *pflag.FlagSet) {
 	c := &a.config
 	flags.Var(count(&c.MaxPages, 0), "max-pages", "stop after exactly this many pages are parsed")
 	flags.Var(count(&c.MaxItems, 0), "max-items", "stop after exactly this many items")
+	flags.Var(count(&c.MaxErrors, 0), "max-errors", "stop with exit code 3 at this many failed pages and lost items")
 	flags.Var(duration(&c.MaxTime), "max-time", "stop after this long")
 	flags.Var(countOrNone(&c.MaxDepth), "depth", "follow at most this many links from a start URL; 0 follows none")
 	flags.BoolVar(&c.BreadthFirst, "breadth-first", c.BreadthFirst, "take the shallowest request first")

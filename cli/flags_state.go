@@ -22,7 +22,13 @@ type stateTopic struct {
 	newJob func(dir string, runs frontier.Runs) frontier.Stored
 	place  string // a folder or a Redis URL
 	runs   frontier.Runs
+
+	changes       bool
+	ignoreChanges []string
 }
+
+// onlyNews reports whether a run leaves out what earlier ones have given.
+func (t *stateTopic) onlyNews() bool { return t.runs.Incremental || t.changes }
 
 func (t *stateTopic) define(_ *app, flags *pflag.FlagSet) {
 	flags.StringVar(&t.place, "state", "", "keep the job in `DIR` or at a redis:// URL, to resume it later")

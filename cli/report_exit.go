@@ -46,7 +46,8 @@ func exitCode(err error) int {
 	if coded, ok := errors.AsType[exitError](err); ok {
 		return coded.code
 	}
-	if errors.As(err, new(*engine.LostError)) || errors.As(err, new(*engine.CheckError)) {
+	if errors.As(err, new(*engine.LostError)) || errors.As(err, new(*engine.CheckError)) ||
+		errors.Is(err, engine.ErrTooManyErrors) {
 		return exitLost
 	}
 	return exitFailed

@@ -82,7 +82,7 @@ func (a *app) crawlSettings(more ...string) []string {
 
 // pageSettings returns the names of the settings that hold for pages which are downloaded one by one.
 func (a *app) pageSettings() []string {
-	return without(a.settingsOf(a.downloading()), "max-pages", "max-items", "depth", "breadth-first", "tolerate",
+	return without(a.settingsOf(a.downloading()), "max-pages", "max-items", "max-errors", "depth", "breadth-first", "tolerate",
 		"concurrent-items", "always-follow")
 }
 

@@ -40,6 +40,9 @@ type Config struct {
 	MaxItems int64
 	MaxTime  time.Duration // in this process, without pauses
 	MaxDepth int           // links from a start request; None for the start requests alone
+	// MaxErrors ends the crawl with [ErrTooManyErrors] at this many failed requests and lost items in this process.
+	// Pages that are merely missing do not count.
+	MaxErrors int64
 
 	BreadthFirst bool    // take a host's shallowest request first, not its deepest; implied by MaxDepth
 	Retries      int     // tries after the first; 3
@@ -73,6 +76,11 @@ type Config struct {
 	Download []middleware.Download // around the built-in download middleware
 	Wire     []middleware.Download // inside it, around each exchange with a host
 	Spider   []middleware.Spider   // around the built-in spider middleware
+
+	// Changes, if set, gives only the items that differ from those of the job's last run. It needs a durable Frontier.
+	Changes *Changes
+	// StayOpen makes a crawl that has nothing left to do wait for [Engine.Add], until Drain or Stop is called.
+	StayOpen bool
 
 	Frontier frontier.Frontier // for this engine alone; in memory if nil
 	Hooks    Hooks
@@ -137,7 +145,7 @@ func (c *Config) check() error {
 		"Concurrency": int64(c.Concurrency), "PerAddress": int64(c.PerAddress), "PerHost": int64(c.PerHost),
 		"ConcurrentItems": int64(c.ConcurrentItems), "ResponseBudget": c.ResponseBudget, "Delay": int64(c.Delay),
 		"MaxPages": c.MaxPages, "MaxItems": c.MaxItems, "MaxTime": int64(c.MaxTime), "MaxSize": c.MaxSize,
-		"MaxOutage": int64(c.MaxOutage),
+		"MaxOutage": int64(c.MaxOutage), "MaxErrors": c.MaxErrors,
 	} {
 		if value < 0 {
 			return fmt.Errorf("Config.%s is negative; leave it zero for the default", name)

@@ -15,13 +15,14 @@ type Reason string
 
 // The engine's own reasons.
 const (
-	Finished  Reason = "finished"
-	Stopped   Reason = "stopped"
-	PageLimit Reason = "page limit"
-	ItemLimit Reason = "item limit"
-	TimeLimit Reason = "time limit"
-	Cancelled Reason = "cancelled"
-	Broken    Reason = "could not go on"
+	Finished   Reason = "finished"
+	Stopped    Reason = "stopped"
+	PageLimit  Reason = "page limit"
+	ItemLimit  Reason = "item limit"
+	TimeLimit  Reason = "time limit"
+	ErrorLimit Reason = "error limit"
+	Cancelled  Reason = "cancelled"
+	Broken     Reason = "could not go on"
 )
 
 func (r Reason) isLimit() bool { return r == PageLimit || r == ItemLimit || r == TimeLimit }

@@ -49,7 +49,10 @@ func newCrawl(program *spider.Program, config Config) (_ *crawl, err error) {
 		backlog:  newBacklog(config.Concurrency),
 		commits:  newCommitQueue(),
 	}
-	c.reporter = &reporter{log: config.Logger.With("spider", program.Name), collector: newCollector(), hooks: &c.config.Hooks}
+	c.reporter = &reporter{
+		log: config.Logger.With("spider", program.Name), collector: newCollector(), hooks: &c.config.Hooks,
+		onError: c.limits.countError,
+	}
 	c.fetcher = &fetcher{
 		frontier: c.frontier, hosts: config.Hosts.paces, downloads: newDownloads(config.Concurrency, control.changed),
 		budget: c.budget, control: control, collector: c.collector,

@@ -12,6 +12,9 @@ import (
 // ErrNoPages is the error of a crawl in which every request failed or was skipped.
 var ErrNoPages = errors.New("no page succeeded")
 
+// ErrTooManyErrors is the error of a crawl that has reached [Config.MaxErrors].
+var ErrTooManyErrors = errors.New("the crawl has reached its limit on errors")
+
 // A LostError is the error of a crawl that ran to its end, but lost more than [Config.Tolerate] allows.
 type LostError struct {
 	Requests int64 // see [Stats.LostRequests]
@@ -50,6 +53,8 @@ func (j judge) verdict(stats Stats, checkSinks func() error) (scraper.Ending, er
 		return scraper.Failed, nil // there is nothing to put in an old file's place
 	case !succeeded && stats.Requests() > 0:
 		return scraper.Failed, j.collector.explain(ErrNoPages)
+	case stats.Reason == ErrorLimit:
+		return scraper.Failed, errors.Join(ErrTooManyErrors, j.losses(stats))
 	}
 	ending := scraper.Stopped
 	if stats.Reason == Stopped {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/internal/wake"
@@ -19,6 +20,7 @@ type limits struct {
 	maxPages, maxItems int64
 	shared             frontier.Shared // nil unless other workers count too
 	control            *control
+	errorsLeft         atomic.Int64 // with no limit it only falls below zero
 
 	mu        sync.Mutex
 	pages     int64
@@ -29,7 +31,15 @@ type limits struct {
 }
 
 func newLimits(config Config, control *control) *limits {
-	return &limits{maxPages: config.MaxPages, maxItems: config.MaxItems, control: control}
+	l := &limits{maxPages: config.MaxPages, maxItems: config.MaxItems, control: control}
+	l.errorsLeft.Store(config.MaxErrors)
+	return l
+}
+
+func (l *limits) countError() {
+	if l.errorsLeft.Add(-1) == 0 {
+		l.control.stop(ErrorLimit, limitTime)
+	}
 }
 
 // restore makes the limits count for the job as a whole. What other workers add from now on, the frontier counts.

@@ -21,6 +21,7 @@ type reporter struct {
 	log       *slog.Logger
 	collector *collector
 	hooks     *Hooks
+	onError   func() // hears of each failure and loss, but for missing pages
 }
 
 func (r *reporter) reportFailure(failure *spider.Failure, cause cause, ofErrback error) {
@@ -29,6 +30,9 @@ func (r *reporter) reportFailure(failure *spider.Failure, cause cause, ofErrback
 		level = slog.LevelDebug
 	}
 	r.reportAt(level, "request failed", cause.String(), failure)
+	if ofErrback == nil && (!cause.isMissing() || cause.isDenied()) {
+		r.onError()
+	}
 	if ofErrback != nil {
 		r.report("errback failed", "errback", &spider.Failure{Request: failure.Request, Err: ofErrback})
 	}
@@ -42,6 +46,7 @@ func (r *reporter) loseItem(from *spider.Request, value any, cause string, err e
 
 func (r *reporter) report(message, cause string, failure *spider.Failure) {
 	r.reportAt(slog.LevelWarn, message, cause, failure)
+	r.onError()
 }
 
 func (r *reporter) reportAt(level slog.Level, message, cause string, failure *spider.Failure) {

@@ -16,7 +16,8 @@ const (
 	countItems     = "items"
 	countDropped   = "dropped"
 	countLostItems = "lost items"
-	countSpider    = "spider"  // by the name given to spider.Count
+	countSpider    = "spider" // by the name given to spider.Count
+	countChanges   = "changes"
 	countPartial   = "partial" // in this process only, since a resumed job parses such a page again
 	countChecked   = "checked" // pages parsed by a spider that has checks
 )
@@ -48,6 +49,9 @@ type Stats struct {
 	Bytes    int64  `json:"bytes"`     // of bodies, decompressed
 
 	Counts Causes `json:"counts,omitempty"` // the spider's own, from spider.Count
+	// Changes counts the items of a run with [Config.Changes]: "new", "changed" and "removed", which are among Items,
+	// "unchanged", and "in doubt" for those that were not found, but may be behind a page that failed.
+	Changes Causes `json:"changes,omitempty"`
 
 	// Examples has the first error of this process for each cause in Failed and LostItems.
 	Examples map[string]string `json:"examples,omitempty"`
@@ -80,7 +84,7 @@ func (c Causes) Total() (total int64) {
 func StatsOf(status frontier.Status) Stats {
 	s := Stats{Pending: status.Pending}
 	s.Failed, s.Skipped, s.Dropped, s.LostItems, s.Requeued = Causes{}, Causes{}, Causes{}, Causes{}, Causes{}
-	s.Counts = Causes{}
+	s.Counts, s.Changes = Causes{}, Causes{}
 	sums := map[string]*int64{
 		frontier.CountParsed: &s.Parsed, countItems: &s.Items, countAwaited: &s.Awaited, countBytes: &s.Bytes,
 		countForPages: &s.ForPages, countPartial: &s.Partial,
@@ -88,6 +92,7 @@ func StatsOf(status frontier.Status) Stats {
 	byCause := map[string]Causes{
 		frontier.CountFailed: s.Failed, frontier.CountSkipped: s.Skipped,
 		countDropped: s.Dropped, countLostItems: s.LostItems, countRequeued: s.Requeued, countSpider: s.Counts,
+		countChanges: s.Changes,
 	}
 	for counter, n := range status.Tally {
 		if sum := sums[counter.Name]; sum != nil {
