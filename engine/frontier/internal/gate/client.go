@@ -22,6 +22,9 @@ type Client struct {
 
 	slots     map[uint64]slot
 	lastToken uint64
+
+	quota  throttle.Limit
+	shares map[*host]share // nil unless it has a quota
 }
 
 type slot struct {
@@ -38,7 +41,11 @@ func (g *Gate) Join(pace func(host string) throttle.Pace, perAddress int) *Clien
 	if pace == nil {
 		pace = func(string) throttle.Pace { return throttle.Pace{} }
 	}
-	return &Client{gate: g, pace: pace, perAddress: perAddress, wake: make(chan struct{}, 1), slots: map[uint64]slot{}}
+	c := &Client{gate: g, pace: pace, perAddress: perAddress, wake: make(chan struct{}, 1), slots: map[uint64]slot{}}
+	if g.whole != nil {
+		c.gate, c.quota, c.shares = g.whole, g.quota, map[*host]share{}
+	}
+	return c
 }
 
 // Wake gets a value when [Client.Next] or [Client.Wait] may have a new answer.
@@ -103,6 +110,9 @@ func (c *Client) take(h *host, now time.Time) (token uint64) {
 	c.slots[c.lastToken] = slot{host: h, started: now, before: h.started}
 	h.started, h.offered = now, time.Time{}
 	h.count(1)
+	if c.shares != nil {
+		c.shares[h] = share{busy: c.shares[h].busy + 1, started: now}
+	}
 	return c.lastToken
 }
 
@@ -147,6 +157,12 @@ func (c *Client) release(token uint64, used bool, now time.Time) {
 	h := s.host
 	if h.count(-1); !used && h.started.Equal(s.started) {
 		h.started = s.before
+	}
+	if own, ok := c.shares[h]; ok {
+		if own.busy--; !used && own.started.Equal(s.started) {
+			own.started = time.Time{} // the gap to the download before was over
+		}
+		c.shares[h] = own
 	}
 	c.gate.serve(h, now)
 	if h.address != nil {

@@ -27,6 +27,10 @@ type Gate struct {
 	hosts     map[string]*host
 	addresses map[string]*address
 	sweepAt   int // the number of hosts at which to forget the idle ones
+
+	// A gate from Within has only these.
+	whole *Gate
+	quota throttle.Limit
 }
 
 type host struct {

@@ -60,22 +60,33 @@ func (g *Gate) serve(h *host, now time.Time) {
 		h.timer = nil
 	}
 	for len(h.permits) > 0 && h.busy < h.slots {
-		p := h.permits[0]
-		if wait := h.opens().Sub(now); wait > 0 {
-			h.timer = time.AfterFunc(wait, func() {
-				g.mu.Lock()
-				defer g.mu.Unlock()
-				g.review(h, time.Now())
-			})
+		i := h.nextPermit(now)
+		if i < 0 {
+			g.reviewAt(h, h.quotaOpens(), now)
+			return
+		} else if h.opens().After(now) {
+			g.reviewAt(h, h.opens(), now)
 			return
 		}
+		p := h.permits[i]
 		if h.crowded(p.client) {
 			if !slices.Contains(h.address.asking, h) {
 				h.address.asking = append(h.address.asking, h)
 			}
 			return
 		}
+		copy(h.permits[1:], h.permits[:i])
 		h.permits = h.permits[1:]
 		p.granted <- p.client.take(h, now)
+	}
+}
+
+func (g *Gate) reviewAt(h *host, moment, now time.Time) {
+	if moment.After(now) {
+		h.timer = time.AfterFunc(moment.Sub(now), func() {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.review(h, time.Now())
+		})
 	}
 }

@@ -56,8 +56,8 @@ func (t *Ticket) Drop() {
 // place moves the ticket to where it belongs, and reports whether its client should hear of it.
 func (t *Ticket) place(now time.Time) (news bool) {
 	h, c := t.host, t.client
-	switch opens := h.opens(); {
-	case h.busy >= h.slots || len(h.permits) > 0:
+	switch opens := c.opens(h); {
+	case h.busy >= h.slots || c.isFull(h) || h.nextPermit(now) >= 0:
 		t.leave()
 		return false
 	case opens.After(now):
@@ -86,7 +86,7 @@ func (t *Ticket) yields(now time.Time) bool {
 		free = 1
 	}
 	for _, other := range ahead {
-		if !other.absent {
+		if !other.absent && !other.client.isHeld(h, now) {
 			free--
 		}
 	}
