@@ -42,7 +42,8 @@ func (t *workersTopic) define(_ *app, flags *pflag.FlagSet) {
 
 func (t *workersTopic) apply(a *app, _ *plan) error {
 	if (t.sharing.Job != "" || t.sharing.Wait) && !isRedis(a.state.place) {
-		return usage(errors.New("--job and --wait are for a job that workers share; add --state redis://HOST"))
+		return usage(errors.New("--job and --wait are for a job that workers share; add --state redis://HOST; " +
+			"for a pause between requests use --delay"))
 	}
 	return nil
 }
