@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -76,7 +77,8 @@ func (o *onePage) Build(args spider.Args) (*spider.Program, error) {
 		return nil, err
 	}
 	i := slices.IndexFunc(program.Kinds, func(kind string) bool {
-		return o.kind == "" || strings.HasSuffix(strings.ToLower("."+kind), strings.ToLower("."+o.kind))
+		unqualified := regexp.MustCompile(`\w+\.`).ReplaceAllString(kind, "")
+		return o.kind == "" || strings.EqualFold(kind, o.kind) || strings.EqualFold(unqualified, o.kind)
 	})
 	if i < 0 {
 		known := strings.Join(program.Kinds, ", ")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,7 +20,7 @@ import (
 // to do without them, make it struct{}.
 func For[A any](name string, adjust func(args A, config *engine.Config)) Option {
 	return func(a *app) {
-		a.perSpider.all = append(a.perSpider.all, adjustment{name, func(given any, config *engine.Config) error {
+		a.perSpider = append(a.perSpider, adjustment{name, func(given any, config *engine.Config) error {
 			args, ok := given.(A)
 			if t := reflect.TypeFor[A](); !ok && t != reflect.TypeFor[struct{}]() && t != reflect.TypeFor[any]() {
 				return fmt.Errorf("cli.For(%q) takes a %s, which is not that spider's struct of arguments; "+
@@ -32,18 +33,15 @@ func For[A any](name string, adjust func(args A, config *engine.Config)) Option 
 }
 
 // perSpider is what [For] was given.
-type perSpider struct {
-	all []adjustment
-	mu  sync.Mutex // the service's jobs begin at any time
-}
+type perSpider []adjustment
 
 type adjustment struct {
 	spider string
 	apply  func(args any, config *engine.Config) error
 }
 
-func (p *perSpider) of(name string) []adjustment {
-	return slices.DeleteFunc(slices.Clone(p.all), func(own adjustment) bool { return own.spider != name })
+func (p perSpider) of(name string) []adjustment {
+	return slices.DeleteFunc(slices.Clone(p), func(own adjustment) bool { return own.spider != name })
 }
 
 // checkOptions refuses the mistakes in a program's options that would otherwise pass in silence.
@@ -55,7 +53,7 @@ func (a *app) checkOptions() error {
 		}
 		named[recipe.Name()] = true
 	}
-	for _, own := range a.perSpider.all {
+	for _, own := range a.perSpider {
 		if !named[own.spider] {
 			return fmt.Errorf("cli.For(%q) names no spider; there are %q", own.spider, slices.Sorted(maps.Keys(named)))
 		}
@@ -73,8 +71,6 @@ func (a *app) adjust(config *engine.Config, recipe spider.Recipe, args spider.Ar
 	if err != nil {
 		return err
 	}
-	a.perSpider.mu.Lock()
-	defer a.perSpider.mu.Unlock()
 	// Only the flags know which field a setting has, and they are bound to a.config.
 	defer func(shared engine.Config) { *config, a.config = a.config, shared }(a.config)
 	a.config = unshared(*config)
@@ -118,4 +114,24 @@ func valuesOf(flag *pflag.Flag) []string {
 		return slices.Clone(list.GetSlice())
 	}
 	return []string{flag.Value.String()}
+}
+
+// spiderConfigs returns what gives each of a server's jobs the settings of its spider, or false if that has none of its
+// own. The browser is that of the server's plan.
+func (a *app) spiderConfigs(server *plan) func(name string, args spider.Args) (engine.Config, bool, error) {
+	var mu sync.Mutex // jobs begin at any time
+	return func(name string, args spider.Args) (engine.Config, bool, error) {
+		recipe, err := a.findSpider(name)
+		if err != nil || len(a.perSpider.of(name)) == 0 {
+			return engine.Config{}, false, nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		defer func(files namedFiles) { a.files = files }(a.files)
+		p, _ := a.newPlan(recipe) // with no topic, nothing can fail
+		p.config.Render.Browser = server.config.Render.Browser
+		err = cmp.Or(a.adjust(&p.config, a.withSecrets(recipe), args),
+			a.limits.apply(a, p), a.pace.apply(a, p), a.network.apply(a, p), a.browser.apply(a, p))
+		return p.config, true, err
+	}
 }

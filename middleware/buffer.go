@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -65,7 +66,7 @@ func Buffer(maxSize int64, budget Budget) Download {
 				return res, err
 			}
 			switch {
-			case req.HTMLOnly && res.Status/100 == 2 && !mayBeHTML(res.Header.Get("Content-Type")):
+			case req.HTMLOnly && res.Status/100 == 2 && !isWanted(res.Header.Get("Content-Type"), req.AlsoTypes):
 				if 0 < body.declared && body.declared <= drainedLength {
 					_, _ = io.CopyN(io.Discard, body.from, drainedLength+1)
 				}
@@ -110,16 +111,17 @@ func declaredLength(req *spider.Request, res *spider.Response) int64 {
 	return -1
 }
 
-// mayBeHTML is also true for the types that a browser takes as no type.
-func mayBeHTML(contentType string) bool {
+// isWanted is true for HTML, for the types that a browser takes as no type, and for those with one of the endings.
+func isWanted(contentType string, endings []string) bool {
 	if end := strings.IndexAny(contentType, ";, "); end >= 0 {
 		contentType = contentType[:end]
 	}
-	switch strings.ToLower(contentType) {
+	switch contentType = strings.ToLower(contentType); contentType {
 	case "text/html", "application/xhtml+xml", "unknown/unknown", "application/unknown", "*/*":
 		return true
 	}
-	return !strings.Contains(contentType, "/")
+	return !strings.Contains(contentType, "/") ||
+		slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(contentType, ending) })
 }
 
 // A limitedBody fails once it is known to be over its limit.

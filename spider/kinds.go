@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +27,8 @@ type kind struct {
 
 func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 	ks := &kinds[T]{byType: map[reflect.Type]*kind{}, byName: map[string]*kind{}, first: callbacks[0]}
+	var all []*kind
+	namesakes := map[string]int{}
 	for _, callback := range callbacks {
 		listed := reflect.Indirect(reflect.ValueOf(callback))
 		if listed.Kind() != reflect.Struct {
@@ -49,16 +53,27 @@ func newKinds[T any](callbacks []Callback[T]) (*kinds[T], error) {
 		}
 		k.blank.Set(listed)
 		k.hasData = clearStored(k.blank)
-		ks.byType[t], ks.byName[k.name] = k, k
+		ks.byType[t], ks.byName[k.name], all = k, k, append(all, k)
+		namesakes[withoutTypeArguments(k.name)]++
+	}
+	// Type arguments are stored only where they tell callbacks apart, so that an item type can be renamed freely.
+	for _, k := range all {
+		if short := withoutTypeArguments(k.name); namesakes[short] == 1 {
+			k.name, ks.byName[short] = short, k
+		}
 		ks.names = append(ks.names, k.name)
 	}
 	return ks, nil
 }
 
-// kindName leaves out type arguments, which are long and the same throughout a spider.
-func kindName(t reflect.Type) string {
-	name, _, _ := strings.Cut(t.String(), "[")
-	return strings.TrimPrefix(name, "main.")
+var qualifier = regexp.MustCompile(`[\w.~%/-]*/(main\.)?|\bmain\.`)
+
+// kindName is a type's name without import paths, and without the package if that is main.
+func kindName(t reflect.Type) string { return qualifier.ReplaceAllString(t.String(), "") }
+
+func withoutTypeArguments(name string) string {
+	name, _, _ = strings.Cut(name, "[")
+	return name
 }
 
 func (ks *kinds[T]) encode(callback Callback[T]) (name string, data []byte, err error) {
@@ -106,6 +121,10 @@ func (ks *kinds[T]) decode(trail Trail) (callback Callback[T], err error) {
 func (ks *kinds[T]) named(name string) (*kind, error) {
 	if k := ks.byName[name]; k != nil {
 		return k, nil
+	}
+	if i := slices.IndexFunc(ks.names, func(now string) bool { return withoutTypeArguments(now) == name }); i >= 0 {
+		return nil, fmt.Errorf("the spider now has several callbacks %s; say which this was, as in Renamed(%[1]q, %s{})",
+			name, ks.names[i])
 	}
 	return nil, fmt.Errorf("the spider has no callback %s; add it to spider.New again, or give its new name to "+
 		"Spider.Renamed", name)

@@ -28,6 +28,8 @@ type Request struct {
 	RetryUnsafe    bool  // retry even a POST that may have arrived
 	AcceptStatus   []int // statuses besides 2xx that the callback wants
 	HTMLOnly       bool  // skip a response of any other type, without reading its body
+	// AlsoTypes are further types to read under HTMLOnly, by how their media type ends, such as "json" or "pdf".
+	AlsoTypes []string
 
 	Stream   bool    // deliver the body as Response.Stream, by way of a temporary file
 	SpoolDir string  // the folder for that file; the system's if empty

@@ -189,7 +189,7 @@ func (c *Cache) confirm(
 func (c *Cache) keep(q *query, res *spider.Response, err error) (*spider.Response, error) {
 	var trouble error
 	if skip, ok := errors.AsType[*spider.SkipError](err); ok && q.req.HTMLOnly {
-		trouble = c.write(q, &entry{summary: summary{Skipped: skip.Reason}})
+		trouble = c.write(q, &entry{summary: summary{Skipped: skip.Reason, Wanted: q.req.AlsoTypes}})
 	} else if err == nil && !isFailure(q.req, res.Status) {
 		trouble = c.store(q, res)
 	}

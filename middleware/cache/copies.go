@@ -92,7 +92,7 @@ func (c *Cache) find(q *query) *entry {
 // loaded by a browser is chance, so such a request makes do with the last copy again.
 func (c *Cache) first(q *query, acceptable func(*entry) bool) *entry {
 	usable := func(e *entry) bool {
-		return e != nil && e.Run != c.run && (e.Skipped == "" || q.req.HTMLOnly) && acceptable(e)
+		return e != nil && e.Run != c.run && e.answers(q.req) && acceptable(e)
 	}
 	used := c.usageOf(q.key)
 	for n := 0; ; n++ {

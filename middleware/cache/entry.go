@@ -12,6 +12,7 @@ import (
 	"net/textproto"
 	"os"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/internal/weburl"
@@ -35,12 +36,13 @@ type entry struct {
 }
 
 type summary struct {
-	Status  int    `json:"status,omitempty"`
-	Run     uint64 `json:"run,omitempty"`     // that stored it; 0 in version 1
-	State   uint64 `json:"state,omitempty"`   // see version1.go
-	Skipped string `json:"skipped,omitempty"` // why the body was not read
-	URL     string `json:"url,omitempty"`     // if middleware further in has gone elsewhere
-	Sealed  []byte `json:"sealed,omitempty"`  // the private part, encrypted
+	Status  int      `json:"status,omitempty"`
+	Run     uint64   `json:"run,omitempty"`     // that stored it; 0 in version 1
+	State   uint64   `json:"state,omitempty"`   // see version1.go
+	Skipped string   `json:"skipped,omitempty"` // why the body was not read
+	Wanted  []string `json:"wanted,omitempty"`  // the AlsoTypes of the request that skipped it
+	URL     string   `json:"url,omitempty"`     // if middleware further in has gone elsewhere
+	Sealed  []byte   `json:"sealed,omitempty"`  // the private part, encrypted
 }
 
 type private struct {
@@ -58,6 +60,12 @@ func entryOf(req *spider.Request, res *spider.Response) *entry {
 		e.URL = weburl.Redact(res.URL)
 	}
 	return e
+}
+
+// answers is false for a skipped body that req might want.
+func (e *entry) answers(req *spider.Request) bool {
+	isNew := func(ending string) bool { return !slices.Contains(e.Wanted, ending) }
+	return e.Skipped == "" || req.HTMLOnly && !slices.ContainsFunc(req.AlsoTypes, isNew)
 }
 
 func (e *entry) response(req *spider.Request) *spider.Response {

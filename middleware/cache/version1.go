@@ -46,7 +46,7 @@ func (c *Cache) findVersion1(q *query) *entry {
 	if e == nil && (c.config.Mode == Offline || slices.Contains(states, first.State) && (c.take(k, 0) || !q.Next)) {
 		e = c.folder.read(k, k.name(0))
 	}
-	if e != nil && e.Skipped != "" && !q.req.HTMLOnly {
+	if e != nil && !e.answers(q.req) {
 		e.close()
 		return nil
 	}
