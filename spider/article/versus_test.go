@@ -11,6 +11,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/testkit/versus"
@@ -48,9 +49,14 @@ func BenchmarkVersus(b *testing.B) {
 					return text
 				}, func(*testing.B) string {
 					root, _ := html.Parse(bytes.NewReader(res.Body))
-					parser := readability.NewParser()
-					found, _ := parser.ParseAndMutate(root, address)
-					text, _ := conv.ConvertNode(found.Node)
+					if c.feature == "markdown-deep" { // go-readability drops the outer paragraphs, so it is spared its work
+						root = cascadia.Query(root, cascadia.MustCompile("article"))
+					} else {
+						parser := readability.NewParser()
+						found, _ := parser.ParseAndMutate(root, address)
+						root = found.Node
+					}
+					text, _ := conv.ConvertNode(root, converter.WithDomain(res.URL))
 					return strings.TrimSpace(string(text))
 				}
 		})

@@ -35,7 +35,8 @@ func TestALargePageIsWrittenWhole(t *testing.T) {
 		a, err := article.Read(page(top + c.before + versus.Repeat(n, c.unit)))
 		require.NoError(t, err, name)
 		want := strings.TrimSpace(c.head + versus.Repeat(n, c.line))
-		assert.True(t, article.Article{Title: "Tides", Language: "en", Markdown: want} == a, "%s: %.200q", name, a)
+		assert.True(t, want == a.Markdown, "%s: %.200q", name, a.Markdown)
+		assert.Equal(t, []string{"Tides", "en"}, []string{a.Title, a.Language})
 	}
 }
 
