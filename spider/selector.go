@@ -6,8 +6,8 @@ import "github.com/trawl/trawl/spider/internal/page"
 // spiders can simply pass text.
 type Selector page.Selector
 
-// Compile checks and compiles a selector. It is CSS unless it starts with "xpath:", "re:" or "json:". The empty one
-// matches the selection that it is applied to.
+// Compile checks and compiles a selector. It is CSS unless it starts with "xpath:", "re:", "json:", "schema:" or
+// "state:". The empty one matches the selection that it is applied to.
 func Compile(selector string) (*Selector, error) {
 	compiled, err := page.Compile(page.CSS, selector)
 	return (*Selector)(compiled), err

@@ -9,8 +9,9 @@
 //		Tags   []string      `json:"tags" css:".tag"`
 //	}
 //
-// The tags css, xpath, path (a JSON path), re, jsonld (a type) and column (of a table) select, each within the matches
-// of the one before. A field must be found unless it is a pointer or a slice, has a default, or is marked optional.
+// The tags css, xpath, path (a JSON path), re, schema and jsonld (a type), state (a script's data) and column (of a
+// table) select, each within the matches of the one before.
+// A field must be found unless it is a pointer or a slice, has a default, or is marked optional.
 // A value that is missing, unreadable or ambiguous is a [*FieldError], never a silent zero. docs/extraction.md lists
 // every tag and type.
 package extract

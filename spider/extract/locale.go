@@ -13,6 +13,7 @@ import (
 type locale struct {
 	decimal              byte // . or ,
 	dayFirst, monthFirst bool
+	language             string
 }
 
 func localeNamed(name string) (l locale, err error) {
@@ -30,6 +31,7 @@ func localeNamed(name string) (l locale, err error) {
 		l.decimal = ','
 	}
 	base, _ := parsed.Base()
+	l.language = base.String()
 	region, confidence := parsed.Region()
 	switch region.String() {
 	case "US", "PH":

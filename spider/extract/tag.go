@@ -27,7 +27,7 @@ var (
 	tagPair = regexp.MustCompile(`^\s*([^\s:"]+):("(?:[^"\\]|\\.)*")`)
 
 	// selectorKey finds one of our selectors in a tag that cannot be parsed.
-	selectorKey = regexp.MustCompile(`\b(css|xpath|path|re|jsonld|column)\s*[:=]`)
+	selectorKey = regexp.MustCompile(`\b(css|xpath|path|re|jsonld|schema|state|column)\s*[:=]`)
 )
 
 // parseTag reads a tag itself, because reflect keeps no order and takes a malformed value for an absent one.
@@ -54,7 +54,7 @@ func parseTag(text reflect.StructTag) (t tag, err error) {
 
 func (t *tag) set(key, value string) error {
 	switch key {
-	case "css", "xpath", "path", "re", "jsonld", "column":
+	case "css", "xpath", "path", "re", "jsonld", "schema", "state", "column":
 		t.selectors = append(t.selectors, pair{key, value})
 	case "default":
 		t.fallback = &value
@@ -74,7 +74,7 @@ func (t *tag) set(key, value string) error {
 		slips := []string{"css", "cs", "ccs", "sel", "selector", "xpath", "xpth", "path", "jsonpath", "jmespath",
 			"gjson", "re", "regex", "regexp", "jsonld", "col", "attr"}
 		if slices.Contains(slips, strings.ToLower(strings.Trim(key, ",;"))) {
-			return fmt.Errorf("there is no tag %q; select with css, xpath, path, re, jsonld or column", key)
+			return fmt.Errorf("there is no tag %q; select with css, xpath, path, re, jsonld, schema, state or column", key)
 		}
 	}
 	return nil

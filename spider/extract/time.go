@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/trawl/trawl/spider/internal/page"
 )
 
 // ParseTime reads a time as for a field with no layout tag. One that names no zone is in UTC. The locale may be empty.
@@ -29,6 +32,17 @@ type timeParser struct {
 	layout string
 	zone   *time.Location // of times that name none
 	locale
+	page *page.Page // of the text; it may be nil
+}
+
+// now is when the page was sent, so that "yesterday" means the same in a copy from the cache.
+func (c timeParser) now() time.Time {
+	if c.page != nil {
+		if sent, err := http.ParseTime(c.page.Date); err == nil {
+			return sent.In(c.zone)
+		}
+	}
+	return time.Now().Truncate(time.Second).In(c.zone)
 }
 
 func newTimeParser(layout, zone string, l locale) (timeParser, error) {
@@ -39,7 +53,7 @@ func newTimeParser(layout, zone string, l locale) (timeParser, error) {
 	if sample := time.Unix(1e9, 0).UTC(); layout != "" && !isUnix(layout) && sample.Format(layout) == layout {
 		return timeParser{}, fmt.Errorf("layout %q is not Go's; write how 2 January 2006, 15:04 would look", layout)
 	}
-	return timeParser{layout, location, l}, nil
+	return timeParser{layout: layout, zone: location, locale: l}, nil
 }
 
 func isUnix(layout string) bool { return layout == "unix" || layout == "unixmilli" }
@@ -48,6 +62,10 @@ var (
 	// clockPart splits a text into the date, and the time of day with its zone.
 	clockPart = regexp.MustCompile(
 		`(?i)^(.*?)(?:T|,? (?:at |- )?)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?:([ap])\.?m\.?)? ?(.*)$`)
+
+	// localClock matches 14h30, 14:30 Uhr and kl. 14.30.
+	localClock = regexp.MustCompile(`\b(\d\d?) ?h ?(\d\d)$|\b(\d\d?)[:.](\d\d) ?(?:Uhr|uur|h|hs|ч\.?)$|` +
+		`\b(?:kl\.?|klo|pukul) (\d\d?)\.(\d\d)$`)
 
 	oneDigitOffset = regexp.MustCompile(`^([-+])(\d(:\d\d)?)$`)
 	numericDate    = regexp.MustCompile(`^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})$`)
@@ -71,8 +89,17 @@ func (c timeParser) parse(text string) (time.Time, error) {
 		return t, nil
 	}
 	text = strings.Join(strings.Fields(strings.Map(plainRune, text)), " ")
+	if len(text) > maxWorded {
+		return time.Time{}, errNotTime
+	}
+	if c.language != "" && c.language != "en" {
+		text = localClock.ReplaceAllString(text, "$1$3$5:$2$4$6")
+	}
 	parts := clockPart.FindStringSubmatch(text)
 	if parts == nil {
+		if t, ok := c.relative(text); ok {
+			return t, nil
+		}
 		parts = []string{"", text, "0:00", "", ""}
 	}
 	date, err := c.parseDate(parts[1])
@@ -108,7 +135,30 @@ func (c timeParser) parse(text string) (time.Time, error) {
 	return time.Time{}, errNotTime
 }
 
+// relative reads "now" and "3 days ago".
+func (c timeParser) relative(text string) (time.Time, bool) {
+	for _, v := range []vocabulary{vocabularyOf(c.language), english} {
+		if days, ok := v.namedDay(text); ok && days < 0 {
+			return c.now(), true
+		}
+		if t, ok := v.before(c.now, text); ok {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
 func (c timeParser) parseDate(text string) (time.Time, error) {
+	text = trimFillers(text)
+	for _, v := range []vocabulary{vocabularyOf(c.language), english} {
+		if days, ok := v.namedDay(text); ok && days >= 0 {
+			year, month, day := c.now().Date()
+			return time.Date(year, month, day-days, 0, 0, 0, 0, time.UTC), nil
+		}
+	}
+	if date, ok := vocabularyOf(c.language).namedMonth(text, c.language == "tr" || c.language == "hu"); ok {
+		return date, nil
+	}
 	text = strings.TrimLeft(weekday.ReplaceAllString(text, ""), "., ")
 	if parts := numericDate.FindStringSubmatch(text); parts != nil {
 		numbers := strings.Join(parts[1:], " ")

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/spider/internal/page"
 )
 
 var times = []struct{ text, locale, layout, zone, want string }{
@@ -32,6 +34,32 @@ var times = []struct{ text, locale, layout, zone, want string }{
 	{text: "1709287200", layout: "unix", want: "2024-03-01T10:00:00Z"},
 	{text: "1709287200123", layout: "unixmilli", want: "2024-03-01T10:00:00.123Z"},
 
+	{text: "Dienstag, 5. März 2024 um 14:30 Uhr", locale: "de", want: "2024-03-05T14:30:00Z"},
+	{text: "05.03.2024 um 14:30", locale: "de", want: "2024-03-05T14:30:00Z"},
+	{text: "5 March 2024", locale: "de", want: "2024-03-05T00:00:00Z"},
+	{text: "mar. 1er août 2023 à 9h05", locale: "fr", want: "2023-08-01T09:05:00Z"},
+	{text: "5 de marzo de 2024 a las 14:30", locale: "es-MX", want: "2024-03-05T14:30:00Z"},
+	{text: "terça-feira, 5 de março de 2024", locale: "pt-BR", want: "2024-03-05T00:00:00Z"},
+	{text: "5 мая 2024 г. в 14:30", locale: "ru", want: "2024-05-05T14:30:00Z"},
+	{text: "5 Mart 2024 Salı", locale: "tr", want: "2024-03-05T00:00:00Z"},
+	{text: "2024. március 5.", locale: "hu", want: "2024-03-05T00:00:00Z"},
+	{text: "5. marts 2024 kl. 14.30", locale: "da", want: "2024-03-05T14:30:00Z"},
+	{text: "5 listopada 2024", locale: "pl", want: "2024-11-05T00:00:00Z"},
+	{text: "5 listopada 2024", locale: "hr", want: "2024-10-05T00:00:00Z"},
+
+	{text: "3 days ago", want: "2024-03-28T23:30:00Z"},
+	{text: "An hour ago", want: "2024-03-31T22:30:00Z"},
+	{text: "2w ago", locale: "de", want: "2024-03-17T23:30:00Z"},
+	{text: "1 month ago", want: "2024-02-29T23:30:00Z"},
+	{text: "just now", want: "2024-03-31T23:30:00Z"},
+	{text: "Yesterday", want: "2024-03-30T00:00:00Z"},
+	{text: "yesterday at 3:04 pm", zone: "Europe/Berlin", want: "2024-03-31T15:04:00+02:00"},
+	{text: "vor einer Stunde", locale: "de", want: "2024-03-31T22:30:00Z"},
+	{text: "aujourd’hui à 9h05", locale: "fr", want: "2024-03-31T09:05:00Z"},
+	{text: "för 2 år sedan", locale: "sv", want: "2022-03-31T23:30:00Z"},
+	{text: "час назад", locale: "ru", want: "2024-03-31T22:30:00Z"},
+	{text: "3天前", locale: "zh", want: "2024-03-28T23:30:00Z"},
+
 	{text: "01/02/2024", want: "ambiguous"},
 	{text: "01/02/2024", locale: "en", want: "ambiguous"},
 	{text: "1 Mar 2024 10:00 IST", want: "ambiguous"},
@@ -40,7 +68,17 @@ var times = []struct{ text, locale, layout, zone, want string }{
 	{text: "30/02/2024", want: "not a date"},
 	{text: "2024-03-01 25:00", want: "not a date"},
 	{text: "2024-03-01 10:00 to 12:00", want: "not a date"},
-	{text: "3 days ago", want: "not a date"},
+	{text: "5 mars 2024", want: "not a date"},
+	{text: "5 jui 2024", locale: "fr", want: "not a date"},
+	{text: "5 mars - 7 avril 2024", locale: "fr", want: "not a date"},
+	{text: "31 avril 2024", locale: "fr", want: "not a date"},
+	{text: "5 मार्च 2024 शाम 3:00", locale: "hi", want: "not a date"},
+	{text: "3m ago", want: "not a date"},
+	{text: "days ago", want: "not a date"},
+	{text: "a few days ago", want: "not a date"},
+	{text: "2 decades ago", want: "not a date"},
+	{text: "3 days", want: "not a date"},
+	{text: "vor 3 Tagen", want: "not a date"},
 	{text: "1709287200123", layout: "unix", want: "not a Unix time"},
 }
 
@@ -50,6 +88,7 @@ func TestTimes(t *testing.T) {
 		require.NoError(t, err)
 		timeParser, err := newTimeParser(c.layout, c.zone, l)
 		require.NoError(t, err)
+		timeParser.page = &page.Page{Date: "Sun, 31 Mar 2024 23:30:00 GMT"}
 		if got, err := timeParser.parse(c.text); err != nil {
 			assert.ErrorContains(t, err, c.want, c.text)
 		} else {
@@ -75,7 +114,7 @@ func FuzzTime(f *testing.F) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := (timeParser{zone: time.UTC}).parse(text); err == nil {
+		if got, err := (timeParser{zone: time.UTC, locale: locale{language: "fr"}}).parse(text); err == nil {
 			_, offset := got.Zone()
 			_, err = got.MarshalJSON()
 			assert.True(t, err == nil || offset >= 24*3600 || offset <= -24*3600, err)

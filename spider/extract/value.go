@@ -17,6 +17,7 @@ import (
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/internal/dom"
+	"github.com/trawl/trawl/spider/internal/page"
 )
 
 // A reader sets a value from a match, or gives errBlank.
@@ -81,7 +82,11 @@ func parserFor(typ reflect.Type, t tag, s defaults) (parser, error) {
 	switch {
 	case typ == reflect.TypeFor[time.Time]():
 		c, err := newTimeParser(t.layout, s.zone, l)
-		return parserOf(c.parse), err
+		return func(target reflect.Value, text string, match spider.Selection) error {
+			onPage := c
+			onPage.page = page.Selection(match).Page()
+			return parserOf(onPage.parse)(target, text, match)
+		}, err
 	case typ == reflect.TypeFor[time.Duration]():
 		return parserOf(parseDuration), nil
 	case typ == reflect.TypeFor[Price]():

@@ -23,12 +23,12 @@ type jsonQuery string
 var jsonPathSyntax = regexp.MustCompile(`^\$[.\[]|(^|\w)\[(\d+|\*|)\]`)
 
 // compileJSON makes the checks that it can. To gjson, every string is a path.
-func compileJSON(path string) (query, error) {
+func compileJSON(path string) (jsonQuery, error) {
 	if plain, _, _ := strings.Cut(path, "("); jsonPathSyntax.MatchString(plain) {
-		return nil, errors.New("paths are in gjson's syntax: write books.0.title for one title, books.#.title for all")
+		return "", errors.New("paths are in gjson's syntax: write books.0.title for one title, books.#.title for all")
 	}
 	if _, _, balanced := css.CutOutside(strings.ReplaceAll(path, "'", "")+"\x00", "\x00"); !balanced {
-		return nil, errors.New("a bracket or quote is not closed")
+		return "", errors.New("a bracket or quote is not closed")
 	}
 	if path == "" {
 		path = "@this"
@@ -104,19 +104,24 @@ func (s Selection) json() string {
 	if last := p.lastJSON.Load(); last != nil && last.text == text {
 		return last.json
 	}
-	read := embeddedJSON{text, text}
-	if !isJSON([]byte(text)) {
-		size := jsliteral.Memory(text)
-		if size > markup.MaxTree {
-			unwind.Raise(fmt.Errorf("read the script %.40q: %w", strings.TrimSpace(text), markup.ErrTooLarge))
-		}
-		defer p.Reserve(size)()
-		var err error
-		if read.json, err = jsliteral.ToJSON(text); err != nil {
-			unwind.Raise(fmt.Errorf("the text %.40q is neither JSON nor a JavaScript literal: %w; "+
-				"pick out the data with a regular expression", strings.TrimSpace(text), err))
-		}
+	read, err := p.literal(text)
+	if err != nil {
+		unwind.Raise(fmt.Errorf("the text %.40q is neither JSON nor a JavaScript literal: %w; "+
+			"pick out the data with a regular expression", strings.TrimSpace(text), err))
 	}
-	p.lastJSON.Store(&read)
-	return read.json
+	p.lastJSON.Store(&embeddedJSON{text, read})
+	return read
+}
+
+// literal returns the JSON that a text is, or that it stands for as a JavaScript literal.
+func (p *Page) literal(text string) (string, error) {
+	if isJSON([]byte(text)) {
+		return text, nil
+	}
+	size := jsliteral.Memory(text)
+	if size > markup.MaxTree {
+		unwind.Raise(fmt.Errorf("read the script %.40q: %w", strings.TrimSpace(text), markup.ErrTooLarge))
+	}
+	defer p.Reserve(size)()
+	return jsliteral.ToJSON(text)
 }

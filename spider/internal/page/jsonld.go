@@ -10,7 +10,7 @@ import (
 	"github.com/trawl/trawl/spider/internal/jsonld"
 )
 
-// WithJSONLD returns a selection of an object from the page's JSON-LD. Paths in it read one value and a list of them
+// WithJSONLD returns a selection of an thing that the page describes. Paths in it read one value and a list of them
 // alike, and follow @id references.
 func (s Selection) WithJSONLD(object string) Selection {
 	return Selection{page: s.page, value: object, kind: jsonldValue}
@@ -41,6 +41,8 @@ func (p *Page) eachLinked(value gjson.Result, path string, give func(gjson.Resul
 		found = gjson.Get("["+value.Raw+"]", step)
 	} else if !found.Exists() && value.IsObject() {
 		found = p.referenced(value.Get(`\@id`).Str, step)
+	} else if value.Type == gjson.String && !picks { // the @id by itself
+		found = p.referenced(value.Str, step)
 	}
 	if more {
 		return p.eachLinked(found, rest, give)
@@ -77,14 +79,14 @@ func (p *Page) referenced(id, key string) gjson.Result {
 	defer index.mu.Unlock()
 	if !index.complete {
 		index.byID = map[string][]gjson.Result{}
-		MustCompile(CSS, jsonld.Scripts).Each(p.Root(), func(script Selection) bool {
-			block, _ := jsonld.Read(script.String()) // a block beyond repair describes nothing
-			index.add(gjson.Parse(block), 0)
-			return true
-		})
+		for in := range syntaxes {
+			for _, block := range p.Root().described(in).blocks {
+				index.add(p, gjson.Parse(block), 0)
+			}
+		}
 		index.complete = true
 	}
-	for _, object := range index.byID[id] {
+	for _, object := range index.byID[p.absolute(id)] {
 		if found := object.Get(key); found.Exists() {
 			return found
 		}
@@ -92,7 +94,7 @@ func (p *Page) referenced(id, key string) gjson.Result {
 	return gjson.Result{}
 }
 
-func (x *jsonldIndex) add(value gjson.Result, depth int) {
+func (x *jsonldIndex) add(p *Page, value gjson.Result, depth int) {
 	if value.Type != gjson.JSON || depth > 2*jsonld.MaxDepth { // a level may be a list and an object
 		return
 	}
@@ -101,9 +103,10 @@ func (x *jsonldIndex) add(value gjson.Result, depth int) {
 		if properties++; key.Str == "@id" {
 			id = inner.Str
 		}
-		x.add(inner, depth+1)
+		x.add(p, inner, depth+1)
 	}
 	if id != "" && properties > 1 {
+		id = p.absolute(id)
 		x.byID[id] = append(x.byID[id], value)
 	}
 }

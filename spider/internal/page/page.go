@@ -39,6 +39,8 @@ const (
 // A Page is the body of a response and all that has been worked out from it. The parts that [Page.Resolve] needs are
 // guarded, because pipeline stages call it while the callback still runs.
 type Page struct {
+	Date string // the response's header, set before the page is shared
+
 	url         string
 	contentType string
 	body        []byte

@@ -43,7 +43,13 @@ func Compile(lang Language, text string) (*Selector, error) {
 	case strings.TrimSpace(expression) == "" && (lang == CSS || lang == jsonOrPrefixed):
 		s.query = itself{}
 	case lang == CSS:
-		s.query, err = compileCSS(expression)
+		if s.query, err = compileCSS(expression); err != nil { // or else state::text is of XML's <state>
+			if rest, found := strings.CutPrefix(expression, "schema:"); found {
+				s.query, err = compileSchema(rest)
+			} else if rest, found := strings.CutPrefix(expression, "state:"); found {
+				s.query, err = compileState(rest)
+			}
+		}
 	case lang == XPath:
 		s.query, err = compileXPath(expression)
 	case lang == Regexp:
@@ -106,6 +112,10 @@ func (s *Selector) Each(from Selection, yield func(Selection) bool) {
 	case regexpQuery:
 		q.each(from, yield)
 	case jsonQuery:
+		q.each(from, yield)
+	case schemaQuery:
+		q.each(from, yield)
+	case stateQuery:
 		q.each(from, yield)
 	case itself:
 		q.each(from, yield)

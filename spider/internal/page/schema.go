@@ -1,0 +1,157 @@
+package page
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/trawl/trawl/spider/internal/jsonld"
+	"github.com/trawl/trawl/spider/internal/microdata"
+	"github.com/trawl/trawl/spider/internal/unwind"
+)
+
+// A schemaQuery finds things by their type, and follows a path in each.
+type schemaQuery struct {
+	typ  string // empty for all that are in no other
+	path jsonQuery
+}
+
+func compileSchema(expression string) (query, error) {
+	typ, path, _ := strings.Cut(strings.TrimSpace(expression), ".")
+	isName := typ != "" && !strings.ContainsFunc(typ, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if !isName && typ != "*" {
+		return nil, errors.New("name a type or *, and then any path, as in schema:Product.offers.price")
+	}
+	compiled, err := compileJSON(path)
+	return schemaQuery{strings.TrimPrefix(typ, "*"), compiled}, err
+}
+
+// A syntax is a way in which a page describes things.
+type syntax int
+
+const (
+	inJSONLD syntax = iota
+	inMicrodata
+	inRDFa
+	syntaxes // how many there are
+)
+
+// each yields the matches of the first syntax that has any, since pages often describe one thing in several.
+func (q schemaQuery) each(from Selection, yield func(Selection) bool) {
+	var failure error
+	for in := range syntaxes {
+		things, err := from.things(in, q.typ)
+		failure = cmp.Or(failure, err)
+		matched, more := false, true
+		for i := 0; i < len(things) && more; i++ {
+			q.path.each(things[i], func(match Selection) bool {
+				matched, more = true, yield(match)
+				return more
+			})
+		}
+		if matched {
+			return
+		}
+	}
+	if failure != nil {
+		unwind.Raise(failure)
+	}
+}
+
+// JSONLD returns the things of a type in the selection's JSON-LD, as [jsonld.Things] orders them. If there are none, a
+// block that is beyond repair and mentions the type is an error.
+func (s Selection) JSONLD(typ string) ([]Selection, error) { return s.things(inJSONLD, typ) }
+
+func (s Selection) things(in syntax, typ string) (things []Selection, err error) {
+	d := s.described(in)
+	for _, thing := range jsonld.Things(d.blocks, typ) {
+		things = append(things, s.WithJSONLD(thing.Raw))
+	}
+	for _, b := range d.broken {
+		if things == nil && (in != inJSONLD || strings.Contains(b.text, strings.ToLower(jsonld.ShortName(typ)))) {
+			return nil, b.err
+		}
+	}
+	return things, nil
+}
+
+// A description is what a selection says in one syntax.
+type description struct {
+	blocks []string // of JSON-LD
+	broken []brokenBlock
+}
+
+type brokenBlock struct {
+	text string // in lower case
+	err  error
+}
+
+// described keeps what it reads of a whole page, which is often asked for many fields.
+func (s Selection) described(in syntax) *description {
+	if s.kind != wholePage {
+		return s.describe(in)
+	}
+	known := &Cache[descriptions](s)[in]
+	if known.Load() == nil {
+		known.Store(s.describe(in))
+	}
+	return known.Load()
+}
+
+type descriptions [syntaxes]atomic.Pointer[description]
+
+func (s Selection) describe(in syntax) *description {
+	d := new(description)
+	keep := func(block, text string, err error) {
+		if err == nil {
+			d.blocks = append(d.blocks, block)
+		} else {
+			d.broken = append(d.broken, brokenBlock{strings.ToLower(text), err})
+		}
+	}
+	switch {
+	case s.kind == nothing:
+	case in == inJSONLD:
+		s.Compile(CSS, jsonld.Scripts).Each(s, func(script Selection) bool {
+			text := script.String()
+			block, err := jsonld.Read(text)
+			keep(block, text, err)
+			return true
+		})
+	default:
+		block, err := s.readAttributes(in)
+		keep(block, "", err)
+	}
+	return d
+}
+
+// readAttributes returns the selection's microdata or RDFa as JSON-LD.
+func (s Selection) readAttributes(in syntax) (block string, err error) {
+	attributes := microdata.Microdata
+	if in == inRDFa {
+		attributes = microdata.RDFa
+	}
+	_, top, err := attributes.Read(s.markup())
+	if err == nil {
+		block, err = microdata.ToJSON(top, min(64<<10+8*len(s.page.body), 64<<20), s.page.absolute)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read the page: %w", err)
+	}
+	return block, nil
+}
+
+// absolute returns a link or an @id with its fragment, resolved if it can be.
+func (p *Page) absolute(link string) string {
+	url, err := p.TryResolve(link)
+	if err != nil {
+		return link
+	}
+	if _, fragment, _ := strings.Cut(link, "#"); fragment != "" {
+		return url + "#" + fragment
+	}
+	return url
+}
