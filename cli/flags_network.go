@@ -37,6 +37,10 @@ func (t *networkTopic) define(a *app, flags *pflag.FlagSet) {
 	secret(&t.basic, "auth", "basic authentication for one host, as `HOST=USER:PASSWORD` (repeatable)")
 	secret(&t.bearer, "bearer", "a bearer token for one host, as `HOST=TOKEN` (repeatable)")
 	flags.StringVar(&c.CookieFile, "cookies", c.CookieFile, "start with the cookies in this cookies.txt `FILE`")
+	flags.BoolVar(&c.NoCookies, "no-cookies", c.NoCookies, "keep and send no cookies")
+	flags.Var(count(&c.Sessions.Size, 0), "sessions",
+		"spread the pages over so many sessions, each with its cookies and proxy, and replace those that are blocked")
+	flags.Var(count(&c.Sessions.MaxUses, 0), "session-uses", "replace a session after so many pages")
 
 	secret(&t.proxies, "proxy", "an http, https or socks5 proxy's `URL`, or none; several make a pool")
 	flags.StringVar(&t.proxyList, "proxy-list", "", "a `FILE` with a proxy for the pool on each line")
@@ -50,6 +54,7 @@ func (t *networkTopic) define(a *app, flags *pflag.FlagSet) {
 	flags.Var(size(&c.MaxSize), "max-size", "the largest page, after decompression")
 
 	flags.StringVar(&c.Cache.Dir, "cache", c.Cache.Dir, "keep responses in `DIR`, and answer from there")
+	flags.Var(duration(&c.Cache.Expiry), "cache-expiry", "ask the server again for a page whose copy is this old")
 	flags.BoolVar(&t.offline, "offline", c.Cache.Mode == cache.Offline, "answer only from the cache")
 	flags.BoolVar(&t.revalidate, "revalidate", c.Cache.Mode == cache.Revalidate,
 		"answer from the cache only what the server says is unchanged")
@@ -59,6 +64,11 @@ func (t *networkTopic) apply(a *app, p *plan) error {
 	c := &p.config
 	if c.HTTP.Timeout == 0 || c.HTTP.IdleTimeout == 0 {
 		return usage(errors.New("--timeout and --idle-timeout cannot be 0; give a long time such as 24h"))
+	}
+	if c.Sessions.Size == 0 && a.sources["sessions"] != "" { // which turns off the pool of the spider's code
+		c.Sessions.MaxUses = 0
+	} else if c.Sessions.Size == 0 && c.Sessions.MaxUses > 0 {
+		return usage(errors.New("--session-uses is for a pool of sessions; add --sessions N"))
 	}
 	return usage(cmp.Or(
 		a.files.read("--cookies", c.CookieFile), a.files.read("--ca", c.HTTP.CAFile),
@@ -160,12 +170,16 @@ func (p *process) proxyVariable(names ...string) (string, error) {
 }
 
 func (t *networkTopic) chooseCacheMode(a *app, c *engine.Config) error {
+	isOn := func(name string, given bool, mode cache.Mode) bool { // the code's mode may be one spider's own
+		return given && a.sources[name] != "" || c.Cache.Mode == mode && a.sources[name] == ""
+	}
+	offline, revalidate := isOn("offline", t.offline, cache.Offline), isOn("revalidate", t.revalidate, cache.Revalidate)
 	switch {
-	case (t.offline || t.revalidate) && c.Cache.Dir == "":
-		return errors.New("--offline and --revalidate need a cache; name its folder with --cache")
-	case t.offline && (!t.revalidate || a.sources["offline"] != ""): // a setting beats the code
+	case (offline || revalidate || a.sources["cache-expiry"] == fromFlag) && c.Cache.Dir == "":
+		return errors.New("--offline, --revalidate and --cache-expiry need a cache; name its folder with --cache")
+	case offline && (!revalidate || a.sources["offline"] != ""): // a setting beats the code
 		c.Cache.Mode = cache.Offline
-	case t.revalidate:
+	case revalidate:
 		c.Cache.Mode = cache.Revalidate
 	default:
 		c.Cache.Mode = cache.Replay

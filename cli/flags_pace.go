@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ func (t *paceTopic) define(a *app, flags *pflag.FlagSet) {
 		"another --delay for a host:port or a domain, as `HOST=TIME` (repeatable)")
 	flags.Var(zeroAsNone(share(&c.Jitter), &c.Jitter), "jitter", "the most that is added to a delay at random")
 	flags.Var(countOrNone(&c.Retries), "retries", "tries after the first")
+	flags.Var(statusList{&c.RetryStatus, new(bool)}, "retry-status", "also retry these statuses, such as 403,404")
+	flags.Var(statusList{&c.NoRetryStatus, new(bool)}, "no-retry-status", "do not retry these statuses, such as 500")
 	flags.Var(duration(&c.MaxOutage), "max-outage", "how long to wait for a host that has been well and now fails")
 	flags.BoolVar(&c.IgnoreRobots, "ignore-robots", c.IgnoreRobots, "do not read robots.txt")
 	flags.Var(token(&c.RobotsToken), "robots-token", "the crawler's name in robots.txt")
@@ -74,4 +77,43 @@ func token(p *string) value {
 		*p = text
 		return nil
 	}}
+}
+
+// A statusList is a repeatable flag whose values take the place of its default.
+type statusList struct {
+	statuses *[]int
+	given    *bool
+}
+
+func (statusList) Type() string     { return "A,B" }
+func (l statusList) String() string { return strings.Join(l.GetSlice(), ",") }
+
+func (l statusList) GetSlice() (texts []string) {
+	for _, status := range *l.statuses {
+		texts = append(texts, strconv.Itoa(status))
+	}
+	return texts
+}
+
+func (l statusList) Replace(texts []string) error {
+	*l.statuses = nil
+	return l.Append(strings.Join(texts, ","))
+}
+
+func (l statusList) Set(text string) error {
+	if !*l.given {
+		*l.statuses, *l.given = nil, true
+	}
+	return l.Append(text)
+}
+
+func (l statusList) Append(text string) error {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+		status, err := strconv.Atoi(word)
+		if err != nil {
+			return errors.New("give statuses such as 403,404")
+		}
+		*l.statuses = append(*l.statuses, status)
+	}
+	return nil
 }

@@ -102,6 +102,7 @@ func unshared(c engine.Config) engine.Config {
 	c.Download, c.Wire, c.Spider = slices.Clone(c.Download), slices.Clone(c.Wire), slices.Clone(c.Spider)
 	c.Credentials, c.AlwaysFollow = slices.Clone(c.Credentials), slices.Clone(c.AlwaysFollow)
 	c.HTTP.Allow, c.Pool.Proxies = slices.Clone(c.HTTP.Allow), slices.Clone(c.Pool.Proxies)
+	c.RetryStatus, c.NoRetryStatus = slices.Clone(c.RetryStatus), slices.Clone(c.NoRetryStatus)
 	c.Header, c.HostLimits = c.Header.Clone(), maps.Clone(c.HostLimits)
 	if c.Header == nil {
 		c.Header = map[string][]string{}

@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/middleware/cache"
 	"github.com/trawl/trawl/middleware/cookies"
 	"github.com/trawl/trawl/middleware/proxy"
+	"github.com/trawl/trawl/middleware/session"
 	"github.com/trawl/trawl/middleware/throttle"
 	"github.com/trawl/trawl/spider"
 )
@@ -58,6 +59,15 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope, browser *rendere
 	if err != nil {
 		return err
 	}
+	if c.fetcher.sessions, err = newSessionPool(config, c.program, ch.jars); err != nil {
+		return err
+	} else if c.fetcher.sessions != nil {
+		pool = slices.Insert(pool, 0, session.Rotate(config.retries(), config.Pool.IsBan))
+	}
+	retry, err := retrying(config)
+	if err != nil {
+		return err
+	}
 	wire := config.HTTP
 	wire.AllowPrivate = wire.AllowPrivate || config.AllowPrivate
 	if config.AllowStartHosts && wire.Exempt == nil {
@@ -75,13 +85,22 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope, browser *rendere
 	if !config.IgnoreRobots {
 		around = append(around, middleware.Robots(ch.hosts, config.RobotsToken))
 	}
-	around = append(around, middleware.Retry(config.retries()), middleware.Redirect(middleware.DefaultRedirects))
+	around = append(slices.Concat(around, retry), middleware.Redirect(middleware.DefaultRedirects))
 	around = slices.Concat(around, sessions, cached)
 	around = append(around, c.fetcher.withinLimits, ch.hosts.Middleware(config.retries()))
 	around = slices.Concat(around, pool, []middleware.Download{middleware.Blocks}, config.Wire)
 	around = append(around, buffer, middleware.Decompress)
 	ch.fetch = middleware.Chain(middleware.Fetch(ch.transport.Fetch), around...)
 	return nil
+}
+
+func retrying(config *Config) ([]middleware.Download, error) {
+	retry := middleware.Retry(config.retries())
+	if len(config.RetryStatus)+len(config.NoRetryStatus) == 0 {
+		return []middleware.Download{retry}, nil
+	}
+	statuses, err := middleware.RetryStatus(config.RetryStatus, config.NoRetryStatus)
+	return []middleware.Download{retry, statuses}, err
 }
 
 // sessions returns the middleware that says who is asking: log-in, headers and cookies.
@@ -106,6 +125,12 @@ func (ch *chains) sessions(c *crawl, scope *middleware.Scope) (around []middlewa
 		Home:       func(req *spider.Request) bool { return scope.IsStartOrigin(req) || isUpgrade(req) },
 		OnWithheld: c.warnOfWithheldHeaders(),
 	})
+	if config.NoCookies {
+		if config.CookieFile != "" {
+			err = errors.New("cookies are turned off, but a file of them is given; drop one of the two")
+		}
+		return append(around, headers), err
+	}
 	if err == nil && config.CookieFile != "" {
 		err = ch.jars.Load("", config.CookieFile)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/middleware/cache"
 	"github.com/trawl/trawl/middleware/proxy"
+	"github.com/trawl/trawl/middleware/session"
 	"github.com/trawl/trawl/middleware/throttle"
 )
 
@@ -47,8 +48,10 @@ type Config struct {
 	BreadthFirst bool    // take a host's shallowest request first, not its deepest; implied by MaxDepth
 	Retries      int     // tries after the first; 3
 	Tolerate     float64 // the share of requests, or of items, that may be lost without a LostError
-	IgnoreRobots bool
-	RobotsToken  string // the crawler's name in robots.txt; trawl
+	// RetryStatus adds to the statuses that are retried, and NoRetryStatus takes from them.
+	RetryStatus, NoRetryStatus []int
+	IgnoreRobots               bool
+	RobotsToken                string // the crawler's name in robots.txt; trawl
 	// AlwaysFollow has regular expressions for the URLs that are never taken for a trap, a copy or a log-out link.
 	AlwaysFollow []string
 
@@ -56,6 +59,7 @@ type Config struct {
 	Header      http.Header // sent to the start requests' origins; to others only what cannot be a secret
 	Credentials []middleware.Credential
 	CookieFile  string // a cookies.txt for the default session to start with
+	NoCookies   bool   // send none but those in a request's own header
 	MaxSize     int64  // of a body after decompression; 64 MiB
 
 	// AllowPrivate lets the crawl reach loopback and private addresses, and AllowStartHosts only those of its start
@@ -68,6 +72,8 @@ type Config struct {
 	Downloader download.Downloader
 	// Pool spreads the requests over several proxies, if it lists any.
 	Pool proxy.PoolConfig
+	// Sessions spreads the default session's requests over several, each with its jar and proxy, if it has a size.
+	Sessions session.Config
 	// Cache keeps responses and answers from them, if it names a folder.
 	Cache cache.Config
 	// Render has the browser for the requests that ask for one.

@@ -8,6 +8,7 @@ import (
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/session"
 	"github.com/trawl/trawl/middleware/throttle"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
@@ -22,11 +23,15 @@ type fetcher struct {
 	budget    *budget
 	control   *control
 	collector *collector
+	sessions  *session.Pool // nil if there is none
 }
 
 // download calls the chain once, and has freed the slot when it returns. The caller refunds the bytes to the budget.
 func (f *fetcher) download(ctx context.Context, req *spider.Request, s *slot) (res *spider.Response, bytes int64, err error) {
 	ctx, t := beginTransfer(ctx, s)
+	if f.sessions != nil {
+		ctx, req = f.sessions.Assign(ctx, req)
+	}
 	err = scraper.Try(func() (err error) {
 		res, err = f.chain(ctx, req)
 		return err

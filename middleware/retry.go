@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/middleware/internal/failure"
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -30,6 +33,38 @@ func Retry(retries int) Download {
 			return res, err
 		}
 	}
+}
+
+// RetryStatus goes inside [Retry]. It adds statuses to those that are retried, and takes others out. Neither holds for
+// a status in a request's AcceptStatus, for robots.txt, or for what a page asks for in a browser.
+func RetryStatus(also, never []int) (Download, error) {
+	for _, status := range slices.Concat(also, never) {
+		if status <= http.StatusOK || status > 599 || status/100 == 3 {
+			return nil, fmt.Errorf("status %d is never retried; give one from 201 to 599 that is no redirect", status)
+		} else if slices.Contains(also, status) && slices.Contains(never, status) {
+			return nil, fmt.Errorf("status %d is both to be retried and not; drop one of the two", status)
+		}
+	}
+	return func(next Fetch) Fetch {
+		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+			res, err := next(ctx, req)
+			_, inBrowser := hint.PageRequestOf(ctx)
+			if err != nil || inBrowser || isRobotsFetch(req) || slices.Contains(req.AcceptStatus, res.Status) {
+				return res, err
+			}
+			status := &spider.StatusError{Status: res.Status}
+			switch again := slices.Contains(also, res.Status) && !failure.Transient(res.Status); {
+			case again && !failure.Repeatable(req, nil):
+				return res, notRepeated(req, status)
+			case again:
+				wait, _ := failure.Refusal(res)
+				return res, spider.RetryAfter(min(wait, failure.MaxWait), status)
+			case slices.Contains(never, res.Status) && !req.Accepts(res.Status):
+				return res, status
+			}
+			return res, nil
+		}
+	}, nil
 }
 
 func afterFailure(req *spider.Request, res *spider.Response, err error, retries int) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/robots"
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware/internal/failure"
 	"github.com/trawl/trawl/middleware/internal/hint"
@@ -139,7 +140,7 @@ func (r *robotsFiles) load(ctx context.Context, trigger, req *spider.Request) er
 	if req == nil {
 		req = &spider.Request{
 			URL:     strings.TrimSuffix(trigger.URL, weburl.Split(trigger.URL).Target) + robots.Path,
-			Session: trigger.Session,
+			Session: running.Unpooled(trigger.Session), // its tries must outlast a session of a pool
 			MaxSize: robotsMaxSize,
 			Trail:   spider.Trail{Kind: failure.RobotsKind, StartOrigin: trigger.Trail.StartOrigin},
 		}

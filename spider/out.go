@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider/internal/unwind"
 )
@@ -133,9 +134,14 @@ func (r *Request) prepare(from *Response) error {
 	if from != nil {
 		resolve = from.resolve // a page that cannot be parsed ends the callback, and makes no link invalid
 		r.Trail.Depth, r.Trail.StartOrigin = from.Request.Trail.Depth+1, from.Request.Trail.StartOrigin
-		if r.Session == "" || r.Session == from.Request.Session {
+		// In a pool a link takes any session, but a form or an awaited page may need the cookies of this page.
+		takesAny := r.Method == "" && r.Trail.Kind != "" && running.IsPooled(from.Request.Session)
+		if r.Session == "" && !takesAny || r.Session == from.Request.Session {
 			r.Session, r.Trail.FirstSession = from.Request.Session, from.Request.Trail.FirstSession
 		}
+	}
+	if r.Trail.FirstSession == nil && running.IsPooled(r.Session) {
+		r.Trail.FirstSession = new("")
 	}
 	url, err := resolve(r.URL)
 	if err == nil {

@@ -47,6 +47,9 @@ type Program struct {
 	Scope     Scope
 	Login     *Login
 
+	// Request makes a start request for a listed callback, or for the first if that is nil.
+	Request func(req Request, callback any) (*Request, error)
+
 	Start   func(ctx context.Context) iter.Seq2[Output, error]
 	Check   func(req *Request) error // fits a stored request to the callbacks as they are now
 	Parse   func(ctx context.Context, res *Response) iter.Seq2[Output, error]
@@ -91,6 +94,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 	e := erased[T]{spider: *s, kinds: ks, pages: pages}
 	e.spider.startURLs = p.StartURLs
 	p.Start, p.Check, p.Parse, p.Fail = e.start, ks.restore, e.parse, e.fail
+	p.Request = e.request
 	p.Process, p.Open, p.Close, p.Checks = e.process, e.open, e.close, s.checks
 	return p, nil
 }
@@ -100,6 +104,23 @@ type erased[T any] struct {
 	spider Spider[T]
 	kinds  *kinds[T]
 	pages  *page.Crawl
+}
+
+func (e erased[T]) request(req Request, given any) (_ *Request, err error) {
+	callback, ok := given.(Callback[T])
+	if given == nil {
+		callback = e.kinds.first
+	} else if !ok {
+		return nil, fmt.Errorf("%T is no callback of spider %s; give one that is listed in spider.New", given, e.spider.name)
+	}
+	req.Trail = Trail{}
+	if req.Trail.Kind, req.Trail.Data, err = e.kinds.encode(callback); err != nil {
+		return nil, err
+	}
+	if err := req.prepare(nil); err != nil {
+		return nil, err
+	}
+	return &req, nil
 }
 
 func (e erased[T]) start(ctx context.Context) iter.Seq2[Output, error] {

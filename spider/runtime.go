@@ -3,6 +3,7 @@ package spider
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -25,6 +26,7 @@ type crawlRuntime interface {
 	Filter(ctx context.Context, page *Response, outputs iter.Seq2[Output, error]) iter.Seq2[Output, error]
 	Saved(ctx context.Context, key string) ([]byte, error)
 	Jar(session string) Jar
+	RetireSession(ctx context.Context, name string) error
 	Count(name string)
 	Log() *slog.Logger
 }
@@ -141,4 +143,17 @@ func Cookies(ctx context.Context, session string) (Jar, error) {
 		return nil, err
 	}
 	return r.Jar(session), nil
+}
+
+// RetireSession takes the session of a request out of the crawl's pool, at once. It returns the error of [RetryAfter]:
+// return that to have the page again in a new session, or drop it to keep the page.
+func RetireSession(ctx context.Context, req *Request, cause error) error {
+	r, err := runtimeOf(ctx)
+	if err == nil {
+		err = r.RetireSession(ctx, req.Session)
+	}
+	if err != nil {
+		return errors.Join(cause, err)
+	}
+	return RetryAfter(0, cause)
 }

@@ -30,7 +30,7 @@ import (
 type Mode int
 
 const (
-	// Replay answers whatever it has, however old, and downloads the rest.
+	// Replay answers whatever it has that has not expired, and downloads the rest.
 	Replay Mode = iota
 	// Offline is Replay without downloads: the rest fails as "not cached".
 	Offline
@@ -42,6 +42,8 @@ const (
 type Config struct {
 	Dir  string
 	Mode Mode
+	// Expiry, if set, is the age from which a copy is revalidated as under Revalidate, and counts as missing offline.
+	Expiry time.Duration
 
 	// UserAgent is the crawl's. Unless offline, a copy that was downloaded under another is not used. Trawl's own are
 	// all alike, whatever their version.
@@ -103,8 +105,12 @@ func (c *Cache) Middleware(next middleware.Fetch) middleware.Fetch {
 			stored = c.find(q)
 			defer stored.close()
 		}
+		expired := stored != nil && c.config.Expiry > 0 && time.Since(stored.downloaded()) > c.config.Expiry
 		switch {
-		case stored != nil && c.config.Mode != Revalidate:
+		case expired && c.config.Mode == Offline:
+			err := fmt.Errorf("its copy in %s is over %v old; crawl once without --offline", c.config.Dir, c.config.Expiry)
+			return nil, &spider.DownloadError{Cause: "not cached", Err: err, Unsent: true}
+		case stored != nil && !expired && c.config.Mode != Revalidate:
 			c.noteReplay(q, stored)
 			return c.replay(ctx, req, stored)
 		case q.awaitsForm && time.Since(time.Unix(0, c.replayed.Load())) < time.Second:
@@ -179,8 +185,8 @@ func (c *Cache) confirm(
 		return nil, err
 	}
 	res.Unchanged, res.Address = true, answer.Address
-	if stored.Sealed != nil || len(q.visitor.Issued) > 0 || answer.Header["Set-Cookie"] != nil {
-		return c.keep(q, res, nil) // under this run's cookies, as the pages that did change are
+	if stored.Sealed != nil || len(q.visitor.Issued) > 0 || answer.Header["Set-Cookie"] != nil || c.config.Expiry > 0 {
+		return c.keep(q, res, nil) // under this run's cookies and time, as the pages that did change are
 	}
 	return res, nil
 }

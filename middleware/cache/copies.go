@@ -156,11 +156,7 @@ func (c *Cache) noteReplay(q *query, e *entry) {
 	if q.Stored == nil || c.config.Mode == Offline {
 		return
 	}
-	date, err := http.ParseTime(e.header.Get("Date")) // a copied file has a new time
-	if err != nil || e.stored.Before(date) {
-		date = e.stored
-	}
-	if date.Before(*q.Stored) {
+	if date := e.downloaded(); date.Before(*q.Stored) {
 		*q.Stored = date
 	}
 }

@@ -62,6 +62,14 @@ func entryOf(req *spider.Request, res *spider.Response) *entry {
 	return e
 }
 
+func (e *entry) downloaded() time.Time {
+	date, err := http.ParseTime(e.header.Get("Date")) // a copied file has a new time
+	if err != nil || e.stored.Before(date) {
+		return e.stored
+	}
+	return date
+}
+
 // answers is false for a skipped body that req might want.
 func (e *entry) answers(req *spider.Request) bool {
 	isNew := func(ending string) bool { return !slices.Contains(e.Wanted, ending) }

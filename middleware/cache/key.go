@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -44,7 +45,7 @@ func keyOf(req *spider.Request, own []string, given uint64) key {
 	}
 	digest := sha256.New()
 	url := weburl.AppendCanonical(nil, req.URL)
-	_, _ = fmt.Fprintf(digest, "%q %q %q %d\n", req.Session, req.Method, url, visits)
+	_, _ = fmt.Fprintf(digest, "%q %q %q %d\n", running.Unpooled(req.Session), req.Method, url, visits)
 	if given != 0 || len(own) > 0 {
 		_, _ = fmt.Fprintf(digest, "%x %q\n", given, own)
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/middleware/internal/hint"
 )
 
@@ -132,6 +133,9 @@ func (c *Cache) sessionOf(q *query, response http.Header) session {
 
 // differing returns the digest of each cookie in which a request differs from that of e: 0 for one that it lacks.
 func (c *Cache) differing(q *query, e *entry) (digests []uint64) {
+	if running.IsPooled(q.req.Session) { // any of them may get any page
+		return nil
+	}
 	c.mu.Lock()
 	now := c.cookiesOf(q)
 	c.mu.Unlock()

@@ -120,3 +120,26 @@ func (j *Jars) evict(c *cookie) {
 	j.bytes.Add(-int64(c.size()))
 	j.note(c.identity, nil)
 }
+
+// Template returns a function that gives a session the cookies that this one has now.
+func (j *Jars) Template(session string) (fill func(other string)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var kept []cookie
+	for _, cookies := range j.buckets.Values() {
+		for _, c := range cookies {
+			if c.session == session {
+				kept = append(kept, *c)
+			}
+		}
+	}
+	return func(other string) {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		for _, c := range kept {
+			if c.session, c.source = other, fromStore; j.put(&c) {
+				j.note(c.identity, &c)
+			}
+		}
+	}
+}

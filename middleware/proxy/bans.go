@@ -35,6 +35,12 @@ func (c PoolConfig) CachedBans(next middleware.Fetch) middleware.Fetch {
 	}
 }
 
+// IsBan reports whether a download has ended in a ban or a block, as seen from outside a [Pool] or [PoolConfig.Bans].
+func (c PoolConfig) IsBan(req *spider.Request, res *spider.Response, err error) bool {
+	download, _ := errors.AsType[*spider.DownloadError](err)
+	return err == nil && c.banned(req, res) || isBlock(req, download) || errors.Is(err, errBanned)
+}
+
 var errBanned = errors.New("the host refuses this address; crawl more slowly, or through other proxies")
 
 func (c PoolConfig) banned(req *spider.Request, res *spider.Response) bool {

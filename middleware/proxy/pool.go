@@ -13,8 +13,10 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/internal/hint"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -91,7 +93,10 @@ func (p *Pool) Middleware(next middleware.Fetch) middleware.Fetch {
 		if From(ctx) != nil {
 			return chosen(ctx, req)
 		}
-		way := p.choose(req.Session, weburl.Host(req.URL))
+		way, isBest := p.choose(req.Session, weburl.Host(req.URL))
+		if !isBest && hint.RetireSession(ctx, req.Session) {
+			return nil, &middleware.Requeue{Request: req, Reason: middleware.Held}
+		}
 		res, err := next(With(ctx, p.proxies[way.proxy]), req)
 		failure, _ := errors.AsType[*spider.DownloadError](err)
 		switch {
@@ -105,7 +110,7 @@ func (p *Pool) Middleware(next middleware.Fetch) middleware.Fetch {
 			}
 		case err == nil && p.config.banned(req, res), isBlock(req, failure):
 			p.bench(way, 0, "it is banned")
-			if req.Trail.Tries < triesIfBanned && p.hasSpare(way.host) {
+			if req.Trail.Tries < triesIfBanned && p.hasSpare(way.host) && !running.IsPooled(req.Session) {
 				again := req.Clone()
 				again.Trail.Tries++
 				return nil, elsewhere(again, res, err)
@@ -136,22 +141,24 @@ func elsewhere(again *spider.Request, res *spider.Response, err error) error {
 	return &middleware.Requeue{Request: again, Reason: middleware.Retried, Err: err}
 }
 
-func (p *Pool) choose(session, host string) route {
+// choose also reports whether no other route stands better. One does only for a session of a session pool, which
+// ends with its proxy.
+func (p *Pool) choose(session, host string) (_ route, isBest bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	own, pinned := p.sessions.Get(session)
 	if pinned && p.standing(own, host) == fit {
-		return route{own, host}
+		return route{own, host}, true
 	}
 	best, standing := p.best(host)
-	if pinned && p.standing(own, host) == standing {
-		return route{own, host}
+	if isBest = p.standing(own, host) == standing; pinned && (isBest || running.IsPooled(session)) {
+		return route{own, host}, isBest
 	}
 	p.turn = best + 1
 	if session != "" || p.config.PinDefault {
 		p.sessions.Add(session, best)
 	}
-	return route{best, host}
+	return route{best, host}, true
 }
 
 // A standing is lower the better it is.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 )
@@ -145,7 +146,7 @@ func (c *copies) idle(url string) (names []string) {
 
 // pageKey keeps apart what different users see, and what goes to different callbacks.
 func pageKey(req *spider.Request, url string) uint64 {
-	return keyOf(req.Session, callbackOf(req), canonical(url))
+	return keyOf(running.Unpooled(req.Session), callbackOf(req), canonical(url))
 }
 
 func callbackOf(req *spider.Request) string { return req.Trail.Kind + string(req.Trail.Data) }
@@ -170,7 +171,7 @@ func (c *copies) judge(p *page, claim Claim) (isCopy bool, names []string, err e
 	page := original{url: url, asked: append(slices.Clip(req.Trail.Redirects), req.URL)[0], claimed: c.watches(host)}
 	// In order, and no further than the first that is taken: of two copies, one then always gets all its keys.
 	for _, key := range keys {
-		first := c.original(keyOf(req.Session, key), page)
+		first := c.original(keyOf(running.Unpooled(req.Session), key), page)
 		isOwn := first.asked == page.asked
 		if first.claimed {
 			if isOwn, err = claim(key); err != nil {
