@@ -36,7 +36,6 @@ type Option func(*options)
 
 type options struct {
 	locale     string
-	markdown   func(spider.Selection) (string, error)
 	headerRows int // negative to go by the markup
 }
 

@@ -14,7 +14,7 @@ import (
 // It mends the faults that hand-written blocks have. A block that is beyond repair is an error if nothing was found
 // and the block mentions the type.
 func JSONLD(source Source, typ string) (spider.Matches, error) {
-	things, err := page.Selection(selectionOf(source)).JSONLD(typ)
+	things, err := page.Selection(selectionOf(source)).Things(page.JSONLD, typ)
 	return func(yield func(spider.Selection) bool) {
 		for _, thing := range things {
 			if !yield(spider.Selection(thing)) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/internal/currency"
 	"github.com/trawl/trawl/spider/internal/dom"
 )
 
@@ -95,7 +96,7 @@ func priceCurrency(property *html.Node) string {
 			continue
 		}
 		if attribute(n, "itemprop") == "priceCurrency" {
-			if code := strings.ToUpper(cmp.Or(content(n), strings.TrimSpace(dom.Text(n)))); checkCurrency(code) == nil {
+			if code := strings.ToUpper(cmp.Or(content(n), strings.TrimSpace(dom.Text(n)))); currency.Check(code) == nil {
 				return code
 			}
 		}

@@ -3,13 +3,14 @@ package extract
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/internal/markdown"
+	"github.com/trawl/trawl/spider/internal/page"
 )
 
 // A Type names how a [Reader] reads a match.
@@ -24,17 +25,12 @@ const (
 	AsURL      Type = "url"      // string, as for extract:"url"
 	AsBool     Type = "bool"     // bool
 	AsHTML     Type = "html"     // string, as for extract:"html"
-	AsMarkdown Type = "markdown" // string, from the function given to [Markdown]
+	AsMarkdown Type = "markdown" // string
 )
 
 // Types returns every type.
 func Types() []Type {
 	return []Type{AsText, AsNumber, AsPrice, AsDate, AsURL, AsBool, AsHTML, AsMarkdown}
-}
-
-// Markdown gives a [Reader] its converter. It is handed in, so that only a program that wants it links its libraries.
-func Markdown(convert func(spider.Selection) (string, error)) Option {
-	return func(o *options) { o.markdown = convert }
 }
 
 // A Reader reads matches as the fields of a struct are read, for a type that is known only when the spider runs. It is
@@ -44,7 +40,7 @@ type Reader struct {
 	read reader
 }
 
-// NewReader returns the reader of a type. It takes the options [Locale] and [Markdown].
+// NewReader returns the reader of a type. It takes the option [Locale].
 func NewReader(typ Type, options ...Option) (*Reader, error) {
 	if !slices.Contains(Types(), typ) {
 		return nil, fmt.Errorf("there is no type %q; choose one of %v", typ, Types())
@@ -55,14 +51,12 @@ func NewReader(typ Type, options ...Option) (*Reader, error) {
 		AsDate: reflect.TypeFor[time.Time](), AsBool: reflect.TypeFor[bool](),
 	}[typ], reflect.TypeFor[string]())}
 	var err error
-	if r.read, err = readerFor(r.typ, tag{url: typ == AsURL, html: typ == AsHTML}, defaults{locale: o.locale}); err != nil {
+	r.read, err = readerFor(r.typ, tag{url: typ == AsURL, html: typ == AsHTML}, defaults{locale: o.locale})
+	if err != nil {
 		return nil, err
 	}
 	if typ == AsMarkdown {
-		if o.markdown == nil {
-			return nil, errors.New("the type markdown needs a converter; pass the option extract.Markdown")
-		}
-		r.read = markdownReader(o.markdown)
+		r.read = readMarkdown
 	}
 	return r, nil
 }
@@ -72,22 +66,20 @@ func (r *Reader) Read(match spider.Selection) (any, error) {
 	value := reflect.New(r.typ).Elem()
 	switch err := r.read(value, match); {
 	case isAbsent(err):
-		return nil, nil //nolint:nilnil // nil is the value that an item has for a blank
+		return nil, nil
 	case err != nil:
 		return nil, withoutTags(err)
 	}
 	return value.Interface(), nil
 }
 
-func markdownReader(convert func(spider.Selection) (string, error)) reader {
-	return func(target reflect.Value, match spider.Selection) error {
-		if match == (spider.Selection{}) {
-			return errBlank
-		}
-		text, err := convert(match)
-		if target.SetString(text); text == "" {
-			return cmp.Or(err, errBlank)
-		}
-		return err
+func readMarkdown(target reflect.Value, match spider.Selection) error {
+	if !page.Selection(match).Exists() {
+		return errBlank
 	}
+	text, err := markdown.Of(page.Selection(match))
+	if target.SetString(text); text == "" {
+		return cmp.Or(err, errBlank)
+	}
+	return err
 }

@@ -8,14 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/extract"
 )
 
 func readAs(t *testing.T, typ extract.Type, markup, locale string) (any, error) {
 	t.Helper()
-	bold := func(match spider.Selection) (string, error) { return "**" + match.String() + "**", nil }
-	reader, err := extract.NewReader(typ, extract.Locale(locale), extract.Markdown(bold))
+	reader, err := extract.NewReader(typ, extract.Locale(locale))
 	require.NoError(t, err)
 	match, _ := page(markup).CSS("b").First()
 	return reader.Read(match)
@@ -33,7 +31,7 @@ func TestReader(t *testing.T) {
 		extract.AsURL:      {"<b><a href=//other.test/a>a</a></b>", "https://other.test/a"},
 		extract.AsBool:     {"<b>no</b>", false},
 		extract.AsHTML:     {"<b><i>a</i></b>", "<b><i>a</i></b>"},
-		extract.AsMarkdown: {"<b>a</b>", "**a**"},
+		extract.AsMarkdown: {"<b><i>a</i></b>", "***a***"},
 	} {
 		got, err := readAs(t, typ, c.markup, "de")
 		require.NoError(t, err, typ)
@@ -55,8 +53,6 @@ func TestReaderErrorsNameTheTextAndNoTag(t *testing.T) {
 
 	_, err = extract.NewReader("colour")
 	require.ErrorContains(t, err, "choose one of [text number")
-	_, err = extract.NewReader(extract.AsMarkdown)
-	require.ErrorContains(t, err, "extract.Markdown")
 	_, err = extract.NewReader(extract.AsText, extract.Locale("nowhere at all"))
 	require.ErrorContains(t, err, "unknown locale")
 }

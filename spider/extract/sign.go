@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/trawl/trawl/spider/internal/currency"
 )
 
 // This file reads what the text around a number does to its value.
@@ -15,7 +17,7 @@ func (n *number) checkScale() error {
 	scaled := strings.ContainsRune("十百千万萬億亿兆만천억", firstRune(word))
 	switch lower := strings.ToLower(word); lower {
 	case "m", "b", "t", "l": // or else units
-		isMoney := strings.ContainsFunc(n.before+n.after, isCurrencySign)
+		isMoney := strings.ContainsFunc(n.before+n.after, currency.IsSign)
 		scaled = isMoney || word == "M" || word == "B" || word == "m" && rest == n.after
 	case "k", "bn", "mn", "mm", "mil", "mio", "mln", "mld", "mrd", "md", "tsd", "tys", "cr", "lac", "lacs", "rb", "jt",
 		"ribu", "juta", "bin", "mila", "тыс", "млн", "млрд", "тис", "mill", "tr", "triệu", "nghìn", "ngàn", "tỷ",
@@ -38,9 +40,9 @@ func (n *number) checkScale() error {
 func (n *number) checkSign() error {
 	before := strings.TrimFunc(n.before, isSpaceOrCurrencySign)
 	after := strings.TrimFunc(n.after, isSpaceOrCurrencySign)
-	isMoney := strings.ContainsFunc(n.before+n.after, isCurrencySign)
+	isMoney := strings.ContainsFunc(n.before+n.after, currency.IsSign)
 	word, dashed := strings.CutSuffix(before, "-")
-	glued := dashed && isMoney && unicode.IsLetter(lastRune(word)) && !isCurrency(lastWord(word))
+	glued := dashed && isMoney && unicode.IsLetter(lastRune(word)) && !currency.Is(lastWord(word))
 	enclosed := before == "(" && after == ")" && (isMoney || strings.Contains(n.value, "."))
 	if glued || enclosed || after == "-" && n.after[0] == '-' {
 		return errSign
@@ -51,11 +53,11 @@ func (n *number) checkSign() error {
 // takeMinus removes a minus sign from before the number or its currency. The dashes in "Tea - 5" and "A-5" are none.
 func (n *number) takeMinus() bool {
 	lead, between, found := cutLast(n.before, "-")
-	if symbol := strings.TrimSpace(between); !found || symbol != "" && !isCurrency(symbol) {
+	if symbol := strings.TrimSpace(between); !found || symbol != "" && !currency.Is(symbol) {
 		return false
 	}
 	switch last := lastWord(lead); {
-	case last == "", strings.ContainsRune(":=([~≈", lastRune(last)), isCurrency(last):
+	case last == "", strings.ContainsRune(":=([~≈", lastRune(last)), currency.Is(last):
 	case !strings.HasSuffix(lead, " "), strings.HasPrefix(between, " "):
 		return false
 	}

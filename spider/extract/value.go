@@ -16,6 +16,7 @@ import (
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/internal/currency"
 	"github.com/trawl/trawl/spider/internal/dom"
 	"github.com/trawl/trawl/spider/internal/page"
 )
@@ -96,7 +97,7 @@ func parserFor(typ reflect.Type, t tag, s defaults) (parser, error) {
 				*target.Addr().Interface().(*Price), err = priceOf(n, match, s.currency)
 			}
 			return err
-		}, checkCurrency(s.currency)
+		}, currency.Check(s.currency)
 	case unmarshalsText(typ):
 		return func(target reflect.Value, text string, _ spider.Selection) error {
 			return target.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))

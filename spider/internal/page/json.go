@@ -47,26 +47,26 @@ func isJSON(text []byte) bool {
 func (q jsonQuery) each(from Selection, yield func(Selection) bool) {
 	p, text := from.page, from.json()
 	if from.kind == jsonldValue {
-		p.eachLinked(gjson.Parse(text), string(q), func(found gjson.Result) bool {
-			return p.yieldJSON(found, jsonldValue, yield)
+		from.eachLinked(gjson.Parse(text), string(q), func(found gjson.Result) bool {
+			return from.yieldJSON(found, jsonldValue, yield)
 		})
 		return
 	}
 	if len(text) >= largeText && strings.Contains(string(q), "#") { // gjson gathers all the values, and their offsets
 		p.Keep(4 * int64(len(text)))
 	}
-	p.yieldJSON(gjson.Get(text, string(q)), jsonValue, yield)
+	from.yieldJSON(gjson.Get(text, string(q)), jsonValue, yield)
 }
 
 // yieldJSON yields a value, or each element if it is an array, and reports whether to go on.
-func (p *Page) yieldJSON(found gjson.Result, nested selectionKind, yield func(Selection) bool) (more bool) {
+func (s Selection) yieldJSON(found gjson.Result, nested selectionKind, yield func(Selection) bool) (more bool) {
 	more = true
-	watch := p.Watch()
+	p, watch := s.page, s.page.Watch()
 	give := func(_, value gjson.Result) bool {
 		switch watch.Check(); value.Type {
 		case gjson.Null:
 		case gjson.JSON:
-			more = yield(Selection{page: p, value: value.Raw, kind: nested})
+			more = yield(Selection{page: p, value: value.Raw, kind: nested, in: s.in})
 		case gjson.String:
 			more = yield(Selection{page: p, value: value.Str, kind: stringValue})
 		case gjson.Number:

@@ -10,15 +10,9 @@ import (
 	"github.com/trawl/trawl/spider/internal/jsonld"
 )
 
-// WithJSONLD returns a selection of an thing that the page describes. Paths in it read one value and a list of them
-// alike, and follow @id references.
-func (s Selection) WithJSONLD(object string) Selection {
-	return Selection{page: s.page, value: object, kind: jsonldValue}
-}
-
 // eachLinked takes a path one step at a time, so that a key applies to each element of a list, and an index or a
 // query to one value. Pipes and modifiers are left to gjson. It reports whether to go on.
-func (p *Page) eachLinked(value gjson.Result, path string, give func(gjson.Result) bool) bool {
+func (s Selection) eachLinked(value gjson.Result, path string, give func(gjson.Result) bool) bool {
 	step, rest, more := css.CutOutside(path, ".")
 	_, _, piped := css.CutOutside(path, "|")
 	modifier, _, _ := strings.Cut(step, ":")
@@ -29,9 +23,9 @@ func (p *Page) eachLinked(value gjson.Result, path string, give func(gjson.Resul
 	case piped, strings.HasPrefix(step, "@") && gjson.ModifierExists(modifier[1:], nil):
 		return give(value.Get(path))
 	case step == "#" && more:
-		return p.eachLinkedIn(value, rest, give)
+		return s.eachLinkedIn(value, rest, give)
 	case value.IsArray() && !picks:
-		return p.eachLinkedIn(value, path, give)
+		return s.eachLinkedIn(value, path, give)
 	}
 	var found gjson.Result
 	if value.Type == gjson.JSON {
@@ -40,29 +34,29 @@ func (p *Page) eachLinked(value gjson.Result, path string, give func(gjson.Resul
 	if !found.Exists() && picks && !value.IsArray() {
 		found = gjson.Get("["+value.Raw+"]", step)
 	} else if !found.Exists() && value.IsObject() {
-		found = p.referenced(value.Get(`\@id`).Str, step)
+		found = s.referenced(value.Get(`\@id`).Str, step)
 	} else if value.Type == gjson.String && !picks { // the @id by itself
-		found = p.referenced(value.Str, step)
+		found = s.referenced(value.Str, step)
 	}
 	if more {
-		return p.eachLinked(found, rest, give)
+		return s.eachLinked(found, rest, give)
 	}
 	return give(found)
 }
 
-func (p *Page) eachLinkedIn(list gjson.Result, path string, give func(gjson.Result) bool) bool {
+func (s Selection) eachLinkedIn(list gjson.Result, path string, give func(gjson.Result) bool) bool {
 	if !list.IsArray() {
-		return p.eachLinked(list, path, give)
+		return s.eachLinked(list, path, give)
 	}
 	for _, element := range list.ForEach {
-		if !p.eachLinked(element, path, give) {
+		if !s.eachLinked(element, path, give) {
 			return false
 		}
 	}
 	return true
 }
 
-// A jsonldIndex has the objects that describe each @id of a page.
+// A jsonldIndex has the objects that describe each @id of a page, in one syntax.
 type jsonldIndex struct {
 	mu       sync.Mutex
 	complete bool // the search for them was not unwound
@@ -70,19 +64,17 @@ type jsonldIndex struct {
 }
 
 // referenced returns a property that the page gives a thing in another place.
-func (p *Page) referenced(id, key string) gjson.Result {
+func (s Selection) referenced(id, key string) gjson.Result {
 	if id == "" {
 		return gjson.Result{}
 	}
-	index := cached[jsonldIndex](&p.cache)
+	p, index := s.page, &Cache[[syntaxes]jsonldIndex](s)[s.in]
 	index.mu.Lock()
 	defer index.mu.Unlock()
 	if !index.complete {
 		index.byID = map[string][]gjson.Result{}
-		for in := range syntaxes {
-			for _, block := range p.Root().described(in).blocks {
-				index.add(p, gjson.Parse(block), 0)
-			}
+		for _, block := range p.Root().described(s.in).blocks {
+			index.add(p, gjson.Parse(block), 0)
 		}
 		index.complete = true
 	}

@@ -29,13 +29,14 @@ func compileSchema(expression string) (query, error) {
 	return schemaQuery{strings.TrimPrefix(typ, "*"), compiled}, err
 }
 
-// A syntax is a way in which a page describes things.
-type syntax int
+// A Syntax is a way in which a page describes things.
+type Syntax uint8
 
+// The syntaxes.
 const (
-	inJSONLD syntax = iota
-	inMicrodata
-	inRDFa
+	JSONLD Syntax = iota
+	Microdata
+	RDFa
 	syntaxes // how many there are
 )
 
@@ -43,7 +44,7 @@ const (
 func (q schemaQuery) each(from Selection, yield func(Selection) bool) {
 	var failure error
 	for in := range syntaxes {
-		things, err := from.things(in, q.typ)
+		things, err := from.Things(in, q.typ)
 		failure = cmp.Or(failure, err)
 		matched, more := false, true
 		for i := 0; i < len(things) && more; i++ {
@@ -61,17 +62,15 @@ func (q schemaQuery) each(from Selection, yield func(Selection) bool) {
 	}
 }
 
-// JSONLD returns the things of a type in the selection's JSON-LD, as [jsonld.Things] orders them. If there are none, a
-// block that is beyond repair and mentions the type is an error.
-func (s Selection) JSONLD(typ string) ([]Selection, error) { return s.things(inJSONLD, typ) }
-
-func (s Selection) things(in syntax, typ string) (things []Selection, err error) {
+// Things returns those of a type that the selection describes in a syntax, as [jsonld.Things] orders them. If there are
+// none, a block that is beyond repair and mentions the type is an error.
+func (s Selection) Things(in Syntax, typ string) (things []Selection, err error) {
 	d := s.described(in)
 	for _, thing := range jsonld.Things(d.blocks, typ) {
-		things = append(things, s.WithJSONLD(thing.Raw))
+		things = append(things, Selection{page: s.page, value: thing.Raw, kind: jsonldValue, in: in})
 	}
 	for _, b := range d.broken {
-		if things == nil && (in != inJSONLD || strings.Contains(b.text, strings.ToLower(jsonld.ShortName(typ)))) {
+		if things == nil && (in != JSONLD || strings.Contains(b.text, strings.ToLower(jsonld.ShortName(typ)))) {
 			return nil, b.err
 		}
 	}
@@ -90,7 +89,7 @@ type brokenBlock struct {
 }
 
 // described keeps what it reads of a whole page, which is often asked for many fields.
-func (s Selection) described(in syntax) *description {
+func (s Selection) described(in Syntax) *description {
 	if s.kind != wholePage {
 		return s.describe(in)
 	}
@@ -103,7 +102,7 @@ func (s Selection) described(in syntax) *description {
 
 type descriptions [syntaxes]atomic.Pointer[description]
 
-func (s Selection) describe(in syntax) *description {
+func (s Selection) describe(in Syntax) *description {
 	d := new(description)
 	keep := func(block, text string, err error) {
 		if err == nil {
@@ -114,7 +113,7 @@ func (s Selection) describe(in syntax) *description {
 	}
 	switch {
 	case s.kind == nothing:
-	case in == inJSONLD:
+	case in == JSONLD:
 		s.Compile(CSS, jsonld.Scripts).Each(s, func(script Selection) bool {
 			text := script.String()
 			block, err := jsonld.Read(text)
@@ -129,9 +128,9 @@ func (s Selection) describe(in syntax) *description {
 }
 
 // readAttributes returns the selection's microdata or RDFa as JSON-LD.
-func (s Selection) readAttributes(in syntax) (block string, err error) {
+func (s Selection) readAttributes(in Syntax) (block string, err error) {
 	attributes := microdata.Microdata
-	if in == inRDFa {
+	if in == RDFa {
 		attributes = microdata.RDFa
 	}
 	_, top, err := attributes.Read(s.markup())

@@ -18,6 +18,7 @@ type Selection struct {
 	node  *html.Node
 	value string
 	kind  selectionKind
+	in    Syntax // of a jsonldValue
 }
 
 type selectionKind uint8
