@@ -63,13 +63,15 @@ func (t *dashboardTopic) apply(a *app, p *plan) error {
 		}
 		return nil
 	}
+	crawl := service.Crawl{Spider: p.recipe.Name()}
+	crawl.Watch(&p.config)
 	p.before = append(p.before, func(eng *engine.Engine[any]) error {
 		server, err := a.listen("0")
 		if err != nil {
 			return err
 		}
 		p.cleanup = append(p.cleanup, server.close)
-		crawl := service.Crawl{Spider: p.recipe.Name(), Engine: eng, Fill: a.output.fill.meter}
+		crawl.Engine, crawl.Fill = eng, a.output.fill.meter
 		dashboard, err := service.NewDashboard(crawl, server.token)
 		if err != nil {
 			return usage(fmt.Errorf("%s: %w", tokenVar, err))

@@ -10,19 +10,15 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	row "github.com/trawl/trawl/internal/record"
-	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/fill"
-	"github.com/trawl/trawl/spider"
 )
 
 // How much a report holds.
 const (
 	sampleEvery = time.Second
 	maxSamples  = 240
-	maxHosts    = 20
-	notedHosts  = 1000
 	maxLatest   = 8
 	maxCells    = 12
 	maxText     = 300
@@ -44,17 +40,6 @@ type sample struct {
 	Pending int64   `json:"pending"`
 }
 
-type host struct {
-	Name     string  `json:"name"`
-	Requests int64   `json:"requests"`
-	Errors   int64   `json:"errors"`
-	Latency  float64 `json:"latency"` // in seconds, as the next two
-	Gap      float64 `json:"gap"`
-	Rest     float64 `json:"rest"`
-	Slots    int     `json:"slots"`
-	GivenUp  bool    `json:"given_up"`
-}
-
 type cell struct {
 	Name string `json:"name"`
 	Text string `json:"text"`
@@ -64,33 +49,23 @@ type cell struct {
 type monitor struct {
 	engine  *engine.Engine[any]
 	meter   *fill.Meter
-	earlier report // shown until this run has something of its own
+	earlier report   // shown until this run has something of its own
+	traffic *traffic // nil if the crawl shares its hosts with no other
 
 	mu      sync.Mutex
 	history []sample
 	step    float64 // the seconds between samples, which double as the history fills
 	latest  [][]byte
-	hosts   map[string]bool // those that this crawl has asked; nil if it shares them with no other
 }
 
 func newMonitor(meter *fill.Meter, earlier report) *monitor {
 	return &monitor{meter: meter, earlier: earlier, history: slices.Clone(earlier.History), step: sampleEvery.Seconds()}
 }
 
-// notingHosts adds the middleware by which the monitor tells this crawl's hosts from those of the others.
+// notingHosts adds the middleware by which the monitor tells this crawl's downloads from those of the others.
 func (m *monitor) notingHosts(wire []middleware.Download) []middleware.Download {
-	m.hosts = map[string]bool{}
-	return append(slices.Clip(wire), func(next middleware.Fetch) middleware.Fetch {
-		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
-			name := weburl.Host(req.URL)
-			m.mu.Lock()
-			if !m.hosts[name] && len(m.hosts) < notedHosts {
-				m.hosts[strings.Clone(name)] = true
-			}
-			m.mu.Unlock()
-			return next(ctx, req)
-		}
-	})
+	m.traffic = newTraffic(m.earlier.Hosts)
+	return append(slices.Clip(wire), m.traffic.middleware)
 }
 
 func (m *monitor) Write(_ context.Context, items []scraper.Item) error {
@@ -125,23 +100,12 @@ func (m *monitor) sample(stats engine.Stats) {
 }
 
 func (m *monitor) report() report {
-	busiest, r := m.engine.Hosts(notedHosts), report{Fill: m.meter.Rates()}
+	r := report{Hosts: hostsOf(m.engine, m.traffic), Fill: m.meter.Rates()}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r.History = slices.Clone(m.history)
-	for _, h := range busiest {
-		if len(r.Hosts) < maxHosts && (m.hosts == nil || m.hosts[h.Host]) {
-			r.Hosts = append(r.Hosts, host{
-				h.Host, h.Requests, h.Errors, h.Latency.Seconds(), h.Pace.Gap.Seconds(), h.Pace.Rest.Seconds(),
-				h.Pace.Slots, h.GivenUp,
-			})
-		}
-	}
 	for _, item := range slices.Backward(m.latest) {
 		r.Latest = append(r.Latest, cellsOf(item))
-	}
-	if r.Hosts == nil {
-		r.Hosts = m.earlier.Hosts
 	}
 	if r.Latest == nil {
 		r.Latest = m.earlier.Latest
