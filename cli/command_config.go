@@ -23,7 +23,13 @@ func (a *app) configCommand() *cobra.Command {
 		Args:       cobra.NoArgs,
 		SuggestFor: []string{"settings"},
 	}
+	as := spiderFlag(cmd)
 	return a.withSettings(cmd, a.settingsOf(append(a.all(), &a.site)), func([]string) error {
+		shared := map[string]string{}
+		a.settings.VisitAll(func(flag *pflag.Flag) { shared[flag.Name] = tomlValue(flag) })
+		if err := a.takeSpiderSettings(*as); err != nil {
+			return err
+		}
 		table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 		a.settings.VisitAll(func(flag *pflag.Flag) {
 			if flag.Name == "config" {
@@ -34,10 +40,28 @@ func (a *app) configCommand() *cobra.Command {
 			if !set { // as a comment, so that the output can be saved and edited
 				line = "# " + line
 			}
+			if !set && tomlValue(flag) != shared[flag.Name] {
+				source = "the spider"
+			}
 			fmt.Fprintf(table, "%s\t# %s\n", line, cmp.Or(source, "default"))
 		})
 		return table.Flush()
 	})
+}
+
+// takeSpiderSettings puts in force what [For] gives to the spider that --spider means.
+func (a *app) takeSpiderSettings(name string) error {
+	if name == "" && (len(a.perSpider) == 0 || len(a.spiders) > 1) {
+		return nil
+	}
+	recipe, err := a.actingSpider(name)
+	if recipe == nil {
+		return err
+	}
+	p := &plan{recipe: recipe, config: a.config}
+	err = a.arguments.apply(a, p)
+	a.config = p.config
+	return err
 }
 
 func tomlValue(flag *pflag.Flag) string {

@@ -43,8 +43,7 @@ func (a *app) parseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.tryOut(recipe, func(p *plan) {
-			page.Recipe, p.recipe = p.recipe, &page
+		return a.tryOut(diverted{recipe, page.url, page.divert}, func(p *plan) {
 			p.sinks = append(p.sinks, lines)
 			p.config.MaxDepth = cmp.Or(p.config.MaxDepth, engine.None)
 			p.config.Hooks.OnSkipped = func(req *spider.Request, reason string) {
@@ -59,41 +58,30 @@ func (a *app) parseCommand() *cobra.Command {
 	})
 }
 
-// onePage is a spider that starts at one page, with a callback chosen by name.
+// onePage is where parse starts, with a callback chosen by name.
 type onePage struct {
-	spider.Recipe
 	url, kind, data string
 	pipeline        bool
 }
 
-func (o *onePage) Build(args spider.Args) (*spider.Program, error) {
-	// A spider that must be told where to start, as "site" must, has been told.
-	needsURL := slices.ContainsFunc(o.Params(), func(p spider.Param) bool { return p.Name == "url" && p.Required })
-	if needsURL && args["url"] == nil {
-		args["url"] = []string{o.url}
-	}
-	program, err := o.Recipe.Build(args)
-	if err != nil {
-		return nil, err
-	}
+func (o *onePage) divert(program *spider.Program) error {
 	i := slices.IndexFunc(program.Kinds, func(kind string) bool {
 		unqualified := regexp.MustCompile(`\w+\.`).ReplaceAllString(kind, "")
 		return o.kind == "" || strings.EqualFold(kind, o.kind) || strings.EqualFold(unqualified, o.kind)
 	})
 	if i < 0 {
 		known := strings.Join(program.Kinds, ", ")
-		return nil, fmt.Errorf("spider %s has no callback %s; it has %s", o.Name(), o.kind, known)
+		return fmt.Errorf("spider %s has no callback %s; it has %s", program.Name, o.kind, known)
 	}
 	req := &spider.Request{URL: o.url, Trail: spider.Trail{Kind: program.Kinds[i], Data: []byte(o.data)}}
 	if err := program.Check(req); err != nil {
-		return nil, fmt.Errorf("--data: %w", err)
+		return fmt.Errorf("--data: %w", err)
 	}
 	program.Start = func(context.Context) iter.Seq2[spider.Output, error] {
 		return func(yield func(spider.Output, error) bool) { yield(spider.Output{Request: req}, nil) }
 	}
-	program.Checks = nil // they are about a whole crawl
 	if !o.pipeline {
 		program.Process = func(_ context.Context, item any) (any, error) { return item, nil }
 	}
-	return program, nil
+	return nil
 }

@@ -37,8 +37,12 @@ func (a *app) shellCommand() *cobra.Command {
 		Long:  "Try selectors on a page. Each line that you type is one of:\n\n" + shellHelp,
 		Args:  cobra.ExactArgs(1),
 	}
-	return a.withSettings(cmd, a.pageSettings(), func(args []string) error {
-		return a.browse(func(get getter) error {
+	as := spiderFlag(cmd)
+	return a.withSettings(cmd, append(a.pageSettings(), "arg"), func(args []string) error {
+		if *as == "" && a.sources["arg"] != fromFlag && exists(args[0]) {
+			*as = "none" // a saved page needs no log-in, and may be all that there is offline
+		}
+		return a.browse(*as, args[0], func(get getter) error {
 			sh := &shell{get: get, out: a.out}
 			if err := sh.open(args[0]); err != nil {
 				return err

@@ -2,6 +2,7 @@ package spider_test
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -80,4 +81,34 @@ func TestCallbackDataIsCopiedAtFollowAndSharedFieldsAreFilled(t *testing.T) {
 	assert.Equal(t, "a,b 2020-02-03 ", shared.String())
 	require.Len(t, errs, 1)
 	assert.EqualError(t, errs[0], "follow next: callback spider_test.silent is not listed; add spider_test.silent{} to spider.New")
+}
+
+type one[V any] struct {
+	silent
+	Value V
+}
+
+func TestGenericCallbacksStandSideBySide(t *testing.T) {
+	const short = "spider_test.one"
+	alone := spider.New("test", one[time.Month]{})
+	both := func() *spider.Spider[string] { return spider.New("test", one[time.Month]{}, one[[]http.Header]{}) }
+	for _, c := range []struct {
+		spider       *spider.Spider[string]
+		stored, want string
+	}{
+		{alone, short, short},
+		{alone, short + "[time.Month]", short},
+		{both(), short + "[time.Month]", short + "[time.Month]"},
+		{both(), short + "[[]http.Header]", short + "[[]http.Header]"},
+		{both().Renamed(short, one[time.Month]{}), short, short + "[time.Month]"},
+	} {
+		program, err := c.spider.Build(nil)
+		require.NoError(t, err)
+		req := &spider.Request{Trail: spider.Trail{Kind: c.stored}}
+		assert.NoError(t, program.Check(req))
+		assert.Equal(t, c.want, req.Trail.Kind)
+	}
+	program, err := both().Build(nil)
+	require.NoError(t, err)
+	assert.ErrorContains(t, program.Check(&spider.Request{Trail: spider.Trail{Kind: short}}), "Renamed(")
 }
