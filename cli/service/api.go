@@ -1,16 +1,11 @@
 package service
 
 import (
-	"errors"
-	"io"
 	"net/http"
 	"os"
 
 	"github.com/trawl/trawl/internal/version"
 )
-
-// maxBody leaves room for some ten thousand start URLs.
-const maxBody = 1 << 20
 
 // about is what the dashboard needs to know of its server.
 type about struct {
@@ -18,6 +13,14 @@ type about struct {
 	Single     bool   `json:"single"` // it shows one crawl, and takes no jobs
 	Durable    bool   `json:"durable"`
 	MaxRunning int    `json:"max_running"`
+
+	Formats       []string `json:"formats,omitempty"`
+	Outputs       []string `json:"outputs,omitempty"`
+	Render        bool     `json:"render,omitempty"`
+	PerHost       int      `json:"per_host,omitempty"`
+	Delay         Duration `json:"delay,omitempty"`
+	Keep          Duration `json:"keep,omitempty"`
+	WebhookSecret string   `json:"webhook_secret,omitempty"`
 }
 
 // A view is all that the dashboard shows of a job.
@@ -26,26 +29,45 @@ type view struct {
 	report
 }
 
-func (s *Service) routes() http.Handler {
+func (s *Service) routes() *router {
 	rt := newRouter(s.config.Token)
-	rt.handle("GET /api/server", func(w http.ResponseWriter, _ *http.Request) error {
-		server := about{Version: version.Number, Durable: s.folder.isDurable(), MaxRunning: s.config.MaxRunning}
-		return reply(w, http.StatusOK, server)
-	})
+	rt.handle("GET /api/server", s.getServer)
 	rt.handle("GET /api/spiders", s.listSpiders)
-	rt.handle("GET /api/jobs", s.listJobs, "state", "offset", "limit")
+	rt.handle("GET /metrics", s.getMetrics)
+
+	rt.handle("GET /api/jobs", s.listJobs, listParameters()...)
 	rt.handle("POST /api/jobs", s.postJob)
 	rt.handle("GET /api/jobs/{id}", s.getJob)
 	rt.handle("DELETE /api/jobs/{id}", s.deleteJob)
 	rt.handle("GET /api/jobs/{id}/view", s.getView)
-	ofLines := []string{"offset", "limit", "follow", "format"}
-	rt.handle("GET /api/jobs/{id}/items", s.streaming(func(j *job) *lines { return j.items }), ofLines...)
-	rt.handle("GET /api/jobs/{id}/failed", s.streaming(func(j *job) *lines { return j.failures }), ofLines...)
+	rt.handle("GET /api/jobs/{id}/items", s.streaming(func(j *job) *lines { return j.items }), lineParameters()...)
+	rt.handle("GET /api/jobs/{id}/failed", s.streaming(func(j *job) *lines { return j.failures }), lineParameters()...)
 	rt.handle("POST /api/jobs/{id}/pause", s.steering(s.pause))
 	rt.handle("POST /api/jobs/{id}/resume", s.steering(s.resume))
 	rt.handle("POST /api/jobs/{id}/stop", s.steering(s.stop))
-	rt.handle("GET /metrics", s.getMetrics)
+	rt.handle("POST /api/jobs/{id}/retry", s.steering(s.retry))
+	rt.handle("POST /api/jobs/{id}/again", s.postAgain)
+
+	rt.handle("GET /api/schedules", s.listSchedules)
+	rt.handle("POST /api/schedules", s.postSchedule)
+	rt.handle("GET /api/schedules/{id}", s.showing(func(*schedule) error { return nil }))
+	rt.handle("PUT /api/schedules/{id}", s.putSchedule)
+	rt.handle("DELETE /api/schedules/{id}", s.deleteSchedule)
+	rt.handle("GET /api/schedules/{id}/runs", s.listRuns, "offset", "limit")
+	rt.handle("POST /api/schedules/{id}/pause", s.showing(s.pausing(true)))
+	rt.handle("POST /api/schedules/{id}/resume", s.showing(s.pausing(false)))
+	rt.handle("POST /api/schedules/{id}/run", s.postRun)
 	return rt
+}
+
+func (s *Service) getServer(w http.ResponseWriter, _ *http.Request) error {
+	c := &s.config
+	return reply(w, http.StatusOK, about{
+		Version: version.Number, Durable: s.folder.isDurable(), MaxRunning: c.MaxRunning,
+		Formats: formatNames(c.Formats), Outputs: c.outputs(), Render: c.Engine.Render.Browser != nil,
+		PerHost: c.Engine.WithDefaults().PerHost, Delay: Duration(c.Engine.Delay), Keep: Duration(c.Keep),
+		WebhookSecret: c.WebhookSecret,
+	})
 }
 
 // locked runs do under the service's lock. Nothing is written to a caller meanwhile, for that may be slow.
@@ -94,24 +116,38 @@ func (s *Service) listSpiders(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *Service) postJob(w http.ResponseWriter, r *http.Request) error {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over 1 MiB; split the job")
-	}
-	var o order
-	var accepted Job
-	if err == nil {
-		o, err = parseOrder(body)
-	}
-	if err == nil {
-		accepted, err = s.config.accept(o)
-	}
+	o, err := readBody[order](w, r, orderExample)
 	if err != nil {
-		return refusal{err, http.StatusBadRequest}
+		return err
 	}
+	return s.place(w, o, "")
+}
+
+func (s *Service) postAgain(w http.ResponseWriter, r *http.Request) error {
+	found, err := s.findRecord(r)
+	if err != nil {
+		return err
+	} else if found.Redacted {
+		return refuse(http.StatusConflict, "the job's passwords were removed when it ended; send it anew")
+	}
+	return s.place(w, found.Job.order(), "../../")
+}
+
+// place makes the job that an order asks for.
+func (s *Service) place(w http.ResponseWriter, o order, toRoot string) error {
+	accepted, err := s.config.accept(o)
+	if err != nil {
+		return err
+	}
+	return s.creating(w, toRoot, func() (*job, error) { return s.add(&record{Job: accepted}) })
+}
+
+// creating answers with the job that add makes under the lock. Its address is relative, by the way from the call's
+// folder to /api, for the service may be mounted under a prefix.
+func (s *Service) creating(w http.ResponseWriter, toRoot string, add func() (*job, error)) error {
 	var made record
-	err = s.locked(func() error {
-		j, err := s.add(accepted)
+	err := s.locked(func() error {
+		j, err := add()
 		if err == nil {
 			made, err = s.recordOf(j)
 		}
@@ -120,13 +156,18 @@ func (s *Service) postJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Location", "jobs/"+made.Job.ID) // relative, for the service may be mounted under a prefix
+	w.Header().Set("Location", toRoot+"jobs/"+made.Job.ID)
 	return reply(w, http.StatusCreated, made.Job.shown())
 }
 
+func (s *Service) findRecord(r *http.Request) (found record, err error) {
+	err = s.withJob(r, func(j *job) error { found, err = s.recordOf(j); return err })
+	return found, err
+}
+
 func (s *Service) getJob(w http.ResponseWriter, r *http.Request) error {
-	var found record
-	if err := s.withJob(r, func(j *job) (err error) { found, err = s.recordOf(j); return err }); err != nil {
+	found, err := s.findRecord(r)
+	if err != nil {
 		return err
 	}
 	return reply(w, http.StatusOK, found.Job.shown())

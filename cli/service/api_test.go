@@ -118,14 +118,19 @@ func TestABadCallGetsItsCause(t *testing.T) {
 	config.Engine.MaxPages, config.Engine.MaxDepth, config.Engine.MaxTime = 100, 3, time.Hour
 	c := serve(t, config)
 	for body, want := range map[string]string{
-		``:                                     "not a job",
-		`[]`:                                   "not a job",
+		``:                                     "not an object",
+		`[]`:                                   "not an object",
 		`spider=site`:                          "not JSON",
 		`{"spider": "echo"`:                    "not JSON",
 		`{"spider": "echo"} {}`:                "goes on after",
 		`{"spider": "nobody"}`:                 "this server has site, echo",
 		`{"spider": "site"}`:                   "needs the argument url",
-		`{"spider": "echo", "output": "/x"}`:   `unknown field "output"`,
+		`{"spider": "echo", "output": "/x"}`:   `no output "/x"`,
+		`{"spider": "echo", "state": "/x"}`:    `unknown field "state"`,
+		`{"spider": "echo", "per_host": 9}`:    "at most 8",
+		`{"spider": "echo", "delay": "soon"}`:  "delay must be a time",
+		`{"spider": "echo", "name": "a\nb"}`:   "one line",
+		`{"spider": "echo", "webhook": "x"}`:   "must be an http",
 		`{"spider": "echo", "args": ["a"]}`:    "args cannot be a JSON array",
 		`{"spider": "echo", "render": true}`:   "no browser",
 		`{"spider": "echo", "max_pages": 101}`: "at most 100",
@@ -158,7 +163,7 @@ func TestABadCallGetsItsCause(t *testing.T) {
 		assert.Contains(t, c.call(http.StatusBadRequest, http.MethodGet, path, ""), "must be")
 	}
 	for path, want := range map[string]string{
-		items + "?format=csv": "gives jsonl", items + "?ofset=1": "it takes offset", items + "?limit=1;offset=1": "read",
+		items + "?format=pdf": "gives csv, json", items + "?ofset=1": "it takes offset", items + "?limit=1;offset=1": "read",
 		"/api/jobs?state=queued&state=paused": "more than once", "/api/jobs?spider=site": "no parameter",
 	} {
 		assert.Contains(t, c.call(http.StatusBadRequest, http.MethodGet, path, ""), want)

@@ -18,29 +18,31 @@ import (
 	"github.com/trawl/trawl/internal/folders"
 )
 
-// A service's folder holds one private folder, whose name has the format's version. In that are a lock and a folder
-// for each job. A job exists from when its record is written until that is removed.
+// A service's folder holds a private folder for the jobs, whose name has the format's version. In that are a lock and a
+// folder for each job. A job exists from when its record is written until that is removed. The schedules are kept
+// likewise, beside the jobs.
 const (
-	innerPrefix = "trawl-service-v"
-	innerName   = innerPrefix + "1"
-	recordName  = "job.json"
+	innerPrefix   = "trawl-service-v"
+	innerName     = innerPrefix + "1"
+	schedulesName = "trawl-schedules-v1"
+	recordName    = "job.json"
 )
 
 // lockPatience covers the last moments of a server that was killed.
 const lockPatience = time.Second
 
 type folder struct {
-	path string
-	lock *flock.Flock // nil if the folder is temporary
+	path, recordName string
+	lock             *flock.Flock // nil if the folder is temporary
 }
 
 // openFolder takes dir for this process alone, or makes a temporary folder if dir is empty.
 func openFolder(dir string) (*folder, error) {
 	if dir == "" {
 		path, err := os.MkdirTemp("", "trawl-service-")
-		return &folder{path: path}, err
+		return &folder{path: path, recordName: recordName}, err
 	}
-	f := &folder{path: filepath.Join(dir, innerName)}
+	f := &folder{path: filepath.Join(dir, innerName), recordName: recordName}
 	if err := f.claim(dir); err != nil {
 		return nil, fmt.Errorf("service folder %s: %w", dir, err)
 	}
@@ -67,6 +69,15 @@ func (f *folder) claim(dir string) error {
 	return err
 }
 
+// ofSchedules returns the folder of the schedules, which f's lock covers.
+func (f *folder) ofSchedules() (*folder, error) {
+	schedules := &folder{path: filepath.Join(f.path, schedulesName), recordName: "schedule.json", lock: f.lock}
+	if f.isDurable() {
+		schedules.path = filepath.Join(filepath.Dir(f.path), schedulesName)
+	}
+	return schedules, folders.Make(schedules.path)
+}
+
 func (f *folder) isDurable() bool { return f.lock != nil }
 
 func (f *folder) close() error {
@@ -78,55 +89,69 @@ func (f *folder) close() error {
 
 func (f *folder) dirOf(id string) string { return filepath.Join(f.path, id) }
 
-// list returns the jobs' IDs, and clears away what a crash left of a job that was being made or deleted.
-func (f *folder) list() (ids []string, err error) {
+func (f *folder) recordOf(id string) string { return filepath.Join(f.dirOf(id), f.recordName) }
+
+// list returns the IDs that have a record. It clears away what a crash left of one that was being made or deleted,
+// unless that is in use.
+func (f *folder) list(inUse func(id string) bool) (ids []string, err error) {
 	entries, err := os.ReadDir(f.path)
 	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() }) {
-		dir := f.dirOf(entry.Name())
-		if _, missing := os.Stat(filepath.Join(dir, recordName)); errors.Is(missing, fs.ErrNotExist) {
-			err = cmp.Or(err, os.RemoveAll(dir))
-		} else {
-			ids = append(ids, entry.Name())
+		id := entry.Name()
+		if _, missing := os.Stat(f.recordOf(id)); !errors.Is(missing, fs.ErrNotExist) {
+			ids = append(ids, id)
+		} else if !inUse(id) {
+			err = cmp.Or(err, os.RemoveAll(f.dirOf(id)))
 		}
 	}
 	return ids, err
 }
 
-func (f *folder) read(id string) (*record, error) {
-	path, r := filepath.Join(f.dirOf(id), recordName), new(record)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+// load reads a record into value, which must then be sound.
+func (f *folder) load(id string, value any, isSound func() bool) error {
+	data, err := os.ReadFile(f.recordOf(id))
+	if err == nil && (json.Unmarshal(data, value) != nil || !isSound()) {
+		return fmt.Errorf("%s is damaged; restore it, or move its folder away", f.recordOf(id))
 	}
-	if json.Unmarshal(data, r) != nil || r.Job.ID != id || !slices.Contains(states(), r.Job.State) {
-		return nil, fmt.Errorf("%s is damaged; restore it, or move the job's folder away", path)
-	}
-	return r, nil
+	return err
 }
 
-func (f *folder) create(r *record) error {
-	if err := os.Mkdir(f.dirOf(r.Job.ID), 0o700); err != nil || !f.isDurable() {
+func (f *folder) read(id string) (*record, error) {
+	r := new(record)
+	err := f.load(id, r, func() bool { return r.Job.ID == id && slices.Contains(states(), r.Job.State) })
+	r.Job.Brief, r.Job.Lost, r.Job.Fill = briefOf(r.Job.Args), r.Job.Stats.LostRequests(), r.Report.Fill
+	return r, err
+}
+
+func (f *folder) create(id string, value any) error {
+	if err := os.Mkdir(f.dirOf(id), 0o700); err != nil || !f.isDurable() {
 		return err
 	}
-	if err := cmp.Or(folders.Sync(f.path), f.write(r)); err != nil {
-		return errors.Join(err, os.RemoveAll(f.dirOf(r.Job.ID)))
+	if err := cmp.Or(folders.Sync(f.path), f.store(id, value)); err != nil {
+		return errors.Join(err, os.RemoveAll(f.dirOf(id)))
 	}
 	return nil
 }
 
-// write replaces a job's record, all at once. In a temporary folder, only that of an ended job is ever read.
+// write replaces a job's record. In a temporary folder, only that of an ended job is ever read.
 func (f *folder) write(r *record) error {
 	if !f.isDurable() && !r.Job.State.isEnd() {
 		return nil
 	}
-	data, err := json.Marshal(r)
+	return f.store(r.Job.ID, r)
+}
+
+func (f *folder) store(id string, value any) error {
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
+	} else if !f.isDurable() {
+		return os.WriteFile(f.recordOf(id), data, 0o600)
 	}
-	path := filepath.Join(f.dirOf(r.Job.ID), recordName)
-	if !f.isDurable() {
-		return os.WriteFile(path, data, 0o600)
-	}
+	return replaceFile(f.recordOf(id), data)
+}
+
+// replaceFile writes a private file all at once, to stable storage.
+func replaceFile(path string, data []byte) error {
 	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -138,10 +163,10 @@ func (f *folder) write(r *record) error {
 	return cmp.Or(os.Rename(file.Name(), path), folders.Sync(filepath.Dir(path)))
 }
 
-// disown removes a job's record, which makes the rest of its folder litter.
+// disown removes a record, which makes the rest of its folder litter.
 func (f *folder) disown(id string) error {
 	if !f.isDurable() {
 		return nil
 	}
-	return cmp.Or(os.Remove(filepath.Join(f.dirOf(id), recordName)), folders.Sync(f.dirOf(id)))
+	return cmp.Or(os.Remove(f.recordOf(id)), folders.Sync(f.dirOf(id)))
 }

@@ -77,7 +77,7 @@ func TestATimeLimitLeavesOutPausesAndCountsEarlierProcesses(t *testing.T) {
 		path := "/api/" + made.Header().Get("Location")
 		s.mu.Lock()
 		s.queue[0].record.Job.Stats.Elapsed, s.config.MaxRunning = 10*time.Second, 1
-		s.schedule()
+		s.dispatch()
 		s.mu.Unlock()
 
 		time.Sleep(20 * time.Second)

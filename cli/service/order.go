@@ -1,141 +1,188 @@
 package service
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
-	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/header"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
-// Limits are those of a job's limits that are lower than the server's. They count over all of its runs.
-type Limits struct {
-	MaxPages int64    `json:"max_pages,omitempty"`
-	MaxItems int64    `json:"max_items,omitempty"`
-	MaxTime  Duration `json:"max_time,omitempty"`
-	Depth    *int64   `json:"depth,omitempty"`
-}
+const maxName = 200
 
-// A Duration is text such as "90s" in JSON, or a number of seconds.
-type Duration time.Duration
-
-// MarshalText implements [encoding.TextMarshaler].
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (d *Duration) UnmarshalJSON(data []byte) error {
-	text := strings.Trim(string(data), `" `)
-	if text == "null" {
-		return nil
-	} else if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	parsed, err := time.ParseDuration(text)
-	if err != nil {
-		return errors.New(`max_time must be a time such as "90s" or "2h", or a number of seconds`)
-	}
-	*d = Duration(parsed)
-	return nil
-}
-
-// An order is the body of the call that makes a job.
+// An order says what job to make.
 type order struct {
-	Spider string                     `json:"spider"`
-	Args   map[string]json.RawMessage `json:"args"`
-	Render bool                       `json:"render"`
+	Name       string    `json:"name,omitempty"`
+	Spider     string    `json:"spider,omitempty"`
+	Args       arguments `json:"args"`
+	SpiderFile string    `json:"spider_file,omitempty"`
+	Render     bool      `json:"render,omitempty"`
+	Output     string    `json:"output,omitempty"`
+	Webhook    string    `json:"webhook,omitempty"`
 	Limits
 }
 
-func parseOrder(body []byte) (o order, err error) {
-	const shape = `send one object such as {"spider": "site", "args": {"url": "https://example.com/"}}`
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&o); err == nil {
-		if _, end := decoder.Token(); !errors.Is(end, io.EOF) {
-			return o, errors.New("the body goes on after the job; " + shape)
-		}
-		members := gjson.ParseBytes(body)
-		return o, cmp.Or(refuseRepeats(members), refuseRepeats(members.Get("args")))
-	}
-	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
-	switch {
-	case isMistyped && mistyped.Field != "":
-		return o, fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(mistyped.Field, "Limits."), mistyped.Value)
-	case isMistyped, errors.Is(err, io.EOF):
-		return o, errors.New("the body is not a job; " + shape)
-	case errors.As(err, new(*json.SyntaxError)), errors.Is(err, io.ErrUnexpectedEOF):
-		return o, fmt.Errorf("the body is not JSON (%w); %s", err, shape)
-	}
-	return o, fmt.Errorf("%w; a job has spider, args, max_pages, max_items, max_time, depth and render", err)
+const orderExample = `{"spider": "site", "args": {"url": "https://example.com/"}}`
+
+// order returns what would make the same job.
+func (j *Job) order() order {
+	return order{j.Name, j.Spider, arguments(j.Args), j.SpiderFile, j.Render, j.Output, j.Webhook, j.Limits}
 }
 
-// refuseRepeats refuses an object that has a name twice, of which encoding/json keeps only the last value.
-func refuseRepeats(object gjson.Result) error {
-	seen := map[string]bool{}
-	for name := range object.ForEach {
-		if seen[name.Str] {
-			return fmt.Errorf("%s is given twice; for several values of an argument, give an array", name.Str)
+// shown returns the order without the passwords in its URLs.
+func (o order) shown() order {
+	o.Args, o.Webhook = arguments(withoutPasswords(spider.Args(o.Args))), withoutPassword(o.Webhook)
+	return o
+}
+
+// keepPasswords puts back the passwords of an earlier order, where o has a URL just as that one was shown.
+func (o *order) keepPasswords(earlier order) {
+	for name, values := range o.Args {
+		for _, whole := range earlier.Args[name] {
+			if i := slices.Index(values, withoutPassword(whole)); i >= 0 {
+				values[i] = whole
+			}
 		}
-		seen[name.Str] = true
 	}
-	return nil
+	if o.Webhook == withoutPassword(earlier.Webhook) {
+		o.Webhook = earlier.Webhook
+	}
 }
 
 // accept checks all of an order that can be checked before it runs, and returns the job that it asks for.
 func (c *Config) accept(o order) (Job, error) {
-	job := Job{Limits: o.Limits, Render: o.Render, Args: spider.Args{}}
-	recipe := c.spider(o.Spider)
-	if o.Spider == "" && len(c.Spiders) == 1 {
-		recipe = c.Spiders[0]
+	job := Job{
+		Summary: Summary{Name: strings.TrimSpace(o.Name), Spider: o.Spider}, Args: spider.Args(o.Args),
+		SpiderFile: o.SpiderFile, Limits: o.Limits, Render: o.Render, Output: o.Output, Webhook: o.Webhook,
 	}
-	if recipe == nil {
-		var names []string
-		for _, recipe := range c.Spiders {
-			names = append(names, recipe.Name())
-		}
-		return job, fmt.Errorf("there is no spider %q; this server has %s", o.Spider, strings.Join(names, ", "))
+	if utf8.RuneCountInString(job.Name) > maxName || strings.ContainsFunc(job.Name, unicode.IsControl) {
+		return job, invalid("name", "name must be one line of at most %d characters", maxName)
 	}
-	job.Spider = recipe.Name()
-	for name, value := range o.Args {
-		texts, ok := textsOf(value, true)
-		if !ok {
-			return job, fmt.Errorf("argument %s must be a string, a number, a boolean or an array of those", name)
-		} else if texts != nil {
-			job.Args[name] = texts
-		}
+	if job.Output != "" && c.Outputs[job.Output] == nil {
+		return job, invalid("output", "there is no output %q; this server has %s", clip(job.Output), listed(c.outputs()))
 	}
-	for _, param := range recipe.Params() {
-		if param.Env != "" && job.Args[param.Name] != nil {
-			return job, fmt.Errorf("argument %s is a secret; the server takes it from %s", param.Name, param.Env)
-		}
-		if param.Env == "" && param.Required && param.Default == "" && strings.Join(job.Args[param.Name], "") == "" {
-			return job, fmt.Errorf("spider %s needs the argument %s", job.Spider, param.Name)
-		}
+	if err := checkWebhook(job.Webhook); err != nil {
+		return job, err
+	}
+	recipe, err := c.recipeFor(&job)
+	if err != nil {
+		return job, err
+	}
+	job.Spider, job.Brief = recipe.Name(), briefOf(job.Args)
+	if err := checkArguments(recipe, job.Args); err != nil {
+		return job, err
 	}
 	if _, err := c.settingsFor(&job); err != nil {
 		return job, err
 	}
-	return job, scraper.Try(func() error {
+	err = scraper.Try(func() error {
 		program, err := recipe.Build(job.Args)
 		if err == nil && len(program.StartURLs) > 0 {
 			job.URL = clip(weburl.WithoutSecrets(program.StartURLs[0]))
 		}
 		return err
 	})
+	if err != nil {
+		return job, invalid(job.blame(err), "%w", err)
+	}
+	return job, nil
+}
+
+func (c *Config) outputs() []string { return slices.Sorted(maps.Keys(c.Outputs)) }
+
+// recipeFor returns the spider that a job names, or the server's only one.
+func (c *Config) recipeFor(job *Job) (spider.Recipe, error) {
+	if job.Spider == "" && len(c.Spiders) == 1 {
+		return c.Spiders[0], nil
+	} else if recipe := c.spider(job.Spider); recipe != nil {
+		return recipe, nil
+	}
+	var names []string
+	for _, recipe := range c.Spiders {
+		names = append(names, recipe.Name())
+	}
+	return nil, invalid("spider", "there is no spider %q; this server has %s", clip(job.Spider), listed(names))
+}
+
+func checkArguments(recipe spider.Recipe, args spider.Args) error {
+	for _, param := range recipe.Params() {
+		field := "args." + param.Name
+		if param.Env != "" && args[param.Name] != nil {
+			return invalid(field, "argument %s is a secret; the server takes it from %s", param.Name, param.Env)
+		}
+		if param.Env == "" && param.Required && param.Default == "" && strings.Join(args[param.Name], "") == "" {
+			return invalid(field, "spider %s needs the argument %s", recipe.Name(), param.Name)
+		}
+	}
+	return nil
+}
+
+// blame returns the member that a spider's error is about: the argument whose value it quotes, if there is one.
+func (j *Job) blame(err error) string {
+	for _, name := range slices.Sorted(maps.Keys(j.Args)) {
+		for _, value := range j.Args[name] {
+			_, selector, isPair := strings.Cut(value, "=")
+			quotes := func(text string) bool { return strings.Contains(err.Error(), fmt.Sprintf("%q", text)) }
+			if quotes(value) || isPair && quotes(selector) {
+				return "args." + name
+			}
+		}
+	}
+	if j.SpiderFile != "" {
+		return "spider_file"
+	}
+	return "args"
+}
+
+// briefOf writes the arguments that tell a job from others on the same site.
+func briefOf(args spider.Args) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		for _, value := range args[name] {
+			if name != "url" && len(pairs) < maxText {
+				pairs = append(pairs, name+"="+weburl.HideSecrets(withoutPassword(value)))
+			}
+		}
+	}
+	return clip(strings.Join(pairs, " "))
+}
+
+// arguments are a spider's, which JSON may give as any simple value or an array of those.
+type arguments spider.Args
+
+func (a *arguments) UnmarshalJSON(data []byte) error {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(data, &members) != nil {
+		return invalid("args", "args cannot be a JSON %s", kindOf(gjson.ParseBytes(data)))
+	}
+	*a = arguments{}
+	for name, value := range members {
+		texts, ok := textsOf(value, true)
+		if !ok {
+			return invalid("args."+name, "argument %s must be a string, a number, a boolean or an array of those", name)
+		} else if texts != nil {
+			(*a)[name] = texts
+		}
+	}
+	return nil
+}
+
+func kindOf(value gjson.Result) string {
+	switch {
+	case value.IsArray():
+		return "array"
+	case value.IsBool():
+		return "bool"
+	}
+	return strings.ToLower(value.Type.String())
 }
 
 // textsOf writes a JSON value as it would be typed after -a, once for each element. A number keeps all its digits.
@@ -163,70 +210,4 @@ func textsOf(value json.RawMessage, outermost bool) (texts []string, ok bool) {
 		return texts, true
 	}
 	return []string{string(value)}, true
-}
-
-// settingsFor returns the server's settings as they hold for one job.
-func (c *Config) settingsFor(job *Job) (engine.Config, error) {
-	config := c.Engine
-	config.AllowStartHosts = false
-	if len(job.Args) > 0 { // any argument may choose a host
-		withholdSecrets(&config)
-	}
-	if job.Render && config.Render.Browser == nil {
-		return config, errors.New("this server has no browser, so a job cannot have render")
-	} else if job.Render && config.Render.All == nil {
-		config.Render.All = &spider.Render{}
-	}
-	return config, errors.Join(
-		lower("max_pages", &config.MaxPages, job.Limits.MaxPages),
-		lower("max_items", &config.MaxItems, job.Limits.MaxItems),
-		lower("max_time", &config.MaxTime, time.Duration(job.Limits.MaxTime)),
-		lowerDepth(&config.MaxDepth, job.Limits.Depth),
-	)
-}
-
-// withholdSecrets keeps a caller from having the server's headers sent to a host of the caller's choice, or the
-// credentials for a host sent there unencrypted.
-func withholdSecrets(config *engine.Config) {
-	all, credentials := config.Header, config.Credentials
-	config.Header, config.Credentials = http.Header{}, nil
-	for name, values := range all {
-		if name = http.CanonicalHeaderKey(name); header.IsHarmless(name) {
-			config.Header[name] = values
-		}
-	}
-	for _, credential := range credentials {
-		if !strings.Contains(credential.Host, "://") {
-			credential.Host = "https://" + credential.Host
-		}
-		config.Credentials = append(config.Credentials, credential)
-	}
-}
-
-// lower sets a limit, where zero is none, to what is asked.
-func lower[N ~int64](name string, limit *N, asked N) error {
-	switch {
-	case asked < 0:
-		return fmt.Errorf("%s is negative", name)
-	case *limit > 0 && asked > *limit:
-		return fmt.Errorf("%s is %v, and this server allows at most %v", name, asked, *limit)
-	case asked > 0:
-		*limit = asked
-	}
-	return nil
-}
-
-func lowerDepth(limit *int, asked *int64) error {
-	switch most := int64(max(*limit, 0)); {
-	case asked == nil:
-	case *asked < 0:
-		return errors.New("depth is negative")
-	case *limit != 0 && *asked > most:
-		return fmt.Errorf("depth is %d, and this server allows at most %d", *asked, most)
-	case *asked == 0:
-		*limit = engine.None
-	default:
-		*limit = int(*asked)
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -68,14 +69,15 @@ func TestAStreamOfSeveralPiecesIsWhole(t *testing.T) {
 func FuzzOrder(f *testing.F) {
 	f.Add(`{"spider": "idle", "args": {"a": [1, "b", true], "c": null}, "max_time": "1s", "depth": 0}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		o, err := parseOrder([]byte(body))
+		o, err := readBody[order](nil, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body)), "")
 		if err != nil {
+			require.ErrorAs(t, err, new(refusal))
 			return
 		}
-		for _, value := range o.Args {
-			if texts, ok := textsOf(value, true); ok && !strings.Contains(string(value), "[") {
-				assert.LessOrEqual(t, len(texts), 1)
-			}
-		}
+		stored, err := json.Marshal(o)
+		require.NoError(t, err)
+		var again order
+		require.NoError(t, json.Unmarshal(stored, &again))
+		assert.Equal(t, o.shown(), again.shown())
 	})
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/trawl/trawl/engine/frontier"
 )
 
-// The methods in this file need the service's lock, but for restore.
+// The methods in this file need the service's lock.
 
 // maxUnfinished is how many jobs may be queued, running or paused.
 const maxUnfinished = 10_000
 
 // restore takes up the jobs in the folder. Those that were running go back into the queue, at their old place.
 func (s *Service) restore() error {
-	ids, err := s.folder.list()
+	ids, err := s.folder.list(func(string) bool { return false })
 	if err != nil {
 		return err
 	}
@@ -30,19 +30,26 @@ func (s *Service) restore() error {
 		}
 		j := newJob(s.folder.dirOf(id), r)
 		s.jobs, s.byID[id], s.serial = append(s.jobs, j), j, max(s.serial, r.Serial)
-		if r.Job.State.isEnd() {
-			j.retire()
+		if !r.Job.State.isEnd() {
+			s.queue = append(s.queue, j)
 			continue
 		}
-		s.catchUp(j)
-		if r.Stopping {
-			s.end(j, Stopped, nil)
-		} else if r.Job.State == Running {
-			r.Job.State = Queued
+		if j.retire(); r.Job.Delivery.isPending() {
+			s.outbox = append(s.outbox, j)
 		}
 	}
 	slices.SortFunc(s.jobs, byAge)
-	s.queue = slices.Clone(s.jobs)
+	slices.SortFunc(s.queue, byAge)
+	if err := s.restoreSchedules(); err != nil {
+		return err
+	}
+	for _, j := range s.queue {
+		if s.catchUp(j); j.record.Stopping {
+			s.end(j, Stopped, nil)
+		} else if j.state() == Running {
+			j.record.Job.State = Queued
+		}
+	}
 	return nil
 }
 
@@ -55,7 +62,7 @@ func (s *Service) catchUp(j *job) {
 	stats, old := engine.StatsOf(status), j.record.Job.Stats
 	stats.Elapsed, stats.Examples = old.Elapsed, old.Examples
 	j.record.Job.setStats(stats)
-	j.items.publish(stats.Items)
+	j.items.publish(recorded(stats))
 	j.failures.publish(stats.Failed.Total())
 }
 
@@ -69,26 +76,27 @@ func (s *Service) count(states ...State) (n int) {
 	return n
 }
 
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
 // add stores a job and puts it at the end of the queue.
-func (s *Service) add(accepted Job) (*job, error) {
+func (s *Service) add(r *record) (*job, error) {
 	if s.count(Queued, Running, Paused) >= maxUnfinished {
 		return nil, refuse(http.StatusTooManyRequests, "%d jobs are unfinished; try again later", maxUnfinished)
 	}
 	s.serial++
-	r := &record{Serial: s.serial, Job: accepted}
-	r.Job.ID, r.Job.State, r.Job.Created = strings.ToLower(rand.Text()[:12]), Queued, time.Now().UTC()
+	r.Serial, r.Job.ID, r.Job.State, r.Job.Created = s.serial, newID(), Queued, time.Now().UTC()
 	r.Job.Stats = engine.StatsOf(frontier.Status{})
-	if err := s.folder.create(r); err != nil {
+	if err := s.folder.create(r.Job.ID, r); err != nil {
 		return nil, err
 	}
 	j := newJob(s.folder.dirOf(r.Job.ID), r)
 	s.jobs, s.queue, s.byID[j.id] = append(s.jobs, j), append(s.queue, j), j
-	s.schedule()
+	s.dispatch()
 	return j, nil
 }
 
-// schedule runs the oldest queued jobs, as far as there is room. A paused job takes none.
-func (s *Service) schedule() {
+// dispatch runs the oldest queued jobs, as far as there is room. A paused job takes none.
+func (s *Service) dispatch() {
 	s.queue = slices.DeleteFunc(s.queue, func(j *job) bool { return j.state().isEnd() })
 	room := s.config.MaxRunning - s.count(Running)
 	for _, j := range s.queue {
@@ -135,7 +143,7 @@ func (s *Service) pause(j *job) error {
 	if j.run != nil {
 		j.run.engine.Pause()
 	}
-	s.schedule()
+	s.dispatch()
 	return nil
 }
 
@@ -150,7 +158,36 @@ func (s *Service) resume(j *job) error {
 	case r.Job.State != Paused && !r.Job.Resumable:
 		return conflict(r.Job.State, "resumed")
 	}
-	r.Job.State, r.Job.Ended, r.Job.Error, r.Job.Resumable, r.Job.Stats.Reason = Queued, time.Time{}, "", false, ""
+	defer s.dispatch()
+	return s.requeue(j, r)
+}
+
+// retry lets a job that has lost pages go on with its failed requests.
+func (s *Service) retry(j *job) error {
+	r, err := s.recordOf(j)
+	if err != nil {
+		return err
+	} else if !r.Job.Retryable {
+		return refuse(http.StatusConflict, "only a job that ran to its end under --state and lost pages can be retried")
+	}
+	// The record comes first. After a crash between the two, the job ends again as it was.
+	if err := s.requeue(j, r); err != nil {
+		return err
+	}
+	defer s.dispatch()
+	n, err := s.config.Frontier(j.frontierDir(), frontier.Runs{}).Retry(context.Background())
+	s.bygone.add(r.Job.Spider, Counts{Failures: n}, nil)
+	s.catchUp(j)
+	return err
+}
+
+func (s *Service) requeue(j *job, r record) error {
+	job := &r.Job
+	if other := s.runOf(job.Schedule); other != nil && other != j {
+		return errOverlap(other)
+	}
+	job.State, job.Ended, job.Error, job.Stats.Reason = Queued, time.Time{}, "", ""
+	job.Resumable, job.Retryable, job.Warnings, job.Delivery = false, false, nil, nil
 	if err := s.folder.write(&r); err != nil {
 		return err
 	}
@@ -159,7 +196,6 @@ func (s *Service) resume(j *job) error {
 	if place, queued := slices.BinarySearchFunc(s.queue, j, byAge); !queued {
 		s.queue = slices.Insert(s.queue, place, j)
 	}
-	s.schedule()
 	return nil
 }
 
@@ -189,8 +225,7 @@ func (s *Service) forget(j *job) error {
 	if err := s.folder.disown(j.id); err != nil {
 		return err
 	}
-	summary := j.summary()
-	s.deleted[summary.Spider] = s.deleted[summary.Spider].plus(summary.Counts)
+	s.bygone.addJob(j)
 	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
 	delete(s.byID, j.id)
 	return nil

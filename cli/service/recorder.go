@@ -46,16 +46,17 @@ type recorder struct {
 }
 
 func (r *recorder) Open(ctx context.Context, opts frontier.Options) (frontier.Job, error) {
+	opts.Retry = nil // to take some failures out of the tally would leave the wrong ones in their list
 	info, err := r.Frontier.Open(ctx, opts)
 	if err != nil {
 		return info, err
 	}
 	r.durable = info.Durable
-	counts := countsOf(engine.StatsOf(frontier.Status{Tally: info.Tally}))
-	if r.items, err = r.job.items.appendAfter(counts.Items); err != nil {
+	stats := engine.StatsOf(frontier.Status{Tally: info.Tally})
+	if r.items, err = r.job.items.appendAfter(recorded(stats)); err != nil {
 		return info, errors.Join(err, r.Frontier.Close())
 	}
-	if r.failures, err = r.job.failures.appendAfter(counts.Failures); err != nil {
+	if r.failures, err = r.job.failures.appendAfter(stats.Failed.Total()); err != nil {
 		return info, errors.Join(err, r.items.files.close(), r.Frontier.Close())
 	}
 	if r.durable {
@@ -65,6 +66,9 @@ func (r *recorder) Open(ctx context.Context, opts frontier.Options) (frontier.Jo
 	}
 	return info, nil
 }
+
+// recorded returns how many items a recorder has kept. Those that the job's output has rejected are among them.
+func recorded(stats engine.Stats) int64 { return stats.Items + stats.LostItems["rejected by a sink"] }
 
 func (r *recorder) Write(_ context.Context, items []scraper.Item) error {
 	for _, item := range items {

@@ -27,10 +27,22 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 type refusal struct {
 	error
 	status int
+	field  string // the member of the body that is at fault, if one is
 }
 
 func refuse(status int, format string, args ...any) error {
-	return refusal{fmt.Errorf(format, args...), status}
+	return refusal{fmt.Errorf(format, args...), status, ""}
+}
+
+// invalid refuses a body because of one of its members.
+func invalid(field, format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), http.StatusBadRequest, field}
+}
+
+// A problem is the answer to a call that has failed.
+type problem struct {
+	Error string `json:"error"`
+	Field string `json:"field,omitempty"`
 }
 
 // A call answers a request that has the token, or returns why it cannot.
@@ -39,7 +51,8 @@ type call func(w http.ResponseWriter, r *http.Request) error
 // A router serves the dashboard's files, which hold no data, to anyone, and its calls to those who have the token.
 type router struct {
 	mux   *http.ServeMux
-	token [sha256.Size]byte // hashed, so that a comparison does not even tell its length
+	calls map[string][]string // the parameters of each pattern
+	token [sha256.Size]byte   // hashed, so that a comparison does not even tell its length
 }
 
 func checkToken(token string) error {
@@ -50,7 +63,7 @@ func checkToken(token string) error {
 }
 
 func newRouter(token string) *router {
-	rt := &router{mux: http.NewServeMux(), token: sha256.Sum256([]byte(token))}
+	rt := &router{mux: http.NewServeMux(), calls: map[string][]string{}, token: sha256.Sum256([]byte(token))}
 	files, _ := web.ReadDir("web") // it is embedded
 	for _, file := range files {
 		rt.serveFile(file.Name())
@@ -87,6 +100,7 @@ func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // handle adds a call, which takes these parameters in its query and no others.
 func (rt *router) handle(pattern string, answer call, parameters ...string) {
+	rt.calls[pattern] = parameters
 	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		err := rt.admit(w, r)
 		if err == nil && pattern != "/" {
@@ -98,7 +112,7 @@ func (rt *router) handle(pattern string, answer call, parameters ...string) {
 		if err != nil {
 			refused, _ := errors.AsType[refusal](err)
 			status := cmp.Or(refused.status, http.StatusInternalServerError)
-			_ = reply(w, status, map[string]string{"error": err.Error()})
+			_ = reply(w, status, problem{err.Error(), refused.field})
 		}
 	})
 }
@@ -111,8 +125,7 @@ func checkQuery(query string, parameters []string) error {
 	}
 	for name, given := range values {
 		if !slices.Contains(parameters, name) {
-			known := cmp.Or(strings.Join(parameters, ", "), "none")
-			return refuse(http.StatusBadRequest, "this call has no parameter %q; it takes %s", name, known)
+			return refuse(http.StatusBadRequest, "this call has no parameter %q; it takes %s", name, listed(parameters))
 		} else if len(given) > 1 {
 			return refuse(http.StatusBadRequest, "%s is given more than once, but takes one value", name)
 		}
@@ -132,13 +145,13 @@ func (rt *router) admit(w http.ResponseWriter, r *http.Request) error {
 
 func (rt *router) explainMiss(w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
 		if _, pattern := rt.mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL}); pattern != "/" {
 			allowed = append(allowed, method)
 		}
 	}
 	if allowed == nil {
-		return refuse(http.StatusNotFound, "there is no call %s; see /api/jobs and /api/spiders", r.URL.Path)
+		return refuse(http.StatusNotFound, "there is no call %s; see /api/openapi.json", r.URL.Path)
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return refuse(http.StatusMethodNotAllowed, "%s takes %s", r.URL.Path, strings.Join(allowed, " or "))

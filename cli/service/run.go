@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/engine"
@@ -22,6 +24,7 @@ type run struct {
 	engine   *engine.Engine[any]
 	recorder *recorder
 	monitor  *monitor
+	meter    *fill.Meter
 	earlier  time.Duration // what the job ran for in earlier processes
 	saved    time.Time
 	done     chan struct{}
@@ -44,9 +47,9 @@ func (s *Service) start(j *job) error {
 
 func (s *Service) launch(j *job) error {
 	job := &j.record.Job
-	recipe := s.config.spider(job.Spider)
-	if recipe == nil {
-		return fmt.Errorf("this server no longer has the spider %s", job.Spider)
+	recipe, err := s.config.recipeFor(job)
+	if err != nil {
+		return fmt.Errorf("this server no longer has the spider %s: %w", job.Spider, err)
 	}
 	config, err := s.config.settingsFor(job)
 	if err != nil {
@@ -56,6 +59,7 @@ func (s *Service) launch(j *job) error {
 	r := &run{
 		recorder: &recorder{Frontier: frontier.NewMemory(), job: j},
 		monitor:  newMonitor(meter, j.record.Report),
+		meter:    meter,
 		earlier:  job.Stats.Elapsed,
 		done:     make(chan struct{}),
 	}
@@ -70,13 +74,28 @@ func (s *Service) launch(j *job) error {
 	if r.engine, err = engine.FromRecipe(recipe, job.Args, config); err != nil {
 		return err
 	}
+	sinks := []scraper.Sink{r.recorder, meter, r.monitor}
+	if job.Output != "" {
+		output, err := s.config.outputFor(job.Summary, job.Output)
+		if err != nil {
+			return err
+		}
+		sinks = append(sinks, output)
+	}
 	r.monitor.engine = r.engine
 	j.run = r
 	s.runs.Go(func() {
 		defer close(r.done)
-		s.conclude(j, r.engine.Run(context.Background(), r.recorder, meter, r.monitor))
+		s.conclude(j, r.engine.Run(context.Background(), sinks...))
 	})
 	return nil
+}
+
+func (c *Config) outputFor(job Summary, name string) (scraper.Sink, error) {
+	if c.Outputs[name] == nil {
+		return nil, fmt.Errorf("this server no longer has the output %s", name)
+	}
+	return c.Outputs[name](job)
 }
 
 // conclude takes a job back from its engine.
@@ -102,7 +121,7 @@ func (s *Service) conclude(j *job, err error) {
 		job.Stats.Reason = reason
 		s.end(j, Finished, err)
 	}
-	s.schedule()
+	s.dispatch()
 }
 
 // isOnlyLoss reports whether a crawl's error says no more than what it lost. Joined with another, it is a failure.
@@ -133,17 +152,33 @@ func (s *Service) end(j *job, state State, cause error) {
 	if state == Stopped {
 		job.Stats.Reason = engine.Stopped
 	}
-	job.Resumable = state == Failed && s.folder.isDurable() && !isVerdict(cause)
-	if !job.Resumable {
-		job.Args = job.shown().Args
+	if s.folder.isDurable() && !job.Changes { // the schedule's next run takes over a job with changes
+		job.Resumable = state == Failed && !isVerdict(cause)
+		job.Retryable = !job.Resumable && job.Stats.Reason == engine.Finished && job.Lost > 0
 	}
+	if shown := withoutPasswords(job.Args); !job.canGoOn() && !maps.EqualFunc(shown, job.Args, slices.Equal) {
+		job.Args, j.record.Redacted = shown, true
+	}
+	job.Warnings = warningsOf(job, s.earlierRuns(j))
 	log.Info("job " + string(state))
 
-	if !s.save(j) { // memory alone knows, and the next start finds the job as it was
-		j.seal(true)
-		return
+	s.noteRun(job)
+	if job.Webhook != "" {
+		job.Delivery = &Delivery{State: Pending, Next: job.Ended}
+		s.outbox = append(s.outbox, j)
+		defer s.notifyDue()
 	}
-	j.retire()
+	s.settle(j)
+}
+
+// settle stores the record of a job that has ended. If that fails, memory alone knows, and the next start finds the
+// job as it was.
+func (s *Service) settle(j *job) {
+	if s.save(j) {
+		j.retire()
+	} else {
+		j.seal(true)
+	}
 }
 
 // save stores a record where no caller is there to hear of a failure.
@@ -155,10 +190,8 @@ func (s *Service) save(j *job) (saved bool) {
 	return err == nil
 }
 
-// sample adds a point to the plots of the running jobs.
+// sample adds a point to the plots of the running jobs. It needs the service's lock.
 func (s *Service) sample() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, j := range s.queue {
 		if j.state() != Running || j.run == nil {
 			continue

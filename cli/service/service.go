@@ -7,14 +7,19 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"sync"
+	"time"
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/feed"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -37,26 +42,44 @@ type Config struct {
 	// Engine is the settings of each job, which may only lower their limits. All jobs share the hosts' limits. Its
 	// Frontier and AllowStartHosts are not used.
 	Engine engine.Config
+
+	// Outputs are the destinations that a job may name, beside the service's own copy of its items.
+	Outputs map[string]Output
+	// Formats are those to download items in, beside the built-in ones of package feed.
+	Formats []feed.Format
+	// WebhookSecret signs the webhooks. By default one is made and kept in Dir.
+	WebhookSecret string
+	// Keep, if set, is how long after its end a job is deleted with its items.
+	Keep time.Duration
 }
+
+// An Output returns the sink for a job. It is called again, and must name the same place, when the job is resumed.
+type Output func(job Summary) (scraper.Sink, error)
 
 // A Service is an [http.Handler] that takes jobs and runs them. To mount it under a path, strip that:
 //
 //	mux.Handle("/crawl/", http.StripPrefix("/crawl", service))
 type Service struct {
-	config  Config
-	log     *slog.Logger
-	folder  *folder
-	handler http.Handler
-	sampler *ticker
-	runs    sync.WaitGroup
-	closing chan struct{}
+	config                 Config
+	log                    *slog.Logger
+	folder, scheduleFolder *folder
+	router                 *router
+	sampler                *ticker
+	runs                   sync.WaitGroup
+	closing                context.Context // ends when Close begins
+	beginClose             context.CancelFunc
+	closed                 sync.Once
 
-	mu      sync.Mutex
-	jobs    []*job // oldest first
-	queue   []*job // likewise, the unfinished ones, and any that have ended since the last schedule
-	byID    map[string]*job
-	serial  int64
-	deleted map[string]Counts // by spider, so that the metrics' counters never fall
+	mu        sync.Mutex
+	jobs      []*job // oldest first
+	queue     []*job // likewise, the unfinished ones, and any that have ended since the last dispatch
+	byID      map[string]*job
+	serial    int64
+	bygone    totals      // what no job counts any longer, so that the metrics' counters never fall
+	schedules []*schedule // oldest first
+	outbox    []*job      // those whose webhook is pending, and any that have settled since the last tick
+	notifying int         // webhook calls under way
+	swept     time.Time
 }
 
 // New opens the folder and goes on with the jobs in it. The caller must Close the service.
@@ -73,19 +96,45 @@ func New(config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{
-		config: config, log: config.Engine.Logger, folder: folder, closing: make(chan struct{}),
-		byID: map[string]*job{}, deleted: map[string]Counts{},
+	s := &Service{config: config, log: config.Engine.Logger, folder: folder, byID: map[string]*job{}, bygone: totals{}}
+	s.closing, s.beginClose = context.WithCancel(context.Background())
+	s.router, s.sampler = s.routes(), startTicker(s.tick)
+	if err := s.locked(s.open); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	if err := s.restore(); err != nil {
-		return nil, errors.Join(err, folder.close())
-	}
-	s.handler = s.routes()
-	s.sampler = startTicker(s.sample)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.schedule()
 	return s, nil
+}
+
+func (s *Service) open() (err error) {
+	if s.config.WebhookSecret == "" {
+		s.config.WebhookSecret, err = s.folder.webhookSecret()
+	}
+	if err == nil {
+		err = s.restore()
+	}
+	if err != nil {
+		s.beginClose() // so that no tick acts on what was read
+		return err
+	}
+	s.dispatch()
+	s.runDue()
+	s.notifyDue()
+	return nil
+}
+
+// tick does what time alone brings about. It goes by the wall clock, which may have been set since the last tick.
+func (s *Service) tick() {
+	var expired []string
+	_ = s.locked(func() error { // there is nothing to do once the service is closing
+		s.sample()
+		s.runDue()
+		s.notifyDue()
+		expired = s.expire()
+		return nil
+	})
+	for _, dir := range expired {
+		_ = os.RemoveAll(dir) // or else at the next start
+	}
 }
 
 // A ConfigError is the error of [New] or [NewDashboard] for settings that cannot work.
@@ -104,6 +153,10 @@ func (c *Config) check() error {
 		err = errors.New("Config.Dir needs Config.Frontier; pass disk.New")
 	case c.MaxRunning < 0:
 		err = errors.New("Config.MaxRunning is negative; leave it zero for the default")
+	case c.Keep < 0:
+		err = errors.New("Config.Keep is negative; leave it zero to keep the jobs")
+	case c.WebhookSecret != "" && len(signingKey(c.WebhookSecret)) == 0:
+		err = errors.New("the webhook secret begins with whsec_, but no Base64 follows")
 	default: // a bad setting is better refused now than by every job
 		_, err = engine.FromRecipe(idle{}, nil, c.Engine)
 	}
@@ -135,33 +188,25 @@ func (idle) Name() string                               { return "idle" }
 func (idle) Params() []spider.Param                     { return nil }
 func (idle) Build(spider.Args) (*spider.Program, error) { return &spider.Program{}, nil }
 
-func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
+func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
 
 // Close gives the pages under way a few seconds, and releases the folder. The next service on that folder goes on with
 // the jobs that were running. Calls that follow a job are cut off, so Close should come before [http.Server.Shutdown].
-func (s *Service) Close() error {
-	s.mu.Lock()
-	if s.isClosing() {
-		s.mu.Unlock()
-		return nil
-	}
-	close(s.closing)
-	for _, j := range s.queue {
-		if j.run != nil {
-			j.run.engine.Stop()
+func (s *Service) Close() (err error) {
+	s.closed.Do(func() {
+		s.mu.Lock()
+		s.beginClose()
+		for _, j := range s.queue {
+			if j.run != nil {
+				j.run.engine.Stop()
+			}
 		}
-	}
-	s.mu.Unlock()
-	s.sampler.stop()
-	s.runs.Wait()
-	return s.folder.close()
+		s.mu.Unlock()
+		s.sampler.stop()
+		s.runs.Wait()
+		err = s.folder.close()
+	})
+	return err
 }
 
-func (s *Service) isClosing() bool {
-	select {
-	case <-s.closing:
-		return true
-	default:
-		return false
-	}
-}
+func (s *Service) isClosing() bool { return s.closing.Err() != nil }

@@ -5,8 +5,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/trawl/trawl/scraper/feed"
 )
 
 // A caller has stallTime to read each piece of a stream.
@@ -15,43 +19,73 @@ const (
 	pieceSize = 256 << 10
 )
 
-// streaming returns the call that sends some of a job's lines. With follow, it waits for more until the job has ended.
+func lineParameters() []string { return []string{"q", "offset", "limit", "follow", "format"} }
+
+// streaming returns the call that sends some of a job's lines.
 func (s *Service) streaming(linesOf func(*job) *lines) call {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		offset, limit, err := rangeOf(r)
+		d := download{formats: s.config.Formats, closing: s.closing.Done()}
+		err := s.withJob(r, func(j *job) error {
+			d.lines, d.name = linesOf(j), cmp.Or(j.standing().Name, j.id)
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		query := r.URL.Query()
-		follow, err := strconv.ParseBool(cmp.Or(query.Get("follow"), strconv.FormatBool(query.Has("follow"))))
-		if err != nil {
-			return refuse(http.StatusBadRequest, "follow must be true or false")
-		}
-		if format := query.Get("format"); format != "" && format != "jsonl" {
-			return refuse(http.StatusBadRequest, "there is no format %q; this call gives jsonl", format)
-		}
-		var source *lines
-		if err := s.withJob(r, func(j *job) error { source = linesOf(j); return nil }); err != nil {
-			return err
-		}
-		w.Header().Set("Content-Type", "application/x-ndjson")
-		w.Header().Set("X-Accel-Buffering", "no") // for nginx
-		out := &stream{w: w, control: http.NewResponseController(w)}
-		err = s.send(r, out, source, offset, offset+limit, follow)
-		if err != nil && out.begun {
-			panic(http.ErrAbortHandler) // the only way to tell the caller that this is not all
-		}
-		return err
+		return d.serve(w, r)
 	}
 }
 
-func (s *Service) send(r *http.Request, out *stream, source *lines, from, to int64, follow bool) error {
+// A download is lines as a call can have them.
+type download struct {
+	lines   *lines
+	name    string // for the file, if a format is asked for
+	formats []feed.Format
+	closing <-chan struct{} // cuts off those who follow
+}
+
+// serve answers a call that takes the lineParameters. With follow, it waits for more until the lines are sealed.
+func (d download) serve(w http.ResponseWriter, r *http.Request) error {
+	offset, limit, err := rangeOf(r)
+	if err != nil {
+		return err
+	}
+	query := r.URL.Query()
+	follow, err := strconv.ParseBool(cmp.Or(query.Get("follow"), strconv.FormatBool(query.Has("follow"))))
+	if err != nil {
+		return refuse(http.StatusBadRequest, "follow must be true or false")
+	}
+	format, words := strings.ToLower(query.Get("format")), searchOf(r)
+	if err := d.describe(w.Header(), format); err != nil {
+		return err
+	}
+	out := &stream{w: w, control: http.NewResponseController(w)}
+	switch isPlain := len(words) == 0 && (format == "" || format == plainFormat); {
+	case isPlain:
+		err = d.send(r, out, offset, offset+limit, follow)
+	case follow:
+		err = refuse(http.StatusBadRequest, "follow goes only with JSON Lines, and with no search")
+	default:
+		err = d.export(r.Context(), out, &selection{search: words, offset: offset, limit: limit}, format)
+	}
+	if err != nil && out.begun {
+		panic(http.ErrAbortHandler) // the only way to tell the caller that this is not all
+	} else if err != nil {
+		w.Header().Del("Content-Disposition")
+	}
+	return err
+}
+
+func (d download) send(r *http.Request, out *stream, from, to int64, follow bool) error {
 	defer out.allow(stallTime) // for the end of the body
 	for {
-		count, sealed, changed := source.watch()
+		count, sealed, changed := d.lines.watch()
+		if !follow {
+			setTotal(out.w, count)
+		}
 		isLast := !follow || sealed || max(from, count) >= to
 		if next := min(count, to); next > from {
-			if err := out.copy(source, from, next, isLast); err != nil {
+			if err := out.copy(d.lines, from, next, isLast); err != nil {
 				return err
 			}
 			from = next
@@ -66,7 +100,7 @@ func (s *Service) send(r *http.Request, out *stream, source *lines, from, to int
 		case <-changed:
 		case <-r.Context().Done():
 			return r.Context().Err()
-		case <-s.closing:
+		case <-d.closing:
 			return http.ErrServerClosed
 		}
 	}
@@ -81,6 +115,18 @@ type stream struct {
 
 // allow does nothing where a wrapper of the response hides its deadline.
 func (s *stream) allow(d time.Duration) { _ = s.control.SetWriteDeadline(time.Now().Add(d)) }
+
+func (s *stream) Write(data []byte) (n int, err error) {
+	for piece := range slices.Chunk(data, pieceSize) {
+		s.begun = true
+		s.allow(stallTime)
+		written, err := s.w.Write(piece)
+		if n += written; err != nil {
+			return n, err
+		}
+	}
+	return n, nil
+}
 
 // copy sends some lines. If they are the whole answer, its length is stated, which lets the system send the file.
 func (s *stream) copy(source *lines, from, to int64, isLast bool) error {

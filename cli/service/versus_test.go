@@ -63,7 +63,8 @@ func withJobs(b *testing.B, dir string, n int) (*Service, []Summary) {
 	all, now := make([]Summary, n), time.Now().UTC()
 	for i := range n {
 		all[n-1-i] = Summary{
-			fmt.Sprint(i), "site", "https://shop.test/", Finished, now, now, now, Counts{Items: 1}, "",
+			ID: fmt.Sprint(i), Spider: "site", URL: "https://shop.test/", State: Finished,
+			Created: now, Started: now, Ended: now, Counts: Counts{Items: 1},
 		}
 		s.jobs = append(s.jobs, &job{outcome: all[n-1-i]})
 	}

@@ -1,0 +1,34 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/spider"
+)
+
+// withDownloads calls use with a context in which [spider.Fetch] downloads as a crawl with these settings would.
+func withDownloads(ctx context.Context, config engine.Config, use func(context.Context) error) error {
+	result := make(chan error, 1)
+	eng, err := engine.New(spider.New("service", noCallback{}).OnOpen(func(ctx context.Context) error {
+		result <- use(ctx)
+		return nil
+	}), config)
+	if err == nil {
+		err = eng.Run(ctx)
+	}
+	select {
+	case used := <-result:
+		if used != nil {
+			return cmp.Or(context.Cause(ctx), used)
+		}
+		return nil
+	default:
+		return err
+	}
+}
+
+type noCallback struct{}
+
+func (noCallback) Parse(context.Context, *spider.Response, *spider.Out[struct{}]) error { return nil }
