@@ -73,6 +73,7 @@ func (a *app) serve() (err error) {
 func (a *app) serviceConfig(p *plan) (service.Config, error) {
 	config := service.Config{
 		Dir: a.state.place, Frontier: a.state.newJob, MaxRunning: a.dashboard.maxJobs, Engine: p.config,
+		For: a.spiderConfigs(p), Formats: a.output.options.Formats,
 	}
 	for _, recipe := range a.spiders {
 		config.Spiders = append(config.Spiders, a.withSecrets(recipe))

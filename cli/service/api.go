@@ -34,6 +34,7 @@ func (s *Service) routes() *router {
 	rt.handle("GET /api/server", s.getServer)
 	rt.handle("GET /api/spiders", s.listSpiders)
 	rt.handle("GET /metrics", s.getMetrics)
+	rt.handle("POST /api/scrape", s.postScrape)
 
 	rt.handle("GET /api/jobs", s.listJobs, listParameters()...)
 	rt.handle("POST /api/jobs", s.postJob)
@@ -70,12 +71,14 @@ func (s *Service) getServer(w http.ResponseWriter, _ *http.Request) error {
 	})
 }
 
+func errClosing() error { return refuse(http.StatusServiceUnavailable, "the server is shutting down") }
+
 // locked runs do under the service's lock. Nothing is written to a caller meanwhile, for that may be slow.
 func (s *Service) locked(do func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.isClosing() {
-		return refuse(http.StatusServiceUnavailable, "the server is shutting down")
+		return errClosing()
 	}
 	return do()
 }

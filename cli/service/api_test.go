@@ -163,7 +163,7 @@ func TestABadCallGetsItsCause(t *testing.T) {
 		assert.Contains(t, c.call(http.StatusBadRequest, http.MethodGet, path, ""), "must be")
 	}
 	for path, want := range map[string]string{
-		items + "?format=pdf": "gives csv, json", items + "?ofset=1": "it takes offset", items + "?limit=1;offset=1": "read",
+		items + "?format=pdf": "gives csv, json", items + "?ofset=1": "it takes q, offset", items + "?limit=1;offset=1": "read",
 		"/api/jobs?state=queued&state=paused": "more than once", "/api/jobs?spider=site": "no parameter",
 	} {
 		assert.Contains(t, c.call(http.StatusBadRequest, http.MethodGet, path, ""), want)

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/spider"
@@ -27,6 +28,16 @@ func withDownloads(ctx context.Context, config engine.Config, use func(context.C
 	default:
 		return err
 	}
+}
+
+// withoutRequest returns the cause within an error of [spider.Fetch].
+func withoutRequest(err error) error {
+	if download, ok := errors.AsType[*spider.DownloadError](err); ok {
+		return download
+	} else if skip, ok := errors.AsType[*spider.SkipError](err); ok {
+		return skip
+	}
+	return errors.Unwrap(err)
 }
 
 type noCallback struct{}

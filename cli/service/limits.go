@@ -51,6 +51,13 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 // settingsFor returns the server's settings as they hold for one job.
 func (c *Config) settingsFor(job *Job) (engine.Config, error) {
 	config := c.Engine
+	if c.For != nil && job.Spider != "" {
+		if own, ok, err := c.For(job.Spider, job.Args); err != nil {
+			return config, invalid(job.blame(err), "%w", err)
+		} else if ok {
+			config = own
+		}
+	}
 	config.AllowStartHosts = false
 	if len(job.Args) > 0 || job.SpiderFile != "" { // any argument may choose a host
 		withholdSecrets(&config)
@@ -65,22 +72,46 @@ func (c *Config) settingsFor(job *Job) (engine.Config, error) {
 		lower("max_items", &config.MaxItems, job.Limits.MaxItems),
 		lower("max_time", &config.MaxTime, time.Duration(job.Limits.MaxTime)),
 		lowerDepth(&config.MaxDepth, job.Limits.Depth),
-		slowDown(&config, time.Duration(job.Limits.Delay), job.Limits.PerHost),
+		c.slowDown(&config, time.Duration(job.Limits.Delay), job.Limits.PerHost),
 	)
 }
 
-// slowDown gives a job a pace of its own within the server's.
-func slowDown(config *engine.Config, delay time.Duration, perHost int64) error {
-	most := int64(config.WithDefaults().PerHost)
+func (c *Config) hasOwnSettings(job *Job) bool {
+	if c.For == nil {
+		return false
+	}
+	_, has, _ := c.For(job.Spider, job.Args) // settingsFor has the error
+	return has
+}
+
+// slowDown gives a job the server's hosts, and within their limits the gentlest pace that it or its spider asks for.
+func (c *Config) slowDown(config *engine.Config, delay time.Duration, perHost int64) error {
+	server := c.Engine.WithDefaults()
+	most := int64(server.PerHost)
 	switch err := lower("per_host", &most, perHost); {
 	case err != nil:
 		return err
 	case delay < 0:
 		return invalid("delay", "delay is negative")
-	case delay > 0 && delay < config.Delay:
-		return invalid("delay", "delay is %v, and this server allows no less than %v", delay, config.Delay)
-	case delay > 0 || perHost > 0:
-		config.Hosts = config.Hosts.Within(throttle.Limit{PerHost: int(perHost), Delay: delay})
+	case delay > 0 && delay < server.Delay:
+		return invalid("delay", "delay is %v, and this server allows no less than %v", delay, server.Delay)
+	}
+	quota := throttle.Limit{PerHost: int(perHost), Delay: delay}
+	keepTo := func(own, shared throttle.Limit) {
+		if own.Delay != shared.Delay {
+			quota.Delay = max(quota.Delay, own.Delay)
+		}
+		if own.PerHost != shared.PerHost && own.PerHost > 0 {
+			quota.PerHost = min(cmp.Or(quota.PerHost, own.PerHost), own.PerHost)
+		}
+	}
+	keepTo(throttle.Limit{PerHost: config.PerHost, Delay: config.Delay},
+		throttle.Limit{PerHost: c.Engine.PerHost, Delay: server.Delay})
+	for host, limit := range config.HostLimits {
+		keepTo(limit, server.HostLimits[host])
+	}
+	if config.Hosts = server.Hosts; quota != (throttle.Limit{}) {
+		config.Hosts = server.Hosts.Within(quota)
 	}
 	return nil
 }

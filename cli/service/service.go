@@ -42,6 +42,9 @@ type Config struct {
 	// Engine is the settings of each job, which may only lower their limits. All jobs share the hosts' limits. Its
 	// Frontier and AllowStartHosts are not used.
 	Engine engine.Config
+	// For, if set, gives a spider settings of its own in place of Engine, or reports false. The hosts' limits stay
+	// those of Engine, within which the spider may be slower.
+	For func(spider string, args spider.Args) (engine.Config, bool, error)
 
 	// Outputs are the destinations that a job may name, beside the service's own copy of its items.
 	Outputs map[string]Output
@@ -63,6 +66,7 @@ type Service struct {
 	config                 Config
 	log                    *slog.Logger
 	folder, scheduleFolder *folder
+	scraper                *pageScraper
 	router                 *router
 	sampler                *ticker
 	runs                   sync.WaitGroup
@@ -98,6 +102,7 @@ func New(config Config) (*Service, error) {
 	}
 	s := &Service{config: config, log: config.Engine.Logger, folder: folder, byID: map[string]*job{}, bygone: totals{}}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
+	s.scraper = newPageScraper(s.closing, &s.config)
 	s.router, s.sampler = s.routes(), startTicker(s.tick)
 	if err := s.locked(s.open); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -116,6 +121,7 @@ func (s *Service) open() (err error) {
 		s.beginClose() // so that no tick acts on what was read
 		return err
 	}
+	s.runs.Go(s.scraper.serve)
 	s.dispatch()
 	s.runDue()
 	s.notifyDue()

@@ -144,7 +144,7 @@ func (s *Service) notify(job Job) (status int, err error) {
 		if res != nil {
 			status = res.Status
 		}
-		return errors.Unwrap(err) // without the URL, whose path may be a secret
+		return withoutRequest(err) // whose path may be a secret
 	})
 	if status/100 == 2 {
 		return status, nil
