@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -67,20 +68,37 @@ func (p *pageScraper) serve() {
 	})
 }
 
+// canShare reports whether a job needs nothing of its own in a download, such as a log-in or a password.
+func (p *pageScraper) canShare(job *Job) bool {
+	<-p.ready
+	hasPassword := slices.ContainsFunc(job.Args["url"], func(url string) bool { return withoutPassword(url) != url })
+	return p.downloads != nil && job.SpiderFile == "" && !hasPassword && !p.config.hasOwnSettings(job)
+}
+
 // sharing returns the settings of an engine whose downloads are the lasting one's, in a cookie session of their own.
 func (p *pageScraper) sharing(config engine.Config) engine.Config {
 	session := strconv.FormatInt(p.sessions.Add(1), 36)
+	var arrived atomic.Pointer[spider.Response] // by way of a redirect
 	fetch := func(call context.Context, req *spider.Request) (*spider.Response, error) {
+		if page := arrived.Swap(nil); page != nil && page.URL == req.URL {
+			return page, nil
+		}
 		ctx, cancel := context.WithCancel(p.downloads)
 		defer cancel()
 		defer context.AfterFunc(call, cancel)()
-		own := *req
+		own := req.Clone()
 		own.Session = session
-		res, err := spider.Fetch(ctx, own)
-		if res != nil && (err == nil || errors.As(err, new(*spider.StatusError))) {
-			return &spider.Response{URL: res.URL, Status: res.Status, Header: res.Header, Body: res.Body}, nil
+		res, err := spider.Fetch(ctx, *own)
+		if err != nil && (res == nil || !errors.As(err, new(*spider.StatusError))) {
+			return nil, withoutRequest(err)
 		}
-		return nil, withoutRequest(err)
+		page := &spider.Response{URL: res.URL, Status: res.Status, Header: res.Header, Body: res.Body}
+		if len(res.Request.Trail.Redirects) == 0 {
+			return page, nil
+		}
+		arrived.Store(page) // the callback is to see the request that a crawl would have come to
+		own.URL, own.Session = page.URL, req.Session
+		return nil, &middleware.Requeue{Request: own, Reason: middleware.Redirected}
 	}
 	return engine.Config{
 		MaxDepth: config.MaxDepth, MaxItems: config.MaxItems, Spider: config.Spider, IgnoreRobots: true,
@@ -107,8 +125,7 @@ func (p *pageScraper) scrape(ctx context.Context, job *Job, recipe spider.Recipe
 	if err != nil {
 		return nil, err
 	}
-	<-p.ready
-	if p.downloads != nil && config.Render.All == nil && job.SpiderFile == "" && !p.config.hasOwnSettings(job) {
+	if config.Render.All == nil && p.canShare(job) {
 		config = p.sharing(config)
 	}
 	var outcome outcome

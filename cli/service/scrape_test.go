@@ -93,7 +93,7 @@ func TestScrapeSharesNoCookiesAndSendsNoSecrets(t *testing.T) {
 	config := configIn("")
 	config.Engine.Header = http.Header{"X-Key": {"secret"}}
 	c, site := serve(t, config), serveShop(t)
-	assert.Contains(t, c.scrape(http.StatusOK, site.url+"/visit"), `"seen1=1||"`)
+	assert.Contains(t, c.scrape(http.StatusOK, site.url+"/visit"), `/who","status":200,"title":"seen1=1||"`)
 	assert.Contains(t, c.scrape(http.StatusOK, strings.Replace(site.url, "//", "//ann:pw@", 1)+"/visit"), `"seen2=1||ann"`)
 	assert.Contains(t, c.scrape(http.StatusOK, site.url+"/who"), `"||"`)
 }
