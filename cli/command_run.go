@@ -18,12 +18,14 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "run DIR [COMMAND] [flags]",
-		Short: "Build the Go spider in a folder and run it",
-		Long: "Build the Go spider in DIR and run it. Everything else goes to the spider, which has the flags of\n" +
+		Use:   "run FILE.toml [URL...] | DIR [COMMAND] [flags]",
+		Short: "Run a spider file, or build the Go spider in a folder and run it",
+		Long: "Run a spider file, with any URLs in place of its start; run FILE.toml --help lists the flags.\n\n" +
+			"Or build the Go spider in DIR and run it. Everything else goes to the spider, which has the flags of\n" +
 			"every crawl and the commands list, fetch, parse, shell, config, status and so on. It reads\n" +
 			"DIR/crawl.toml if the current folder has none.",
-		Example: `  crawl run shop -o books.csv
+		Example: `  crawl run shop.toml -O books.csv
+  crawl run shop -o books.csv
   crawl run shop parse https://shop.example/p/7 --callback Product`,
 		SuggestFor:         []string{"crawl", "runspider"},
 		DisableFlagParsing: true,
@@ -32,9 +34,12 @@ func (a *app) runCommand() *cobra.Command {
 			if i < 0 && (slices.Contains(args, "--help") || slices.Contains(args, "-h")) {
 				return cmd.Help()
 			} else if i < 0 {
-				return usage(fmt.Errorf("name the spider's folder, as in: %s run .", a.name))
+				return usage(fmt.Errorf("name a spider file or the spider's folder, as in: %s run .", a.name))
 			}
 			dir := args[i]
+			if isSpiderFile(dir) {
+				return a.runFile(cmd, args)
+			}
 			binary, err := a.buildSpider(dir)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,45 +12,63 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/article"
 	"github.com/trawl/trawl/spider/site"
 )
 
-// Markdown gives the crawl command its --markdown: pass article.Markdown. A spider's own binary has no "site" command,
-// and so does not link what that needs.
+// Markdown gives --markdown another converter than article.Markdown.
 func Markdown(convert site.MarkdownFunc) Option { return Spiders(site.Recipe{Markdown: convert}) }
+
+// PDF lets --markdown read linked PDFs too. Pass pdf.New().Read.
+func PDF(read article.PDFFunc) Option { return func(a *app) { a.site.pdf = read } }
 
 // siteRecipe returns the site spider, and makes sure that it is among the spiders.
 func (a *app) siteRecipe() site.Recipe {
-	for _, listed := range a.spiders {
+	for i, listed := range a.spiders {
 		if recipe, ok := listed.(site.Recipe); ok {
+			if recipe.PDF == nil {
+				recipe.PDF = a.site.pdf
+			}
+			a.spiders[i] = recipe
 			return recipe
 		}
 	}
 	a.spiders = append(a.spiders, site.Recipe{})
-	return site.Recipe{}
+	return a.siteRecipe()
 }
 
 // siteTopic is what "crawl site" follows and takes. Only the crawl command has it.
 type siteTopic struct {
 	options  site.Options
 	markdown bool
-	inUse    bool // the command is "site"
+	pdf      article.PDFFunc
+
+	inUse  bool     // the command is "site", or "run" with a spider file
+	starts int      // how many start URLs it has
+	shape  []string // what else than the settings decides its pages and items
 }
 
 func (t *siteTopic) define(a *app, flags *pflag.FlagSet) {
 	o := &t.options
-	flags.StringArrayVar(&o.Fields, "field", nil, "take the first match as a field: `NAME=SELECTOR`; NAME[]= takes all")
+	flags.StringArrayVar(&o.Fields, "field", nil, "take the first match as a field: `NAME=SELECTOR`; NAME[]= takes all,\n"+
+		"and NAME:TYPE= reads a number, price, date, url, bool, html or markdown")
+	flags.StringVar(&o.Locale, "locale", "", "read numbers and dates that leave a doubt as in `LOCALE`, such as de or en-GB")
 	flags.StringVar(&o.Each, "each", "", "give an item for each match of `SELECTOR`, with the fields inside it")
+	flags.StringVar(&o.Auto, "auto", "", "give the fields of a `KIND` of page with no selectors: product or article")
+	flags.StringVar(&o.Items, "items", "", "give items only for the pages whose URL matches `REGEXP`")
+	flags.StringArrayVar(&o.Follow, "follow", nil, "follow only the links in the matches of `SELECTOR`")
+	flags.BoolVar(&o.NoParent, "no-parent", false, "follow only the links under a start URL's folder")
 	flags.StringArrayVar(&o.Allow, "allow", nil, "follow only the links that match `REGEXP`")
 	flags.StringArrayVar(&o.Deny, "deny", nil, "follow no link that matches `REGEXP`")
 	flags.BoolVar(&o.Sitemap, "sitemap", false, "also crawl the pages in the sites' sitemaps")
 	flags.BoolVar(&t.markdown, "markdown", false, "add each page's main text as the field markdown")
+	flags.StringVar(&o.Main, "main", "", "with --markdown, take the text from the matches of `SELECTOR`")
 	a.downloads.defineOn(flags)
 }
 
 func (t *siteTopic) apply(a *app, p *plan) error {
 	t.inUse = true
-	if a.sources["download-dir"] == fromFlag && len(t.options.Files) == 0 {
+	if a.sources["download-dir"] == fromFlag && len(a.downloads.fields) == 0 {
 		return usage(errors.New("--download-dir is for downloaded files; add --download FIELD"))
 	}
 	p.summary = append(p.summary, func(stats engine.Stats) []string {
@@ -64,7 +83,7 @@ func (t *siteTopic) apply(a *app, p *plan) error {
 // turnedAway explains a crawl that --allow or --deny has kept at its start.
 func (t *siteTopic) turnedAway(stats engine.Stats) []string {
 	n := stats.Counts[site.CountTurnedAway]
-	if n == 0 || stats.NothingToDo || stats.Parsed+stats.Failed.Total()+stats.Pending > int64(len(t.options.URLs)) {
+	if n == 0 || stats.NothingToDo || stats.Parsed+stats.Failed.Total()+stats.Pending > int64(t.starts) {
 		return nil
 	}
 	return []string{summaryLine("hint", "no link was followed, and --allow or --deny turned away "+quantity(n, "link")+
@@ -97,43 +116,47 @@ func (t *siteTopic) takeArguments(a *app) error {
 }
 
 func (a *app) siteCommand() *cobra.Command {
-	recipe := a.siteRecipe()
+	a.siteRecipe()
 	cmd := &cobra.Command{
 		Use:   "site URL...",
 		Short: "Crawl sites with no code",
 		Long: "Follow the links within the start URLs' hosts, and give an item for each HTML page: its url,\n" +
 			"status and title, or the fields that you name.",
 		Example: `  crawl site example.com -o pages.csv
-  crawl site shop.example --each .product --field name=h2 --field 'link=a::attr(href)' -O products.jsonl
+  crawl site shop.example --each .product --field name=h2 --field price:number=.price --field link:url=a -O products.jsonl
   crawl site docs.example --sitemap --markdown -O docs.jsonl
   crawl site --urls list.csv --depth 0`,
 	}
 	a.list.defineOn(cmd.Flags())
 	return a.withSettings(cmd, a.crawlSettings(a.names[&a.site]...), func(urls []string) error {
-		options := &a.site.options
-		options.URLs, options.Files, options.IsFile = urls, a.downloads.names(), a.downloads.isFile
+		a.site.options.URLs = urls
 		if err := a.site.takeArguments(a); err != nil {
 			return usage(err)
 		}
-		if a.site.markdown {
-			if options.Markdown = recipe.Markdown; recipe.Markdown == nil {
-				return usage(site.ErrNoMarkdown)
-			}
+		f, err := a.site.options.File()
+		if err != nil {
+			return usage(err)
 		}
-		return a.crawlSite(*options)
+		f.Pages[0].Markdown = a.site.markdown
+		return a.crawlSite(f, f.Start)
 	})
 }
 
-func (a *app) crawlSite(options site.Options) error {
-	if options.Sitemap && a.config.MaxDepth == engine.None {
+// crawlSite runs a spider file, or what the flags have made of one. The URLs and --urls take the place of its start.
+func (a *app) crawlSite(f *site.File, urls []string) error {
+	in := site.Input{
+		URLs: urls, ListOnly: a.config.MaxDepth == engine.None, Files: a.downloads.names(), IsFile: a.downloads.isFile,
+	}
+	if f.Sitemap && in.ListOnly {
 		return usage(errors.New("a sitemap's pages are one link from the start, so --depth 0 has none; use --depth 1"))
 	}
 	if a.list.name != "" {
-		options.List = a.list.urls
+		in.List = a.list.read(site.ReadCells)
 	}
-	s, err := site.New(options)
+	a.site.starts, a.output.types = cmp.Or(len(urls), len(f.Start)), f.FieldTypes()
+	s, err := a.siteRecipe().Spider(f, in)
 	if err == nil {
-		err = a.downloads.addTo(s, options)
+		err = a.downloads.addTo(s, f)
 	}
 	if err != nil {
 		return usage(err)
@@ -144,7 +167,7 @@ func (a *app) crawlSite(options site.Options) error {
 	}
 	a.preferBreadthFirst()
 	err = a.crawl(s, &a.site)
-	if errors.Is(err, site.ErrNoMatch) && len(a.output.replace) > 0 {
+	if errors.Is(err, site.ErrNoMatch) && len(a.output.replace) > 0 && !a.state.changes {
 		return errors.Join(err, exitError{errors.New("-O has replaced no earlier output"), exitLost})
 	}
 	return err

@@ -175,7 +175,7 @@ func TestSiteRefusesBadOptionsBeforeAnyRequest(t *testing.T) {
 		"none.txt":                  {"--urls", "none.txt"},
 		"directory":                 {"--urls", "."},
 		"use --depth 1":             {"--sitemap", "--depth", "0"},
-		"cli.Markdown":              {"--markdown"},
+		"add markdown":              {"--main", "article"},
 	} {
 		got := runCLI(t, options, append([]string{"site", url}, args...)...)
 		assert.Equal(t, exitUsage, got.code, args)

@@ -60,7 +60,7 @@ func (d *downloadFlags) names() (names []string) {
 	return names
 }
 
-func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options) error {
+func (d *downloadFlags) addTo(s *spider.Spider[site.Item], f *site.File) error {
 	if len(d.fields) == 0 {
 		if len(d.thumbnails) > 0 {
 			return errors.New("--thumbnail is for downloaded images; add --download FIELD")
@@ -73,20 +73,19 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], options site.Options)
 		}
 		d.options.Thumbnails = append(d.options.Thumbnails, image.Pt(side, side))
 	}
-	names := []string{"url"}
-	for _, spec := range options.Fields {
-		name, _, _ := strings.Cut(spec, "=")
-		names = append(names, strings.TrimSuffix(strings.TrimSpace(name), "[]"))
-	}
-	for _, field := range options.Files {
-		if !slices.Contains(names, field) {
+	names := f.FieldNames()
+	known := names != nil
+	for _, field := range d.names() {
+		if known && !slices.Contains(names, field) {
 			return fmt.Errorf("--download %s: no such field; add one like --field '%[1]s=img::attr(src)'", field)
 		}
 		if slices.Contains(names, field+filesSuffix) {
 			return fmt.Errorf("--download %s: the name %[1]s%s is taken; rename that field", field, filesSuffix)
 		}
 		names = append(names, field+filesSuffix)
-		s.Pipe(d.stage(field)).HasFields(field + filesSuffix)
+		if s.Pipe(d.stage(field)); known {
+			s.HasFields(field + filesSuffix)
+		}
 	}
 	return nil
 }

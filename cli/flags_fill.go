@@ -30,7 +30,7 @@ func (s *fillSettings) define(flags *pflag.FlagSet) {
 
 func (s *fillSettings) apply(a *app, p *plan) error {
 	// A site may have nothing new, and the other workers may have taken every page.
-	s.options = fill.Options{MinItems: s.minItems, MayBeEmpty: a.state.runs.Incremental || isRedis(a.state.place)}
+	s.options = fill.Options{MinItems: s.minItems, MayBeEmpty: a.state.onlyNews() || isRedis(a.state.place)}
 	for _, text := range s.require {
 		requirement, err := fill.ParseRequirement(text)
 		if err != nil {
@@ -46,7 +46,7 @@ func (s *fillSettings) apply(a *app, p *plan) error {
 		s.options.Require = append(s.options.Require, fill.Requirement{Field: name, Share: 0})
 	}
 	s.meter = fill.New(s.options)
-	p.sinks = append(p.sinks, explainedMeter{s.meter, len(a.output.replace) > 0})
+	p.sinks = append(p.sinks, explainedMeter{s.meter, len(a.output.replace) > 0 && !a.state.changes})
 	p.summary = append(p.summary, func(stats engine.Stats) []string {
 		if stats.NothingToDo {
 			return nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"os"
 
@@ -104,16 +105,20 @@ func (l *urlList) copyOf(ctx context.Context, pipe io.Reader) (err error) {
 	return cmp.Or(err, errors.New("the list is over 16 GiB"))
 }
 
-func (l *urlList) urls(yield func(string, error) bool) {
-	if l.file == nil {
-		return
-	}
-	for url, err := range site.ReadColumn(io.NewSectionReader(l.file, 0, math.MaxInt64), l.column) {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", l.name, err)
-		}
-		if !yield(url, err) {
+func (l *urlList) urls(yield func(string, error) bool) { l.read(site.ReadColumn)(yield) }
+
+func (l *urlList) read(by func(io.Reader, string) iter.Seq2[string, error]) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if l.file == nil {
 			return
+		}
+		for url, err := range by(io.NewSectionReader(l.file, 0, math.MaxInt64), l.column) {
+			if err != nil {
+				err = fmt.Errorf("%s: %w", l.name, err)
+			}
+			if !yield(url, err) {
+				return
+			}
 		}
 	}
 }

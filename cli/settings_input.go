@@ -30,6 +30,7 @@ func (a *app) shapingSettings() (pairs []string) {
 	names := []string{"depth", "ignore-robots", "render", "wait-for", "scroll", "columns"}
 	if a.site.inUse {
 		names = append(names, a.names[&a.site]...)
+		pairs = slices.Clone(a.site.shape)
 	}
 	for _, name := range names {
 		flag := a.settings.Lookup(name)

@@ -57,7 +57,7 @@ func newCrawl(program *spider.Program, config Config) (_ *crawl, err error) {
 		frontier: c.frontier, hosts: config.Hosts.paces, downloads: newDownloads(config.Concurrency, control.changed),
 		budget: c.budget, control: control, collector: c.collector,
 	}
-	c.services = &services{fetcher: c.fetcher, frontier: c.frontier, limits: c.limits}
+	c.services = &services{fetcher: c.fetcher, frontier: c.frontier, limits: c.limits, job: &c.job}
 	if c.filter, err = newRequestFilter(program, &c.config, &c.job); err != nil {
 		return nil, err
 	}

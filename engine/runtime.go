@@ -26,7 +26,10 @@ type services struct {
 	frontier frontier.Frontier
 	limits   *limits
 	log      *slog.Logger
+	job      *frontier.Job
 }
+
+func (s *services) Resumed() bool { return s.job.Resumed && len(s.job.Tally) > 0 }
 
 func (s *services) Log() *slog.Logger { return s.log }
 

@@ -144,8 +144,11 @@ func (v *visit) claim(key string) (bool, error) {
 
 // errback runs the spider's errback, if err is a failure.
 func (v *visit) errback(err error) iter.Seq[spider.Output] {
+	isFirst := !v.outcome.decided
 	failure := v.decide(err)
-	if failure == nil {
+	if isFirst && v.outcome.skip != "" && v.outcome.phase == inDownload && v.lease.Request.ReportSkip {
+		failure = &spider.Failure{Request: v.lease.Request, Err: err}
+	} else if failure == nil {
 		return nil
 	}
 	failure.Response = v.runtime.Page()

@@ -30,6 +30,9 @@ type Request struct {
 	HTMLOnly       bool  // skip a response of any other type, without reading its body
 	// AlsoTypes are further types to read under HTMLOnly, by how their media type ends, such as "json" or "pdf".
 	AlsoTypes []string
+	// ReportSkip gives the errback a [*SkipError] if the request leaves the queue but never reaches its callback, as when
+	// robots.txt forbids it.
+	ReportSkip bool
 
 	Stream   bool    // deliver the body as Response.Stream, by way of a temporary file
 	SpoolDir string  // the folder for that file; the system's if empty

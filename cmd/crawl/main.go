@@ -6,9 +6,8 @@ import (
 	"github.com/trawl/trawl/cli/extras"
 	"github.com/trawl/trawl/examples/bookshop"
 	"github.com/trawl/trawl/internal/practice"
-	"github.com/trawl/trawl/spider/article"
 )
 
 func main() {
-	cli.Tool(cli.Demo(practice.New(), bookshop.New), cli.Markdown(article.Markdown), extras.All())
+	cli.Tool(cli.Demo(practice.New(), bookshop.New), extras.All())
 }

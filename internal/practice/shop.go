@@ -101,3 +101,22 @@ func (s *site) api(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = json.NewEncoder(w).Encode(page) // fails only if the client has left
 }
+
+func (s *site) stock(w http.ResponseWriter, r *http.Request) {
+	const size = 100
+	after := r.FormValue("after")
+	from := slices.IndexFunc(s.books, func(b Book) bool { return b.Slug == after }) + 1
+	if from == 0 && after != "" {
+		http.Error(w, "no such cursor", http.StatusBadRequest)
+		return
+	}
+	var answer struct {
+		Books []Book  `json:"books"`
+		Next  *string `json:"next"`
+	}
+	if answer.Books = s.books[from:min(from+size, len(s.books))]; from+size < len(s.books) {
+		answer.Next = &answer.Books[size-1].Slug
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(answer) // fails only if the client has left
+}

@@ -10,6 +10,7 @@
 //	/sitemap.xml                  an index of /sitemap-pages.xml and /sitemap-books.xml.gz
 //	/feed.xml                     RSS with the 20 newest books
 //	/api/books?page=N             JSON, 50 books a page; the last has "last": true, and later ones answer 404
+//	/api/stock?after=CURSOR       JSON, 100 books at a time; "next" is the cursor for those after them, or null
 //	/login, /members              a form with a CSRF token, and the page that it opens
 //	/picks                        filled by JavaScript
 package practice
@@ -69,6 +70,7 @@ func build() http.Handler {
 	mux.HandleFunc("GET /sitemap-books.xml.gz", s.booksSitemap)
 	mux.HandleFunc("GET /feed.xml", s.feed)
 	mux.HandleFunc("GET /api/books", s.api)
+	mux.HandleFunc("GET /api/stock", s.stock)
 	mux.HandleFunc("GET /login", s.loginForm)
 	mux.HandleFunc("POST /login", s.logIn)
 	mux.HandleFunc("GET /members", s.members)

@@ -14,6 +14,8 @@ type Crawl interface {
 	Admit(ctx context.Context, key string) error
 	// PageRoom returns how many more pages Admit would take just now, or its error if that is none.
 	PageRoom() (int, error)
+	// Resumed reports whether the run had settled any request before this process joined it.
+	Resumed() bool
 }
 
 // Keys are the unique keys of a durable job, as seen by one item in the pipeline.

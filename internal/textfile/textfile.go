@@ -20,12 +20,18 @@ func Read(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return "", err
 	}
-	if len(text) > limit {
+	if len(data) > limit {
 		return "", fmt.Errorf("%s is over 16 MiB; is it the right file?", path)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+	return Decode(data)
+}
+
+// Decode is [Read] for a file's content.
+func Decode(data []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }

@@ -20,39 +20,75 @@ const (
 	// CountTurnedAway is the links that did not pass Allow and Deny.
 	CountTurnedAway = "links turned away by allow or deny"
 
-	countEach  = "pages that match each"
-	countField = "pages with " // and the field's name
+	countEach   = "pages that match each"
+	countField  = "pages with " // and the field's name
+	countItems  = "pages that match items"
+	countMain   = "pages that match main"
+	countDetail = "pages that link to details"
+	countFollow = "pages that match follow" // and its selector
+	countRead   = "pages"
+
+	countNoDetail = "items without their detail page"
+	countOutside  = "links outside the start folder"
 )
 
 // ErrNoMatch is in the error of a crawl in which a selector matched on no page.
 var ErrNoMatch = errors.New("a selector matched nowhere")
 
-// check fails a crawl in which a selector never matched, as after a typo or a redesign of the site.
-func (e *extractor) check(counts map[string]int64) error {
-	err := e.unmatched(counts)
-	if err != nil && counts[CountShells] > 0 {
-		return fmt.Errorf("%w; pages that are only a script need --render", err)
-	}
-	return err
+// An expectation is a selector that the user has named, and the counter of the pages on which it matches.
+type expectation struct {
+	what    string // such as `each ".product"`
+	counter string
+	inside  bool // it is looked for in the matches of each
 }
 
-func (e *extractor) unmatched(counts map[string]int64) error {
-	if e.each != "" && counts[countEach] == 0 {
-		return fmt.Errorf("%w: each %q", ErrNoMatch, e.each)
-	}
-	var unmatched []string
-	for _, f := range e.fields {
-		if counts[f.counter] == 0 {
-			unmatched = append(unmatched, fmt.Sprintf("field %s %q", f.name, f.selector))
+// expect returns the counter for a selector that must match on some page of this kind.
+func (k *kind) expect(counter, what, selector string, inside bool) string {
+	e := expectation{fmt.Sprintf("%s %q", what, selector), k.prefix + counter, inside}
+	k.expected = append(k.expected, e)
+	return e.counter
+}
+
+// check fails a crawl in which a selector never matched, as after a typo or a redesign of the site.
+func (p *plan) check(counts map[string]int64) error {
+	for _, k := range p.kinds {
+		if k != p.kinds[0] && counts[k.prefix+countRead] == 0 { // a limit came first, or what leads there is named
+			continue
+		}
+		err := k.unmatched(counts)
+		if err != nil && k.prefix != "" {
+			err = fmt.Errorf("page %s: %w", k.Name, err)
+		}
+		if err != nil && counts[CountShells] > 0 {
+			return fmt.Errorf("%w; pages that are only a script need --render", err)
+		} else if err != nil {
+			return err
 		}
 	}
-	switch {
-	case unmatched == nil:
-		return nil
-	case e.each != "":
-		return fmt.Errorf("%w inside %q: %s", ErrNoMatch, e.each, strings.Join(unmatched, ", "))
+	return nil
+}
+
+// unmatched names the selectors that match nowhere, but not those that had nowhere to be looked for.
+func (k *kind) unmatched(counts map[string]int64) error {
+	for _, inside := range []bool{false, true} {
+		var unmatched []string
+		for _, e := range k.expected {
+			if e.inside != inside || counts[e.counter] > 0 {
+				continue
+			}
+			if unmatched = append(unmatched, e.what); e.counter == k.itemsCounter {
+				break
+			}
+		}
+		switch {
+		case unmatched == nil:
+		case inside && k.Each != "":
+			return fmt.Errorf("%w inside %q: %s", ErrNoMatch, k.Each, strings.Join(unmatched, ", "))
+		default:
+			return fmt.Errorf("%w: %s", ErrNoMatch, strings.Join(unmatched, ", "))
+		}
 	}
-	return fmt.Errorf("%w: %s", ErrNoMatch, strings.Join(unmatched, ", "))
+	return nil
 }
 
 // maxShellText leaves room for "Loading" and a heading.

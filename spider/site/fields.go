@@ -1,157 +1,135 @@
 package site
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/extract"
 )
 
-const markdownField = "markdown"
-
-// An extractor makes a page's items.
-type extractor struct {
-	fields   []*field
-	each     string
-	markdown MarkdownFunc
-}
+// currencySuffix makes the name of the field beside a price, which is a plain number so that it sorts and adds up.
+const currencySuffix = "_currency"
 
 type field struct {
 	name, selector string
 	all            bool
-	counter        string // of the pages on which it matches
+	reader         *extract.Reader // nil for plain text
+	currency       string          // the name of the field beside it, if it is a price
+	counter        string          // of the pages on which it matches
 	gaveText       atomic.Bool
 }
 
-func newExtractor(options Options) (*extractor, error) {
-	e := &extractor{each: options.Each, markdown: options.Markdown}
-	if e.each != "" {
-		if e.markdown != nil {
-			return nil, errors.New("markdown is of a whole page, and each gives items for its parts; leave out one")
-		}
-		if _, err := spider.Compile(e.each); err != nil {
-			return nil, fmt.Errorf("each: %w", err)
-		}
-		if len(options.Fields) == 0 {
-			e.fields = []*field{{name: "text", counter: countField + "text"}}
-		}
+// splitName reads NAME:TYPE[], in which only NAME is needed. Any other text after a colon is part of the name.
+func splitName(key string) (name string, typ extract.Type, all bool) {
+	name, all = strings.CutSuffix(key, "[]")
+	if i := strings.LastIndexByte(name, ':'); i >= 0 && slices.Contains(extract.Types(), extract.Type(name[i+1:])) {
+		before, isList := strings.CutSuffix(name[:i], "[]")
+		return before, extract.Type(name[i+1:]), all || isList
 	}
-	for _, spec := range options.Fields {
-		f, err := parseField(spec)
-		if err != nil {
-			return nil, fmt.Errorf("field %q: %w", spec, err)
-		}
-		taken := slices.ContainsFunc(e.fields, func(other *field) bool { return other.name == f.name })
-		if taken || f.name == markdownField && e.markdown != nil {
-			return nil, fmt.Errorf("field %s is given twice; name each once", f.name)
-		}
-		e.fields = append(e.fields, f)
-	}
-	return e, nil
+	return name, "", all
 }
 
-func parseField(spec string) (f *field, err error) {
-	f = new(field)
-	name, selector, _ := strings.Cut(spec, "=")
-	f.name, f.all = strings.CutSuffix(strings.TrimSpace(name), "[]")
-	f.selector, f.counter = strings.TrimSpace(selector), countField+f.name
-	// A bracket in the name is the start of a selector such as a[rel=next], given without one.
-	if f.name == "" || f.selector == "" || strings.Contains(f.name, "[") {
-		return f, fmt.Errorf("write it as NAME=SELECTOR, such as %q", "title=h1")
+func (k *kind) addField(pair Pair) {
+	p, key := k.plan, k.key.at("fields", pair.Key)
+	name, typ, all := splitName(pair.Key)
+	f := &field{name: name, selector: pair.Value, all: all}
+	f.counter = k.expect(countField+name, "field "+name, f.selector, true)
+	p.checkSelector(key, f.selector, k.isJSON || givesJSON(k.Each))
+	if name == "" {
+		p.refuse(key, errors.New("give the field a name"))
 	}
-	_, err = spider.Compile(f.selector)
-	return f, err
-}
-
-// names returns those of the items' fields.
-func (e *extractor) names() []string {
-	names := []string{"url"}
-	if len(e.fields) == 0 {
-		names = append(names, "status", "title")
+	if typ != "" {
+		var err error
+		f.reader, err = extract.NewReader(typ, extract.Locale(p.file.Locale))
+		p.refuse(key, err)
 	}
-	for _, f := range e.fields {
-		if f.name != "url" {
-			names = append(names, f.name)
+	if typ == extract.AsPrice {
+		f.currency = name + currencySuffix
+	}
+	for _, other := range k.fields {
+		if other.name == name || other.name == f.currency || other.currency == name {
+			p.refuse(key, fmt.Errorf("the field %s is given twice; name each once", max(name, other.name)))
 		}
 	}
-	if e.markdown != nil {
-		names = append(names, markdownField)
+	if name == markdownField && k.wantsMarkdown() {
+		p.refuse(key, errors.New("the field markdown is given twice; name each once"))
 	}
-	return names
+	k.fields = append(k.fields, f)
 }
 
-// A scope is where fields are looked up: a page, or one match on it.
-type scope interface {
-	Has(selector string) bool
-	Text(selector string) string
-	Texts(selector string) []string
+// fill sets the field from what is inside a selection, and reports whether its selector matches there.
+func (f *field) fill(item Item, in spider.Selection) (_ Item, matched bool) {
+	switch {
+	case f.reader != nil:
+		return f.fillTyped(item, in)
+	case f.all:
+		texts := in.Texts(f.selector)
+		return item.With(f.name, texts), len(texts) > 0
+	}
+	text := in.Text(f.selector)
+	if text != "" && !f.gaveText.Load() {
+		f.gaveText.Store(true)
+	}
+	// An empty match counts too, but is not worth a second search once the selector has proved itself.
+	return item.With(f.name, text), text != "" || !f.gaveText.Load() && in.Has(f.selector)
 }
 
-// emit gives a page's items, counts the selectors that match on it, and reports whether any field did.
-func (e *extractor) emit(ctx context.Context, res *spider.Response, give func(Item)) (bool, error) {
-	url := res.Request.String() // without credentials
-	matched := make([]bool, len(e.fields))
-	if e.each != "" {
-		found := false
-		for match := range res.CSS(e.each) {
-			found = true
-			give(e.item(url, match, matched))
-		}
-		if found {
-			spider.Count(ctx, countEach)
-		}
-	} else if item, err := e.pageItem(url, res, matched); err == nil {
-		give(item)
-	} else {
-		return false, err
-	}
-	for i, f := range e.fields {
-		if matched[i] {
-			spider.Count(ctx, f.counter)
-		}
-	}
-	return slices.Contains(matched, true), nil
-}
-
-func (e *extractor) pageItem(url string, res *spider.Response, matched []bool) (item Item, err error) {
-	if len(e.fields) == 0 {
-		item = Item{{"url", url}, {"status", res.Status}, {"title", res.Text("title")}}
-	} else {
-		item = e.item(url, res, matched)
-	}
-	if e.markdown == nil {
-		return item, nil
-	}
-	text, err := e.markdown(res)
-	if err != nil {
-		return nil, fmt.Errorf("markdown: %w", err)
-	}
-	return item.With(markdownField, text), nil
-}
-
-// item has the page's url first, unless a field of that name takes its place. It notes which fields have matched.
-func (e *extractor) item(url string, in scope, matched []bool) Item {
-	item := append(make(Item, 0, 1+len(e.fields)), Field{"url", url})
-	for i, f := range e.fields {
-		if f.all {
-			texts := in.Texts(f.selector)
-			if texts == nil {
-				texts = []string{} // which is [] in JSON, and not null
+func (f *field) fillTyped(item Item, in spider.Selection) (_ Item, matched bool) {
+	var value, currency any
+	var fault error
+	if f.all {
+		values, currencies := []any{}, []any{}
+		for match := range in.Find(f.selector) {
+			one, itsCurrency, err := f.read(match)
+			if matched, fault = true, cmp.Or(fault, err); one != nil || err != nil {
+				values, currencies = append(values, one), append(currencies, itsCurrency)
 			}
-			item, matched[i] = item.With(f.name, texts), matched[i] || len(texts) > 0
-		} else {
-			text := in.Text(f.selector)
-			if text != "" && !f.gaveText.Load() {
-				f.gaveText.Store(true)
-			}
-			// An empty match counts too, but is not worth a second search once the selector has proved itself.
-			matched[i] = matched[i] || text != "" || !f.gaveText.Load() && in.Has(f.selector)
-			item = item.With(f.name, text)
 		}
+		value, currency = values, currencies
+	} else if match, found := in.Find(f.selector).First(); found {
+		matched = true
+		value, currency, fault = f.read(match)
 	}
-	return item
+	if fault != nil {
+		value = flawed{value: value, fault: fmt.Sprintf("field %s on %s: %v", f.name, weburl.Redact(in.URL()), fault)}
+	}
+	if item = item.With(f.name, value); f.currency != "" {
+		item = item.With(f.currency, currency)
+	}
+	return item, matched
+}
+
+func (f *field) read(match spider.Selection) (value, currency any, err error) {
+	switch value, err = f.reader.Read(match); v := value.(type) {
+	case extract.Price:
+		return v.Amount, orNull(v.Currency), nil
+	case time.Time:
+		return dateOf(v), nil, nil
+	}
+	return value, nil, err
+}
+
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+// dateOf gives no time of day to what had none.
+func dateOf(t time.Time) any {
+	switch _, offset := t.Zone(); {
+	case t.IsZero():
+		return nil
+	case offset == 0 && t.Equal(t.Truncate(24*time.Hour)):
+		return t.Format(time.DateOnly)
+	}
+	return t.Format(time.RFC3339Nano)
 }

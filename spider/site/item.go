@@ -9,7 +9,8 @@ import (
 // An Item is fields in order. As JSON it is an object.
 type Item []Field
 
-// A Field is a name and its value: text, a list of texts, or whatever a pipeline stage has added.
+// A Field is a name and its value: text, a [json.Number], a bool, nil, a list of those, or whatever a pipeline stage
+// has added.
 type Field struct {
 	Name  string
 	Value any
@@ -24,12 +25,22 @@ func (it Item) Get(name string) any {
 }
 
 // Texts returns the text or the list of texts in a field, and nil for any other value.
-func (it Item) Texts(name string) []string {
-	if one, ok := it.Get(name).(string); ok {
-		return []string{one}
+func (it Item) Texts(name string) []string { return textsOf(it.Get(name)) }
+
+func textsOf(value any) (texts []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case []string:
+		return value
+	case []any:
+		for _, element := range value {
+			texts = append(texts, textsOf(element)...)
+		}
+	case flawed:
+		return textsOf(value.value)
 	}
-	all, _ := it.Get(name).([]string)
-	return all
+	return texts
 }
 
 // With sets a field, at the end if it is new. Use the result, as with append.

@@ -28,13 +28,22 @@ func ReadList(r io.Reader) iter.Seq2[string, error] { return ReadColumn(r, "") }
 // ReadColumn is [ReadList] for the column that has this name in the header, or this number from 1. If column is empty,
 // the list must leave no doubt about it.
 func ReadColumn(r io.Reader, column string) iter.Seq2[string, error] {
+	return readColumn(r, column, false)
+}
+
+// ReadCells is [ReadColumn] with each URL as the list spells it, so that the items' input joins them to its rows.
+func ReadCells(r io.Reader, column string) iter.Seq2[string, error] {
+	return readColumn(r, column, true)
+}
+
+func readColumn(r io.Reader, column string, asWritten bool) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		text := slicer.Text(r)
 		if head, _ := text.Peek(512); slices.Contains(head, 0) {
 			yield("", errors.New("this is not text; save it as CSV in UTF-8"))
 			return
 		}
-		l := list{Table: slicer.NewTable(text)}
+		l := list{Table: slicer.NewTable(text), asWritten: asWritten}
 		if n, err := strconv.ParseUint(column, 10, 16); err == nil && n > 0 {
 			l.number = int(n)
 		} else {
@@ -64,6 +73,8 @@ type list struct {
 	*slicer.Table
 	name   string // the key of the column that the caller has named, or else
 	number int    // its number; zero if there is neither
+
+	asWritten bool
 
 	begun  bool   // a URL has been found
 	titles int    // lines above it
@@ -237,6 +248,9 @@ func (l *list) readRow() (string, error) {
 	url, err := parseURL(text)
 	if err != nil {
 		return "", l.fault(fmt.Errorf("%.80q: %w", userinfo.ReplaceAllString(text, "$1"), err))
+	}
+	if l.asWritten {
+		return text, nil
 	}
 	return url, nil
 }

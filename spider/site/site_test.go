@@ -52,8 +52,6 @@ func TestRecipeRefusesBadArguments(t *testing.T) {
 		_, err := site.Recipe{Markdown: heading}.Build(args)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := site.Recipe{}.Build(spider.Args{"url": url, "markdown": yes})
-	assert.ErrorIs(t, err, site.ErrNoMarkdown)
 }
 
 func TestADownloadedLinkIsTriedAsAPageOnlyIfItIsNoFile(t *testing.T) {

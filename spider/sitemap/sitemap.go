@@ -39,6 +39,8 @@ type Options[T any] struct {
 type Rule[T any] struct {
 	Match    string // a regular expression, looked for in the URL; if empty, every page
 	Callback spider.Callback[T]
+	// Request, if set, makes the request for a page, as one with a header or a Render.
+	Request func(url string) spider.Request
 }
 
 // New returns a spider whose start URLs are sitemaps, robots.txt files, or sites such as "example.com". Others are
@@ -178,8 +180,12 @@ func (f file[T]) read(res *spider.Response, out *spider.Out[T]) (fault error) {
 func (p *plan[T]) follow(url string, entry Entry, out *spider.Out[T]) {
 	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(url) }
 	if i := slices.IndexFunc(p.patterns, matches); i >= 0 {
-		req := spider.Request{URL: url, Modified: entry.Modified, HTMLOnly: p.HTMLOnly}
-		req.Revisit = entry.LastMod != "" && entry.Modified.IsZero() // it may have changed
+		req := spider.Request{URL: url}
+		if request := p.Rules[i].Request; request != nil {
+			req = request(url)
+		}
+		req.Modified, req.HTMLOnly = entry.Modified, req.HTMLOnly || p.HTMLOnly
+		req.Revisit = req.Revisit || entry.LastMod != "" && entry.Modified.IsZero() // it may have changed
 		out.Request(req, p.Rules[i].Callback)
 	}
 }

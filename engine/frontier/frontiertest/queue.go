@@ -61,7 +61,7 @@ func requestIsWhole(j *job) {
 		Priority: -3, NotBefore: past, Session: "ann",
 		AllowDuplicate: true, AllowOffsite: true, RetryUnsafe: true, AcceptStatus: []int{404, 410}, HTMLOnly: true,
 		Stream: true, SpoolDir: "spool", MaxSize: 1 << 40, Render: &spider.Render{WaitFor: ".price"},
-		Revisit: true, Modified: past,
+		Revisit: true, Modified: past, ReportSkip: true,
 		Trail: spider.Trail{
 			Kind: "Listing", Data: []byte(`{"Page":2}`), Depth: 7, StartOrigin: "https://home", Referer: "https://home/",
 			Redirects: []string{"https://a/0", "https://a/1"}, Tries: 2, Refusals: 1,

@@ -1,0 +1,101 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/trawl/trawl/internal/running"
+	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider"
+	"github.com/trawl/trawl/spider/sitemap"
+)
+
+// The fields that join an item to its entry in a list.
+const inputField, errorField = "input", "error"
+
+const countInputsRead, countInputsFailed = "listed URLs read", "listed URLs with an error"
+
+// begin emits the requests for a start URL. Mapped has the origins whose sitemaps have been asked for.
+func (p *plan) begin(url string, v visit, keyed bool, out *spider.Out[Item], mapped map[string]bool) {
+	if p.file.Sitemap && mayBeSitemap(url) {
+		sitemap.Start(url, out)
+		return
+	}
+	k := p.kinds[0]
+	req := k.request(url, true)
+	if req.ReportSkip = v.Input != ""; keyed {
+		req.Key = v.key(k, req)
+	}
+	out.Request(req, k.callback(v))
+	if origin := weburl.Origin(url); p.file.Sitemap && !mapped[origin] {
+		mapped[origin] = true
+		root, _ := weburl.Resolve(url, "/") // with the URL's credentials
+		sitemap.Start(root, out)
+	}
+}
+
+func (p *plan) beginList(ctx context.Context, out *spider.Out[Item]) error {
+	keyed, err := p.keysEntries(ctx, out)
+	if err != nil {
+		return err
+	}
+	mapped := map[string]bool{}
+	for entry, err := range p.List {
+		if err != nil {
+			return err
+		}
+		url, err := weburl.Typed(entry)
+		if err != nil {
+			url = entry // to be counted as invalid
+		}
+		p.begin(url, visit{Input: userinfo.ReplaceAllString(entry, "$1")}, keyed, out, mapped)
+	}
+	return nil
+}
+
+// keysEntries reports whether entries that lead to one page each get their own request. That takes a crawl in which no
+// link leads to the page once more, and a run that was not begun without such keys.
+func (p *plan) keysEntries(ctx context.Context, out *spider.Out[Item]) (bool, error) {
+	const name = "entries have keys"
+	if !p.ListOnly && (p.roams() || p.file.Sitemap) {
+		return false, nil
+	}
+	crawl, err := running.Of(ctx)
+	if err != nil {
+		return false, err
+	} else if crawl.Resumed() {
+		return spider.Saved[bool](ctx, name)
+	}
+	out.Save(name, true)
+	return true, nil
+}
+
+// giveError gives the item of an entry that has brought no page.
+func (v visit) giveError(ctx context.Context, req *spider.Request, cause error, out *spider.Out[Item]) error {
+	k, err := v.kind()
+	if err != nil {
+		return err
+	}
+	item := Item{{"url", weburl.Redact(req.URL)}, {inputField, v.Input}}
+	for ; k != nil; k = k.detail {
+		for _, name := range slices.DeleteFunc(k.fieldNames(), func(name string) bool { return item.index(name) >= 0 }) {
+			item = item.With(name, nil)
+		}
+	}
+	if status, ok := errors.AsType[*spider.StatusError](cause); ok && v.Plan.kinds[0].summary {
+		item = item.With("status", status.Status)
+	}
+	spider.Count(ctx, countInputsFailed)
+	out.Item(item.With(errorField, weburl.HideSecrets(cause.Error())))
+	return nil
+}
+
+// checkInputs keeps rows of errors from passing for a crawl's data.
+func checkInputs(counts map[string]int64) error {
+	if n := counts[countInputsFailed]; n > 0 && counts[countInputsRead] == 0 {
+		return fmt.Errorf("none of the list's %d URLs gave a page", n)
+	}
+	return nil
+}
