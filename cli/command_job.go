@@ -71,9 +71,11 @@ func (a *app) showStatus(ctx context.Context, job frontier.Stored, asJSON bool) 
 			Items     int64         `json:"items"`
 			FailedBy  engine.Causes `json:"failed_by_cause"`
 			SkippedBy engine.Causes `json:"skipped_by_cause"`
+			Counts    engine.Causes `json:"counts,omitempty"`
+			Changes   engine.Causes `json:"changes,omitempty"`
 		}{
 			status.Spider, status.Started, stats.Pending, stats.Parsed, stats.Failed.Total(), stats.Skipped.Total(),
-			stats.Items, stats.Failed, stats.Skipped,
+			stats.Items, stats.Failed, stats.Skipped, stats.Counts, stats.Changes,
 		})
 	}
 	state := "finished"

@@ -23,8 +23,7 @@ type stateTopic struct {
 	place  string // a folder or a Redis URL
 	runs   frontier.Runs
 
-	changes       bool
-	ignoreChanges []string
+	changes bool // the changes topic has its flag
 }
 
 // onlyNews reports whether a run leaves out what earlier ones have given.
@@ -86,13 +85,13 @@ func (t *stateTopic) stored(a *app) (frontier.Stored, error) {
 // advise says how to go on with the job.
 func (t *stateTopic) advise(a *app, stats engine.Stats) (lines []string) {
 	switch {
-	case stats.NothingToDo && (t.runs.Again || t.runs.Incremental) && isRedis(t.place):
+	case stats.NothingToDo && (t.runs.Again || t.onlyNews()) && isRedis(t.place):
 		lines = append(lines, "The job is finished but still has workers, so no new run was begun. "+
 			"One that was killed counts until its --lease ends.")
-	case stats.NothingToDo && (t.runs.Again || t.runs.Incremental):
+	case stats.NothingToDo && (t.runs.Again || t.onlyNews()):
 		lines = append(lines, "The last run was cut off at its very end and is finished now. The next is a new one.")
 	case stats.NothingToDo:
-		next := "Add --again to crawl everything anew, or --incremental to skip the pages that gave items."
+		next := "Add --again to crawl everything anew, --changes for what differs, or --incremental to skip the pages that gave items."
 		lines = append(lines, fmt.Sprintf("This job is already finished (%s, %s), so there is nothing to do.",
 			quantity(stats.Pages(), "page"), quantity(stats.Items, "item")), next)
 	case stats.Reason == engine.PageLimit || stats.Reason == engine.ItemLimit:

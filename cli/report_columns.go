@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/fill"
 )
@@ -16,7 +17,12 @@ func (a *app) checkFieldNames(p *plan) error {
 	type use struct{ flag, name string }
 	var uses []use
 	for _, name := range a.output.options.Fields {
-		uses = append(uses, use{"--columns", name})
+		if name != engine.ChangeField || !a.state.changes {
+			uses = append(uses, use{"--columns", name})
+		}
+	}
+	for _, name := range a.changes.ignore {
+		uses = append(uses, use{"--ignore-changes", name})
 	}
 	for _, name := range a.database.options.Key {
 		uses = append(uses, use{"--key", name})
@@ -36,8 +42,7 @@ func (a *app) checkFieldNames(p *plan) error {
 	}
 	for _, u := range uses {
 		_, untyped, typed := strings.Cut(u.name, ".")
-		if slices.Contains(program.Fields, u.name) ||
-			typed && u.flag == "--require" && slices.Contains(program.Fields, untyped) {
+		if slices.Contains(program.Fields, u.name) || typed && slices.Contains(program.Fields, untyped) {
 			continue
 		}
 		return usage(fmt.Errorf("%s: the items have no field %q; they have %s",
@@ -61,7 +66,8 @@ func (a *app) checkColumnsAtEnd(job scraper.Job) error {
 
 func blankColumns(columns []string, rates []fill.Rate) (blank []string) {
 	for _, name := range columns {
-		if len(rates) > 0 && !slices.ContainsFunc(rates, func(r fill.Rate) bool { return r.Field == name }) {
+		isOf := func(r fill.Rate) bool { return r.Field == name || r.Type+"."+r.Field == name }
+		if len(rates) > 0 && name != engine.ChangeField && !slices.ContainsFunc(rates, isOf) { // the meter sees no change
 			blank = append(blank, name)
 		}
 	}

@@ -54,6 +54,16 @@ func countLines(s engine.Stats) (lines []string) {
 		}
 	}
 
+	if len(s.Changes) > 0 {
+		add("changes", fmt.Sprintf("%s new, %s changed, %s removed, %s unchanged", humanize.Comma(s.Changes["new"]),
+			humanize.Comma(s.Changes["changed"]), humanize.Comma(s.Changes["removed"]), humanize.Comma(s.Changes["unchanged"])))
+	}
+	if n := s.Changes["in doubt"]; n > 0 {
+		add("in doubt", quantity(n, "item")+" not found, but not called removed while pages that may have them are unread")
+	}
+	if n := s.Changes["repeated"]; n > 0 {
+		add("repeated", quantity(n, "item")+" left out for having the key of another; if they differ, --key needs more fields")
+	}
 	if s.Pending > 0 {
 		add("queued", quantity(s.Pending, "request"))
 	}

@@ -22,6 +22,7 @@ type topic interface {
 type topics struct {
 	site      siteTopic
 	arguments argumentsTopic
+	changes   changesTopic
 	output    outputTopic
 	database  databaseTopic
 	limits    limitsTopic
@@ -39,7 +40,7 @@ type topics struct {
 // all returns the topics of every crawl, in the order in which they are applied.
 func (t *topics) all() []topic {
 	return []topic{
-		&t.arguments, &t.output, &t.database, &t.limits, &t.pace, &t.network, &t.browser, &t.archive, &t.workers,
+		&t.arguments, &t.changes, &t.output, &t.database, &t.limits, &t.pace, &t.network, &t.browser, &t.archive, &t.workers,
 		&t.state, &t.dashboard, &t.stats, &t.report,
 	}
 }

@@ -30,6 +30,7 @@ var errDraining = errors.New("the crawl is stopping")
 type batch struct {
 	frontier.Result
 	items   []scraper.Item
+	found   []scraper.Item // for the monitors, in a run that gives only changes
 	links   []frontier.Entry
 	outputs int
 	bytes   int64    // of the items and links
@@ -71,6 +72,25 @@ func (b *batch) save(key string, value []byte) {
 		b.State = map[string][]byte{}
 	}
 	b.State[key] = value
+	b.bytes += int64(len(key) + len(value))
+}
+
+func (b *batch) saveAll(values map[string][]byte) {
+	for key, value := range values {
+		b.save(key, value)
+	}
+}
+
+// countPushed counts the entries that a push has passed over, and returns how many it has queued.
+func (b *batch) countPushed(hooks *Hooks, entries []frontier.Entry, verdicts []frontier.Verdict) (queued int64) {
+	var counts [frontier.Unchanged + 1]int64
+	for i, entry := range entries {
+		counts[verdicts[i]]++
+		hooks.pushed(entry.Request, verdicts[i])
+	}
+	b.countN(frontier.CountSkipped, skipDuplicate, counts[frontier.Duplicate])
+	b.countN(frontier.CountSkipped, skipUnchanged, counts[frontier.Unchanged])
+	return counts[frontier.Queued]
 }
 
 // An outputBuffer collects a visit's output until the committer takes it. Since the committer takes whatever is there when

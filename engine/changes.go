@@ -1,5 +1,18 @@
 package engine
 
+import (
+	"context"
+	"iter"
+	"net/http"
+	"strings"
+
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/internal/changes"
+	"github.com/trawl/trawl/middleware/cache"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/spider"
+)
+
 // Changes says how a run compares its items with those of the job's earlier runs. Each item that differs is written
 // with the field "change": "new", "changed" or "removed". If the last run is finished, a new one begins.
 type Changes struct {
@@ -8,4 +21,139 @@ type Changes struct {
 	Key []string
 	// Ignore names, in the same way, the fields that do not make an item changed, such as a time stamp.
 	Ignore []string
+}
+
+// ChangeField is the name of the field that a run with [Changes] adds to each item's JSON.
+const ChangeField = changes.Field
+
+// dropPageFailed is the reason for an errback's item, which tells of a failure and not of a change.
+const dropPageFailed = "its page failed"
+
+// revalidating returns the settings with a cache that asks the server about every page. A job on disk has one of its own.
+func (c Config) revalidating() Config {
+	if job, ok := c.Frontier.(interface{ CacheDir() string }); ok && c.Cache.Dir == "" {
+		c.Cache.Dir = job.CacheDir()
+	}
+	if c.Cache.Dir != "" && c.Cache.Mode == cache.Replay {
+		c.Cache.Mode = cache.Revalidate
+	}
+	return c
+}
+
+// openChanges readies the comparison, if there is to be one.
+func (c *crawl) openChanges(ctx context.Context) error {
+	if c.config.Changes == nil {
+		return nil
+	}
+	tracker, writes, err := changes.Open(ctx, c.frontier, c.job, c.config.Changes.Key, c.config.Changes.Ignore)
+	if err != nil {
+		return err
+	}
+	c.pipeline.changes = tracker
+	if err := c.frontier.Commit(ctx, frontier.Checkpoint{State: writes}); err != nil || len(c.job.Tally) == 0 {
+		return err
+	}
+	if err := c.countPending(ctx); err != nil || c.backlog.pending() > 0 {
+		return err
+	}
+	_, err = c.queueSweep(ctx) // the last process may have died just before it
+	return err
+}
+
+// identify looks an item up, which is the part of the comparison that can be done in parallel.
+func (s *scrape) identify(ctx context.Context, item scraper.Item) (*changes.Item, error) {
+	found, err := s.changes.Identify(item, s.lease.Entry)
+	if err == nil {
+		err = s.control.fatal(ctx, s.changes.Look(ctx, found))
+	}
+	return found, err
+}
+
+// withLookahead holds each item back until the next has come, so that both know whether they share a URL.
+func withLookahead(results iter.Seq2[processed, error]) iter.Seq2[processed, error] {
+	return func(yield func(processed, error) bool) {
+		var held *processed
+		var heldFault error
+		var last *changes.Item
+		for result, fault := range results {
+			if result.found != nil {
+				result.found.Follows(last)
+				last = result.found
+			}
+			if held != nil && !yield(*held, heldFault) {
+				return
+			}
+			if held = nil; result.found != nil {
+				held, heldFault = &result, fault
+			} else if !yield(result, fault) {
+				return
+			}
+		}
+		if held != nil {
+			yield(*held, heldFault)
+		}
+	}
+}
+
+// compare gives an item its verdict, and returns its fault.
+func (s *scrape) compare(result *processed, fault error) (_, err error) {
+	if result.found != nil && s.ordinals.reachedErrback() && s.outcome.failure != nil {
+		result.found = nil
+		return spider.Drop(dropPageFailed), nil
+	}
+	if result.found != nil {
+		result.change, err = s.changes.Compare(result.found, s.claimFor(result.keys, "changes"))
+	}
+	return fault, err
+}
+
+// claimFor claims as a Unique stage of that name would, for the commit of keys.
+func (s *scrape) claimFor(keys *itemKeys, stage string) changes.Claim {
+	return func(id frontier.ID) (bool, error) { return keys.claim(s.ctx, stage, 0, string(id[:])) }
+}
+
+// addChange puts an item's verdict in the batch, and the item for the monitors.
+func (b *batch) addChange(result processed) {
+	b.saveAll(result.change.Writes)
+	if kind := result.change.Kind; kind != "" {
+		b.count(countChanges, string(kind))
+	}
+	if result.found != nil {
+		b.found = append(b.found, result.item)
+		b.bytes += int64(len(result.item.JSON))
+	}
+}
+
+// recordPage stores what a lease that has its outcome has shown of its page.
+func (s *scrape) recordPage() (writes changes.Writes) {
+	o := &s.outcome
+	if s.changes == nil || isSweep(s.lease.Entry) || s.unfinished() ||
+		o.requeue != nil || o.skip == skipDuplicate { // then another request has it
+		return nil
+	}
+	outcome := changes.Read
+	if o.failure != nil {
+		switch cause := causeOf(o.failure.Err, o.phase); {
+		case cause.status == http.StatusNotFound || cause.status == http.StatusGone:
+		case cause.isMissing():
+			outcome = changes.Denied
+		default:
+			outcome = changes.Failed
+		}
+	} else if o.stopped {
+		outcome = changes.Stopped
+	} else if o.skip == "robots.txt" || strings.HasPrefix(o.skip, SkipTrap) {
+		outcome = changes.Refused
+	}
+	writes, err := s.changes.Settle(s.ctx, &s.page, outcome, s.items)
+	o.putBack = s.control.fatal(s.ctx, err) != nil
+	return writes
+}
+
+// forget returns the writes that make the next run give an item again that a sink has rejected.
+func (c *committer) forget(item scraper.Item, page frontier.ID, url string) changes.Writes {
+	if c.changes == nil {
+		return nil
+	}
+	return c.changes.Forget(item, frontier.Entry{ID: page, Request: &spider.Request{URL: url}})
 }

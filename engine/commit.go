@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/internal/changes"
 	"github.com/trawl/trawl/internal/wake"
 	"github.com/trawl/trawl/scraper"
 )
@@ -17,6 +19,7 @@ type committer struct {
 	frontier frontier.Frontier
 	shared   frontier.Shared // nil unless the job can have other workers
 	sinks    *sinks
+	changes  *changes.Tracker // nil unless the run gives only changes
 	queue    *commitQueue
 	budget   *budget
 	backlog  *backlog
@@ -93,6 +96,11 @@ func (c *committer) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	monitors, err := c.showMonitors(ctx)
+	if err != nil {
+		return err
+	}
+	written = slices.Concat(written, monitors)
 	for _, b := range c.batches {
 		c.results = append(c.results, c.withLosses(b.Result))
 	}
@@ -141,15 +149,8 @@ func (c *committer) push(ctx context.Context) error {
 	}
 	for i := range c.batches {
 		b := &c.batches[i]
-		var counts [frontier.Unchanged + 1]int64
-		for j, entry := range b.links {
-			counts[verdicts[j]]++
-			c.hooks.pushed(entry.Request, verdicts[j])
-		}
+		c.backlog.length.Add(b.countPushed(c.hooks, b.links, verdicts))
 		verdicts = verdicts[len(b.links):]
-		b.countN(frontier.CountSkipped, skipDuplicate, counts[frontier.Duplicate])
-		b.countN(frontier.CountSkipped, skipUnchanged, counts[frontier.Unchanged])
-		c.backlog.length.Add(counts[frontier.Queued])
 	}
 	return nil
 }
@@ -174,6 +175,7 @@ func (c *committer) write(ctx context.Context) (sinkGroup, error) {
 		for j, item := range b.items {
 			if cause, isLost := rejected[index+j]; isLost {
 				c.loseItem(b.Lease.Request, item.Value, causeRejected, cause)
+				b.saveAll(c.forget(item, b.Lease.ID, b.Lease.FirstURL()))
 				lost = append(lost, j)
 			} else if len(c.sinks.viaOutbox) == 0 {
 				c.hooks.item(item)
@@ -189,4 +191,17 @@ func (c *committer) write(ctx context.Context) (sinkGroup, error) {
 		}
 	}
 	return c.sinks.direct, nil
+}
+
+// showMonitors writes all the items that were found to the sinks that want those, and returns them.
+func (c *committer) showMonitors(ctx context.Context) (sinkGroup, error) {
+	var found []scraper.Item
+	for _, b := range c.batches {
+		found = append(found, b.found...)
+	}
+	if len(found) == 0 {
+		return nil, nil
+	}
+	_, err := c.sinks.monitors.write(ctx, found)
+	return c.sinks.monitors, err
 }

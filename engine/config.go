@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -135,7 +136,9 @@ func (c Config) withParts() Config {
 	if c.Frontier == nil {
 		c.Frontier = frontier.NewMemory()
 	}
-	c.Frontier = &fencedFrontier{Frontier: c.Frontier}
+	if c.Changes != nil {
+		c = c.revalidating()
+	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
@@ -156,6 +159,9 @@ func (c *Config) check() error {
 		if value < 0 {
 			return fmt.Errorf("Config.%s is negative; leave it zero for the default", name)
 		}
+	}
+	if _, ok := c.Frontier.(frontier.Scanner); c.Changes != nil && !ok {
+		return errors.New("Config.Changes needs a job that is kept; set Config.Frontier to one on disk or in Redis")
 	}
 	if !(c.Tolerate >= 0 && c.Tolerate <= 1) {
 		return fmt.Errorf("Config.Tolerate is %v; give a share from 0 to 1", c.Tolerate)

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/internal/changes"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -16,7 +18,7 @@ type crawl struct {
 	*reporter
 	program  *spider.Program
 	config   Config
-	frontier frontier.Frontier
+	frontier *fencedFrontier
 	chains   *chains
 	filter   *requestFilter
 
@@ -28,21 +30,27 @@ type crawl struct {
 	commits  *commitQueue
 	pipeline *pipeline
 	services *services
+	intake   *intake
 
 	ran atomic.Bool
 	job frontier.Job // set before any goroutine starts
+
+	lastSweep frontier.ID // that this process has queued
 }
 
 func newCrawl(program *spider.Program, config Config) (_ *crawl, err error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
+	if config.Changes != nil && slices.Contains(program.Fields, ChangeField) {
+		return nil, changes.ErrFieldTaken
+	}
 	config = config.WithDefaults().withParts()
 	control := newControl()
 	c := &crawl{
 		program:  program,
 		config:   config,
-		frontier: config.Frontier,
+		frontier: &fencedFrontier{Frontier: config.Frontier},
 		control:  control,
 		budget:   &budget{size: config.ResponseBudget, freed: control.changed},
 		limits:   newLimits(config, control),
@@ -69,6 +77,10 @@ func newCrawl(program *spider.Program, config Config) (_ *crawl, err error) {
 		reporter: c.reporter, stages: program.Process, itemSlots: scraper.NewLimit(config.ConcurrentItems),
 		limits: c.limits, control: control, retries: config.retries(),
 	}
+	c.intake = &intake{
+		reporter: c.reporter, frontier: c.frontier, filter: c.filter, control: control, additions: make(chan addition),
+	}
+	c.intake.open.Store(config.StayOpen)
 	return c, nil
 }
 
@@ -77,6 +89,7 @@ func (c *crawl) beginScrape(ctx context.Context, s *scrape, lease frontier.Lease
 	s.pipeline, s.filter, s.lease, s.statePrefix = c.pipeline, c.filter, lease, jobState
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.ordinals.begin(c.job.Run, lease)
+	s.page.Lease = lease
 	s.output = outputBuffer{
 		budget: c.budget, commits: c.commits, control: c.control, request: lease.ID, durable: c.job.Durable,
 		batch: batch{Result: frontier.Result{Lease: lease, Progress: lease.Progress}}, holdFor: streamHold,
@@ -92,7 +105,8 @@ func (c *crawl) newCommitter() *committer {
 		longest = syncedLinger
 	}
 	return &committer{
-		reporter: c.reporter, frontier: c.frontier, shared: c.job.Shared, sinks: &sinks{frontier: c.frontier},
+		reporter: c.reporter, frontier: c.frontier, shared: c.job.Shared, changes: c.pipeline.changes,
+		sinks: &sinks{frontier: c.frontier, onlyChanges: c.config.Changes != nil},
 		queue: c.commits, budget: c.budget, backlog: c.backlog, control: c.control, linger: longest,
 		partial: map[frontier.ID]bool{},
 	}
@@ -120,12 +134,13 @@ func (c *crawl) newStart(ctx context.Context, lease frontier.Lease) *start {
 func (c *crawl) newDispatcher() *dispatcher {
 	return &dispatcher{
 		reporter: c.reporter, frontier: c.frontier, control: c.control, downloads: c.fetcher.downloads, budget: c.budget,
-		limits: c.limits, backlog: c.backlog, saturated: c.program.Saturated, newStart: c.newStart, newVisit: c.newVisit,
+		limits: c.limits, backlog: c.backlog, saturated: c.program.Saturated, intake: c.intake,
+		newStart: c.newStart, newVisit: c.newVisit, newSweep: c.newSweep, queueSweep: c.queueSweep,
 	}
 }
 
 func (c *crawl) judge() judge {
-	j := judge{collector: c.collector, tolerate: c.config.Tolerate}
+	j := judge{collector: c.collector, tolerate: c.config.Tolerate, onlyChanges: c.config.Changes != nil}
 	if !c.job.Incremental {
 		j.checks = c.program.Checks
 	}

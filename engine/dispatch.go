@@ -11,15 +11,18 @@ import (
 // The dispatcher leases requests, and runs a visit for each on a goroutine.
 type dispatcher struct {
 	*reporter
-	frontier  frontier.Frontier
-	control   *control
-	downloads *downloads
-	budget    *budget
-	limits    *limits
-	backlog   *backlog
-	saturated func() bool // the parsers have enough to do
-	newStart  func(context.Context, frontier.Lease) *start
-	newVisit  func(context.Context, frontier.Lease) *visit
+	frontier   frontier.Frontier
+	control    *control
+	downloads  *downloads
+	budget     *budget
+	limits     *limits
+	backlog    *backlog
+	saturated  func() bool // the parsers have enough to do
+	newStart   func(context.Context, frontier.Lease) *start
+	newVisit   func(context.Context, frontier.Lease) *visit
+	newSweep   func(context.Context, frontier.Lease) *sweep
+	queueSweep func(context.Context) (bool, error)
+	intake     *intake
 
 	running sync.WaitGroup
 	visits  sync.Map // those that are running, as keys
@@ -32,7 +35,10 @@ func (d *dispatcher) run(ctx context.Context) {
 	starting, interruptStart := context.WithCancel(visiting)
 
 	err := d.leaseUntilStopped(ctx, func(lease frontier.Lease) {
-		if isStart(lease.Entry) {
+		if isSweep(lease.Entry) {
+			d.running.Go(d.newSweep(starting, lease).run)
+			return
+		} else if isStart(lease.Entry) {
 			d.running.Go(d.newStart(starting, lease).run)
 			return
 		}
@@ -96,9 +102,14 @@ func (d *dispatcher) leaseUntilStopped(ctx context.Context, visit func(frontier.
 		}
 
 		// Idle is counted, not timed: the spider's start is an entry too, and pending until it is exhausted.
+		if offer.Pending == 0 {
+			if more, err := d.findMore(ctx); err != nil {
+				return err
+			} else if more {
+				continue
+			}
+		}
 		switch {
-		case offer.Pending == 0:
-			d.control.stop(Finished, drainTime)
 		case offer.Spent == countItems:
 			d.control.stop(ItemLimit, limitTime)
 		case d.limits.pagesSpent(offer.Spent == countPages):
@@ -115,12 +126,29 @@ func (d *dispatcher) leaseUntilStopped(ctx context.Context, visit func(frontier.
 		case <-d.frontier.Wake():
 		case <-d.control.changed:
 		case <-timer.C:
+		case added := <-d.intake.additions:
+			if _, err := d.intake.storeWaiting(ctx, added); err != nil {
+				return err
+			}
 		case <-d.control.stopped.Done():
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 	return nil
+}
+
+// findMore is called when no entry is left. It queues what is still to come, or else finishes a crawl that is not to
+// stay open.
+func (d *dispatcher) findMore(ctx context.Context) (found bool, err error) {
+	open := d.intake.open.Load()
+	if found, err = d.intake.storeWaiting(ctx); found || err != nil || open {
+		return found, err
+	}
+	if found, err = d.queueSweep(ctx); !found && err == nil {
+		d.control.stop(Finished, drainTime)
+	}
+	return found, err
 }
 
 // room returns how many more downloads everything but the overall concurrency allows.

@@ -54,6 +54,11 @@ func (e *Engine[T]) Run(ctx context.Context, sinks ...scraper.Sink) error {
 // leaving the loop stops it at once.
 func (e *Engine[T]) Items(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		var none T
+		if e.crawl.config.Changes != nil {
+			yield(none, errors.New("an item's type has no place for its change; with Config.Changes, use Run and a sink"))
+			return
+		}
 		left := false
 		err := e.Run(ctx, scraper.SinkFunc(func(_ context.Context, items []scraper.Item) error {
 			for _, item := range items {
@@ -64,7 +69,6 @@ func (e *Engine[T]) Items(ctx context.Context) iter.Seq2[T, error] {
 			return nil
 		}))
 		if err != nil && !left {
-			var none T
 			yield(none, err)
 		}
 	}

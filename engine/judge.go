@@ -43,11 +43,13 @@ type judge struct {
 	collector *collector
 	checks    []func(counts map[string]int64) error // the spider's; none in an incremental run, which skips pages
 	tolerate  float64
+	// onlyChanges says that no later run gives these items again, so they are to be kept even if a check fails.
+	onlyChanges bool
 }
 
 // verdict returns the ending and the error of a crawl that nothing broke.
 func (j judge) verdict(stats Stats, checkSinks func() error) (scraper.Ending, error) {
-	succeeded := stats.Parsed+stats.Awaited+stats.Items > 0
+	succeeded := stats.anySucceeded()
 	switch {
 	case stats.Reason == Stopped && !succeeded:
 		return scraper.Failed, nil // there is nothing to put in an old file's place
@@ -57,21 +59,30 @@ func (j judge) verdict(stats Stats, checkSinks func() error) (scraper.Ending, er
 		return scraper.Failed, errors.Join(ErrTooManyErrors, j.losses(stats))
 	}
 	ending := scraper.Stopped
+	if stats.Pending == 0 && stats.Reason == Finished {
+		ending = scraper.Finished
+	}
 	if stats.Reason == Stopped {
 		ending = stoppedEnding(stats)
 	} else if err := j.check(stats, checkSinks); err != nil {
-		return scraper.Failed, &CheckError{Err: err}
-	} else if stats.Pending == 0 && stats.Reason == Finished {
-		ending = scraper.Finished
+		if !j.onlyChanges {
+			ending = scraper.Failed
+		}
+		return ending, &CheckError{Err: err}
 	}
 	return ending, j.losses(stats)
+}
+
+// isSound reports whether a run has worked as a whole: some page was read, and the spider's checks pass.
+func (j judge) isSound(stats Stats) bool {
+	return stats.anySucceeded() && j.check(stats, func() error { return nil }) == nil
 }
 
 // losses returns a [*LostError] if more was lost than is tolerated.
 func (j judge) losses(stats Stats) error {
 	lost := &LostError{Requests: stats.LostRequests(), Items: stats.LostItems.Total()}
 	tooMany := func(lost, of int64) bool { return float64(lost) > j.tolerate*float64(of) }
-	if tooMany(lost.Requests, stats.Parsed+stats.Failed.Total()) || tooMany(lost.Items, stats.Items+lost.Items) {
+	if tooMany(lost.Requests, stats.Parsed+stats.Failed.Total()) || tooMany(lost.Items, stats.found()+lost.Items) {
 		return lost
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -42,6 +43,7 @@ func (c *committer) drainOutbox(ctx context.Context) error {
 	}
 
 	done, index := frontier.Checkpoint{Delivered: make(map[uint64]frontier.Tally, len(messages))}, 0
+	done.State = map[string][]byte{}
 	for _, m := range messages {
 		var b batch
 		for i := range m.Items {
@@ -50,6 +52,7 @@ func (c *committer) drainOutbox(ctx context.Context) error {
 			}
 			if cause, lost := rejected[index+i]; lost {
 				c.reject(&b, m.URL, items[index+i].Value, cause)
+				maps.Copy(done.State, c.forget(items[index+i], m.Page, m.URL))
 			} else {
 				c.hooks.item(items[index+i])
 			}

@@ -16,6 +16,7 @@ type outcome struct {
 	decided bool
 
 	putBack bool                // the crawl is stopping
+	stopped bool                // by this request's own spider.Stop
 	requeue *middleware.Requeue // it is to be tried again, or elsewhere
 	skip    string
 	failure *spider.Failure
@@ -37,7 +38,7 @@ func (s *scrape) decide(err error) *spider.Failure {
 	} else if _, ok := errors.AsType[*spider.StopError](err); ok {
 		s.output.allowDrain()
 		s.control.obeys(err)
-		o.putBack = o.phase == inDownload
+		o.stopped, o.putBack = true, o.phase == inDownload
 	} else if skip, ok := ownError[*spider.SkipError](err); ok {
 		o.skip = skip.Reason
 	} else if o.requeue, err = s.requeueFor(err); o.requeue == nil {
@@ -69,6 +70,7 @@ func (s *scrape) unfinished() bool {
 // settle records the request's one outcome, or hands it back to the frontier. It is the last act of a scrape, and
 // calls count with the last batch once that has its step.
 func (s *scrape) settle(count func(*batch)) {
+	page := s.recordPage()
 	s.cancel()
 	o, req := &s.outcome, s.lease.Request
 	var record func(*batch)
@@ -90,6 +92,7 @@ func (s *scrape) settle(count func(*batch)) {
 	}
 	s.output.close(func(b *batch) {
 		record(b)
+		b.saveAll(page)
 		count(b)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/trawl/trawl/engine/internal/changes"
 	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
@@ -14,7 +15,8 @@ type pipeline struct {
 	*reporter
 	stages    func(ctx context.Context, item any) (any, error)
 	itemSlots *scraper.Limit
-	unique    *uniqueKeys // nil unless the job is durable
+	unique    *uniqueKeys      // nil unless the job is durable
+	changes   *changes.Tracker // nil unless the run gives only changes
 	limits    *limits
 	control   *control
 	retries   int
@@ -25,6 +27,9 @@ type processed struct {
 	item  scraper.Item
 	saved *spider.Entry
 	keys  *itemKeys
+
+	found  *changes.Item // nil unless it is to be compared
+	change changes.Verdict
 }
 
 type encodeError struct{ error }
@@ -37,7 +42,7 @@ func (s *scrape) process(ctx context.Context, out spider.Output) (processed, err
 		return result, nil
 	}
 	if s.unique != nil {
-		result.keys = &itemKeys{job: s.unique, scrape: s}
+		result.keys = s.newKeys()
 		ctx = running.WithKeys(ctx, result.keys)
 	}
 	value, fault := s.stages(ctx, out.Item)
@@ -52,7 +57,12 @@ func (s *scrape) process(ctx context.Context, out spider.Output) (processed, err
 		result.item.Value = value
 		return result, encodeError{err}
 	}
-	result.item = item
+	if result.item = item; s.changes != nil {
+		if result.found, err = s.identify(ctx, item); err != nil {
+			result.found = nil
+			return result, err
+		}
+	}
 	return result, fault
 }
 
@@ -64,9 +74,23 @@ func isIncomplete(err error) bool {
 // deliver puts an item, or the count of its loss, in the buffer. It gets them in the order emitted, and its error
 // interrupts the scrape.
 func (s *scrape) deliver(result processed, fault error) error {
+	fault, err := s.compare(&result, fault)
+	if err != nil {
+		return err
+	}
+	return s.write(result, fault)
+}
+
+func (s *scrape) write(result processed, fault error) error {
 	written := result.saved == nil && (fault == nil || isIncomplete(fault))
+	result.item.ID = s.ordinals.nextItemID()
+	item := result.item
+	if s.changes != nil {
+		if written = result.change.Kind.IsNews(); written {
+			item.JSON = changes.Mark(item.JSON, result.change.Kind)
+		}
+	}
 	if written {
-		result.item.ID = s.ordinals.nextItemID()
 		if err := s.limits.admitItem(s.ctx, s.lease, result.item.ID.String); err != nil {
 			return err
 		}
@@ -82,12 +106,18 @@ func (s *scrape) deliver(result processed, fault error) error {
 		s.ordinals.deliver(result.saved != nil, &b.Progress)
 		result.keys.commitWith(b)
 		if written {
-			b.addItem(result.item)
+			b.addItem(item)
 		} else if result.saved != nil {
 			b.save(s.statePrefix+result.saved.Key, result.saved.JSON)
 		}
 		if fault != nil {
 			b.count(counter, cause)
+		}
+		if s.changes != nil {
+			b.addChange(result)
+			if counter == countLostItems && result.found == nil {
+				b.saveAll(s.page.Lose())
+			}
 		}
 	})
 }

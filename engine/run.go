@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/internal/changes"
 	"github.com/trawl/trawl/middleware/cache"
 	"github.com/trawl/trawl/scraper"
 )
@@ -22,6 +23,7 @@ func (c *crawl) run(caller context.Context, sinks []scraper.Sink) (err error) {
 	defer c.control.abort(nil)
 	c.config.Hooks = c.config.Hooks.guarded(c.control.abort)
 	defer c.chains.close()
+	defer c.control.markStopped() // also after a panic, so that no Add waits for ever
 	c.control.clock.setRunning(true)
 	defer func() {
 		c.control.clock.setRunning(false)
@@ -34,6 +36,11 @@ func (c *crawl) run(caller context.Context, sinks []scraper.Sink) (err error) {
 	}
 	defer func() { err = errors.Join(err, c.frontier.Close()) }()
 
+	if err := c.openChanges(ctx); err != nil {
+		c.control.conclude(Broken)
+		return err
+	}
+
 	// What has been produced is written and committed even when the caller's context has ended.
 	detached := context.WithoutCancel(ctx)
 	out := c.newCommitter()
@@ -45,7 +52,7 @@ func (c *crawl) run(caller context.Context, sinks []scraper.Sink) (err error) {
 	}
 	switch {
 	case err == nil:
-		ending, err = c.judge().verdict(c.stats(), func() error { return out.sinks.check(detached, c.stats().Items) })
+		ending, err = c.judge().verdict(c.stats(), func() error { return out.sinks.check(detached, c.stats().found()) })
 	case errors.Is(err, errLoopLeft):
 		c.control.conclude(Stopped)
 	case caller.Err() != nil && errors.Is(err, context.Cause(caller)):
@@ -65,7 +72,8 @@ func (c *crawl) openFrontier(ctx context.Context) (err error) {
 		PerAddress: c.config.PerAddress,
 		Gate:       c.config.Hosts.gate,
 		Cookies:    c.chains.jars,
-		Revalidate: c.config.Cache.Mode == cache.Revalidate,
+		Again:      c.config.Changes != nil,
+		Revalidate: c.config.Cache.Mode == cache.Revalidate || c.config.Changes != nil,
 		Retry:      leftByOutage,
 		Logger:     c.log,
 	})
@@ -86,14 +94,19 @@ func (c *crawl) openSinks(ctx context.Context, out *committer, sinks []scraper.S
 		Repeats:     c.job.Durable,
 		Checkpoints: c.checkpoints(),
 		Resumed:     c.job.Resumed,
-		Incremental: c.job.Incremental,
+		Incremental: c.job.Incremental || c.config.Changes != nil,
 	}
 	if c.job.Durable && c.job.Resumed { // an earlier process may have left no work, but sinks that still need closing
 		if err := c.countPending(ctx); err != nil {
 			return err
 		}
 		stats := c.stats()
-		job.Finished = stats.Pending == 0 && stats.Requests()+stats.Items > 0
+		job.Finished = stats.Pending == 0 && stats.Requests()+stats.Items > 0 && !c.config.StayOpen
+		if c.config.Changes == nil && !job.Finished {
+			if err := changes.RefuseIfTracked(ctx, c.frontier, c.job); err != nil {
+				return err
+			}
+		}
 	}
 	return out.open(ctx, sinks, job)
 }
@@ -118,7 +131,7 @@ func (c *crawl) runSpider(ctx, detached context.Context, out *committer) (err er
 	if err := c.countPending(ctx); err != nil {
 		return err
 	}
-	if c.job.Resumed && c.backlog.pending() == 0 {
+	if c.job.Resumed && c.backlog.pending() == 0 && !c.config.StayOpen {
 		c.collector.noteNothingToDo()
 		c.control.conclude(Finished)
 		return nil
@@ -213,9 +226,23 @@ func (c *crawl) takeStock(ctx context.Context) error {
 		return err
 	}
 	// A limit that is reached with the last page has cut nothing off.
-	if reason, _, _ := c.control.state(); c.backlog.pending() == 0 && reason.isLimit() {
-		c.control.conclude(Finished)
+	reason, _, _ := c.control.state()
+	if c.backlog.pending() == 0 && (reason.isLimit() || reason == Stopped) {
+		// But a run with changes is unfinished until its sweep is done.
+		if _, err := c.queueSweep(ctx); err != nil {
+			return err
+		}
+		if err := c.countPending(ctx); err != nil {
+			return err
+		}
+		if c.backlog.pending() == 0 && reason.isLimit() && !c.intake.open.Load() {
+			c.control.conclude(Finished)
+		}
 	}
+	return c.countAllWorkers(ctx)
+}
+
+func (c *crawl) countAllWorkers(ctx context.Context) error {
 	if c.job.Shared != nil {
 		tally, err := c.job.Shared.Tally(ctx)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/internal/changes"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
@@ -22,6 +23,7 @@ type scrape struct {
 	ordinals ordinals
 	output   outputBuffer
 	outcome  outcome
+	page     changes.Visit // unused unless the run gives only changes
 
 	// On the callback's goroutine.
 	items, links int
@@ -34,7 +36,11 @@ type errback func(error) iter.Seq[spider.Output]
 // handle is Scrapy's handle_spider_output, and the one way of every item.
 func (s *scrape) handle(outputs iter.Seq2[spider.Output, error], onError errback) {
 	items := s.divertRequests(scraper.IterErrback(outputs, onError))
-	for result, err := range scraper.Parallel(s.ctx, items, s.itemSlots, s.process) {
+	results := scraper.Parallel(s.ctx, items, s.itemSlots, s.process)
+	if s.changes != nil {
+		results = withLookahead(results)
+	}
+	for result, err := range results {
 		if s.deliver(result, err) != nil {
 			s.cancel() // the callback may be waiting for something other than its Out
 			s.outcome.interrupted = true
@@ -75,6 +81,9 @@ func (s *scrape) follow(req *spider.Request, skip string) error {
 	entry := frontier.Entry{ID: s.filter.identify(req), Request: req, Parent: s.lease.ID}
 	if req.AllowDuplicate {
 		entry.ID = s.ordinals.duplicateID(entry.ID)
+	}
+	if s.changes != nil {
+		s.page.Link(entry.ID)
 	}
 	return s.output.put(s.ctx, func(b *batch) { b.addLink(entry) })
 }

@@ -39,8 +39,9 @@ func (g sinkGroup) write(ctx context.Context, items []scraper.Item) (map[int]err
 
 // sinks are the open sinks of a crawl, and keep their positions in step with the frontier.
 type sinks struct {
-	frontier                  frontier.Frontier
-	opened, direct, viaOutbox sinkGroup // the first is the other two
+	frontier                            frontier.Frontier
+	onlyChanges                         bool
+	opened, direct, viaOutbox, monitors sinkGroup // the first is the others
 }
 
 // open commits where each sink begins before anything is written, so that a crash can be undone to there.
@@ -77,7 +78,10 @@ func (s *sinks) add(ctx context.Context, sink *openSink, job scraper.Job) (err e
 			return err
 		}
 	}
-	if s.opened = append(s.opened, sink); sink.hooks.Outbox && job.Repeats {
+	s.opened = append(s.opened, sink)
+	if _, isMonitor := sink.Sink.(scraper.Monitor); isMonitor && s.onlyChanges {
+		s.monitors = append(s.monitors, sink)
+	} else if sink.hooks.Outbox && job.Repeats {
 		s.viaOutbox = append(s.viaOutbox, sink)
 	} else {
 		s.direct = append(s.direct, sink)
@@ -87,7 +91,9 @@ func (s *sinks) add(ctx context.Context, sink *openSink, job scraper.Job) (err e
 
 // commit records a checkpoint together with the positions of the sinks written to, and then tells those.
 func (s *sinks) commit(ctx context.Context, checkpoint frontier.Checkpoint, written sinkGroup) error {
-	checkpoint.State = map[string][]byte{}
+	if checkpoint.State == nil {
+		checkpoint.State = map[string][]byte{}
+	}
 	var hooks []func() error
 	for _, sink := range written {
 		if sink.resumable != nil {

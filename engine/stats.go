@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/internal/changes"
 )
 
 // The counters of a job's tally, besides those that the frontier names. They are stored with the job.
@@ -50,7 +51,8 @@ type Stats struct {
 
 	Counts Causes `json:"counts,omitempty"` // the spider's own, from spider.Count
 	// Changes counts the items of a run with [Config.Changes]: "new", "changed" and "removed", which are among Items,
-	// "unchanged", and "in doubt" for those that were not found, but may be behind a page that failed.
+	// "unchanged", "repeated" for a key that the run has had, and "in doubt" for those that were not found, but may be
+	// behind a page that failed.
 	Changes Causes `json:"changes,omitempty"`
 
 	// Examples has the first error of this process for each cause in Failed and LostItems.
@@ -107,6 +109,13 @@ func StatsOf(status frontier.Status) Stats {
 // Pages returns the pages that the spider has read: those parsed, whole or in part, and those that it fetched outside
 // any callback.
 func (s Stats) Pages() int64 { return s.Parsed + s.Partial + s.Awaited - s.ForPages }
+
+func (s Stats) anySucceeded() bool { return s.Parsed+s.Awaited+s.Items > 0 }
+
+// found returns how many items the site has given. With [Changes], that is not how many were written.
+func (s Stats) found() int64 {
+	return s.Items + s.Changes[string(changes.Unchanged)] - s.Changes[string(changes.Removed)]
+}
 
 // Requests returns how many requests the spider has emitted.
 func (s Stats) Requests() int64 { return s.Parsed + s.Failed.Total() + s.Skipped.Total() + s.Pending }

@@ -69,6 +69,8 @@ type itemKeys struct {
 	keys   []frontier.ID
 }
 
+func (s *scrape) newKeys() *itemKeys { return &itemKeys{job: s.unique, scrape: s} }
+
 func (k *itemKeys) Add(ctx context.Context, stage, key string) (isNew bool, err error) {
 	namesakes := 0 // stages that one function has made
 	for _, met := range k.stages {
@@ -79,6 +81,10 @@ func (k *itemKeys) Add(ctx context.Context, stage, key string) (isNew bool, err 
 	if k.stages = append(k.stages, stage); key == "" {
 		return true, nil
 	}
+	return k.claim(ctx, stage, namesakes, key)
+}
+
+func (k *itemKeys) claim(ctx context.Context, stage string, namesakes int, key string) (isNew bool, err error) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", stage, namesakes, key))
 	id := frontier.ID(sum[:16])
 	if isNew, err = k.job.add(ctx, id, k.scrape.lease, &k.scrape.output); isNew {

@@ -46,7 +46,7 @@ type Frontier interface {
 	Claim(ctx context.Context, lease Lease, id ID) (bool, error)
 
 	// Commit records a checkpoint, whole or not at all, and syncs it. Where leases can expire, the unit is the
-	// result, and one whose lease was lost is ignored. Push, Commit and Outbox are called from one goroutine.
+	// result, and one whose lease was lost is ignored. Push, Commit and Outbox are called one at a time.
 	Commit(ctx context.Context, checkpoint Checkpoint) error
 
 	// Outbox returns the messages that this worker is to deliver: those of its results that counted, and those that
@@ -68,6 +68,8 @@ type Options struct {
 	Pace func(host string) throttle.Pace
 	// PerAddress limits the downloads from all hosts that share an address. A host's own Slots, if more, prevail.
 	PerAddress int
+	// Again asks for a new run if the last one is finished, as [Runs.Again] does.
+	Again bool
 	// Revalidate says that the server is to be asked about every page, so a new run is not incremental.
 	Revalidate bool
 	// Retry, if set, picks the failed requests that a resumed run queues again, as [Stored.Retry] does with all.

@@ -20,10 +20,26 @@ type Stored interface {
 	Retry(ctx context.Context) (int64, error)
 }
 
+// A Scanner is a durable frontier that can list its state, as a run that gives only changes needs. There a nil value
+// in a checkpoint deletes its key.
+type Scanner interface {
+	// Scan yields the committed values whose keys begin with prefix, in any order and in flat memory. It may yield a
+	// key twice, and may miss what is committed meanwhile.
+	Scan(ctx context.Context, prefix string) iter.Seq2[Value, error]
+}
+
+// A Value is one of a job's state.
+type Value struct {
+	Key  string
+	Data []byte
+}
+
 // Runs says what to do with a job on disk. By default, an unfinished run is resumed and a finished one is left alone.
 type Runs struct {
 	// Again begins a new run if the last one is finished. It keeps the cookies and the values that callbacks saved.
 	Again bool
+	// Abandon begins a new run even if the last one is unfinished, unless its outbox still holds items.
+	Abandon bool
 	// Incremental is Again, with a run that skips the pages that gave items before. It still fetches start requests,
 	// pages that lead to others, those that failed, and those whose request has Revisit or a later Modified.
 	Incremental bool

@@ -108,7 +108,8 @@ func (j *job) chooseRun(opts frontier.Options) (resumed bool, err error) {
 	same := last.Input == input || last.Input == hash(cmp.Or(j.opts.FormerInput, j.opts.Input))
 	finished := j.pending() == 0 && j.counts.Serial > 0 && !last.Open
 	// A run that never got to queue anything binds nobody.
-	mayEnd := finished && (j.opts.Again || j.opts.Incremental) || j.counts.Serial == 0 && !same
+	mayEnd := finished && (j.opts.Again || j.opts.Incremental || opts.Again) || j.counts.Serial == 0 && !same ||
+		j.opts.Abandon && len(j.outbox) == 0
 	if !mayEnd {
 		if !same {
 			advice := "give the same ones to resume it"
@@ -136,7 +137,9 @@ func (j *job) chooseRun(opts frontier.Options) (resumed bool, err error) {
 	}
 	j.saveRun()
 	if last.Number > 0 {
-		for _, prefix := range []string{countsKey, failureKeys, progressKeys, responseKeys, tallyKeys, runKeys} {
+		for _, prefix := range []string{
+			countsKey, failureKeys, progressKeys, queueKeys, responseKeys, suspicionKey, tallyKeys, runKeys,
+		} {
 			j.store.deleteAll(prefix)
 		}
 	}

@@ -48,7 +48,7 @@ type Frontier struct {
 
 	leasing sync.Mutex // held by Lease
 
-	// These belong to the goroutine that calls Push and Commit.
+	// These belong to Push and Commit.
 	seen   *seenCache
 	outbox []frontier.Message
 }

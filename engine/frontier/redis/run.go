@@ -90,7 +90,7 @@ func (s *server) openRun(ctx context.Context, opts frontier.Options) (_ run, cre
 	create := errors.Is(err, errNoJob)
 	if create {
 		r.Tags, err = s.newTags(cmp.Or(s.settings.Partitions, min(s.primaries(ctx), maxPartitions))), nil
-	} else if err == nil && (s.settings.Again || s.settings.Incremental) {
+	} else if err == nil && (s.settings.Again || s.settings.Incremental || opts.Again) {
 		create, err = s.isOver(ctx, r)
 	}
 	if err == nil && create {

@@ -22,9 +22,14 @@ local function count(tally, sign)
   eachPair(tally, function(counter, n) counts[counter] = (counts[counter] or 0) + sign * n end)
 end
 
--- setState takes a value that begins with 1 if it outlives the run, and with 0 if not.
+-- setState takes a value that begins with 1 if it outlives the run, and with 0 if not. If that is all, it deletes.
 local function setState(key, value)
-  call('HSET', value:sub(1, 1) == '1' and SAVED or STATE, key, value:sub(2))
+  local hash = value:sub(1, 1) == '1' and SAVED or STATE
+  if #value == 1 then
+    call('HDEL', hash, key)
+  else
+    call('HSET', hash, key, value:sub(2))
+  end
 end
 
 -- apply takes a step of a leased entry, and returns the entry if it stays leased. The response is empty if there is
