@@ -119,6 +119,9 @@ func (c *crawl) newVisit(ctx context.Context, lease frontier.Lease) *visit {
 	c.beginScrape(c.program.Context(ctx, &v.runtime), &v.scrape, lease)
 	if v.durable {
 		v.output.holdFor = durableHold
+		v.withCounter = func(ctx context.Context, own *counter) context.Context {
+			return c.program.Context(ctx, pageItemRuntime{own, &v.runtime})
+		}
 	}
 	return v
 }
@@ -128,6 +131,9 @@ func (c *crawl) newStart(ctx context.Context, lease frontier.Lease) *start {
 	s.runtime.services, s.runtime.lease = c.services, lease
 	c.beginScrape(c.program.Context(ctx, &s.runtime), &s.scrape, lease)
 	s.outcome.phase, s.statePrefix, s.ordinals.cursors = inStart, runState, true
+	s.withCounter = func(ctx context.Context, own *counter) context.Context {
+		return c.program.Context(ctx, startItemRuntime{own, &s.runtime})
+	}
 	return s
 }
 

@@ -24,9 +24,10 @@ type pipeline struct {
 
 // processed is an output after the stages: a saved value, or else an item.
 type processed struct {
-	item  scraper.Item
-	saved *spider.Entry
-	keys  *itemKeys
+	item   scraper.Item
+	saved  *spider.Entry
+	keys   *itemKeys
+	counts *counter
 
 	found  *changes.Item // nil unless it is to be compared
 	change changes.Verdict
@@ -39,11 +40,13 @@ type encodeError struct{ error }
 func (s *scrape) process(ctx context.Context, out spider.Output) (processed, error) {
 	result := processed{item: scraper.Item{Value: out.Item}, saved: out.Saved}
 	if out.Saved != nil {
+		counts, _ := s.countsAt.LoadAndDelete(out.Saved)
+		result.counts, _ = counts.(*counter)
 		return result, nil
 	}
 	if s.unique != nil {
-		result.keys = s.newKeys()
-		ctx = running.WithKeys(ctx, result.keys)
+		result.keys, result.counts = s.newKeys(), &counter{}
+		ctx = running.WithKeys(s.withCounter(ctx, result.counts), result.keys)
 	}
 	value, fault := s.stages(ctx, out.Item)
 	if fault != nil && !isIncomplete(fault) {
@@ -105,6 +108,7 @@ func (s *scrape) write(result processed, fault error) error {
 	return s.output.put(s.ctx, func(b *batch) {
 		s.ordinals.deliver(result.saved != nil, &b.Progress)
 		result.keys.commitWith(b)
+		b.addCounts(result.counts.take(), 1)
 		if written {
 			b.addItem(item)
 		} else if result.saved != nil {

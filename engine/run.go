@@ -142,6 +142,7 @@ func (c *crawl) runSpider(ctx, detached context.Context, out *committer) (err er
 	steps.services = c.services
 	defer func() {
 		closing := scraper.Try(func() error { return c.program.Close(c.program.Context(detached, steps)) })
+		c.collector.addUncommitted(steps.take())
 		if closing != nil {
 			err = errors.Join(err, fmt.Errorf("close spider %s: %w", c.program.Name, redacted(closing)))
 		}

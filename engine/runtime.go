@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 
 	"github.com/trawl/trawl/engine/frontier"
@@ -57,9 +56,7 @@ type runtime struct {
 	*services
 	lease    frontier.Lease
 	admitted atomic.Int64 // pages that count against the limit
-
-	mu     sync.Mutex
-	counts map[string]int64 // from spider.Count
+	counter
 }
 
 func (r *runtime) Admit(ctx context.Context, key string) error {
@@ -72,23 +69,6 @@ func (r *runtime) admit(ctx context.Context, key func() string, leased bool) err
 		r.admitted.Add(1)
 	}
 	return err
-}
-
-func (r *runtime) Count(name string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.counts == nil {
-		r.counts = map[string]int64{}
-	}
-	r.counts[name]++
-}
-
-func (r *runtime) addCounts(b *batch) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for name, n := range r.counts {
-		b.countN(countSpider, name, n)
-	}
 }
 
 // A pageRuntime serves a page's callback, its errback, its items' stages and its browser tab.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"iter"
+	"sync"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/internal/changes"
@@ -19,6 +20,9 @@ type scrape struct {
 	filter *requestFilter
 
 	statePrefix string // of the keys that it saves
+
+	withCounter func(context.Context, *counter) context.Context // for an item's stages, in a durable job
+	countsAt    sync.Map                                        // the *counter for each of a start function's positions that is on its way
 
 	ordinals ordinals
 	output   outputBuffer

@@ -37,10 +37,12 @@ func (s *start) run() {
 		return nil // the start has no errback
 	})
 	pages := int(s.runtime.admitted.Load())
+	addCounts := s.settleCounts(&s.runtime.runtime)
 	s.settle(func(b *batch) {
 		b.countN(countPages, "", int64(pages))
-		s.runtime.addCounts(b)
+		addCounts(b)
 	})
+	s.collector.addUncommitted(s.runtime.take())
 	s.limits.parsed(pages, 0)
 }
 
@@ -53,6 +55,9 @@ func (s *start) outputs(yield func(spider.Output, error) bool) {
 				return
 			}
 			out.Request.Trail.StartOrigin = s.runtime.home(out.Request.URL)
+		}
+		if out.Saved != nil {
+			s.countsAt.Store(out.Saved, &counter{counts: s.runtime.take()})
 		}
 		if !yield(out, err) {
 			return

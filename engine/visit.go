@@ -167,6 +167,7 @@ func (v *visit) errback(err error) iter.Seq[spider.Output] {
 
 // finish settles the request. A page that is to be visited again does not count yet.
 func (v *visit) finish() {
+	addCounts := v.settleCounts(&v.runtime.runtime)
 	pages, uncounted := int(v.runtime.admitted.Load()), 0
 	if v.unfinished() || v.outcome.requeue != nil {
 		uncounted = pages
@@ -176,9 +177,7 @@ func (v *visit) finish() {
 	}
 	v.settle(func(b *batch) {
 		b.countN(countPages, "", int64(pages-uncounted))
-		if !v.unfinished() {
-			v.runtime.addCounts(b)
-		}
+		addCounts(b)
 		if b.Step == frontier.Parsed {
 			b.count(frontier.CountParsed, "")
 			if len(v.program.Checks) > 0 {
