@@ -49,7 +49,17 @@ func fill(t *testing.T, v reflect.Value, random *rand.Rand, chance float64) {
 		for field, value := range v.Fields() {
 			isResponse := v.Type() == reflect.TypeFor[spider.Response]()
 			unstored := isResponse && (field.Name == "Request" || field.Name == "Stream")
-			if field.IsExported() && !unstored && random.Float64() < chance {
+			if !field.IsExported() || unstored || random.Float64() >= chance {
+				continue
+			}
+			// A browser's responses lie within the page's, and hold no others.
+			inner := &spider.Response{Request: link(), Status: 200, Body: []byte("{}")}
+			switch {
+			case isResponse && field.Type == reflect.TypeOf(inner):
+				value.Set(reflect.ValueOf(inner))
+			case field.Type == reflect.TypeFor[[]*spider.Response]():
+				value.Set(reflect.ValueOf([]*spider.Response{inner, inner}))
+			default:
 				fill(t, value, random, chance)
 			}
 		}
