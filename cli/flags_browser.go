@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,6 +44,7 @@ type browserTopic struct {
 	config     browserConfig
 	mode       renderMode
 	waitFor    string
+	click      string
 	scroll     int
 }
 
@@ -70,6 +73,7 @@ func (t *browserTopic) define(_ *app, flags *pflag.FlagSet) {
 	flags.VarPF(&t.mode, "render", "", "run each page's JavaScript, in Chromium; =auto only where that changes the items").
 		NoOptDefVal = "true"
 	flags.StringVar(&t.waitFor, "wait-for", "", "with --render, take a page when this CSS `SELECTOR` matches")
+	flags.StringVar(&t.click, "click", "", "with --render, click while this CSS `SELECTOR` has a match")
 	flags.Var(count(&t.scroll, 0), "scroll", "with --render, scroll to a page's end up to so often, while it grows")
 	flags.Var(duration(&t.config.Timeout), "render-timeout", "the most time for a page in the browser")
 	flags.Var(count(&t.config.Tabs, 0), "tabs", "pages in the browser at once; two for each CPU, from 4 to 16, if 0")
@@ -81,12 +85,10 @@ func (t *browserTopic) apply(_ *app, p *plan) error {
 	if t.mode.isOn {
 		rendering.Auto = t.mode.isAuto
 		how := *cmp.Or(rendering.All, &spider.Render{})
-		if how.WaitFor = cmp.Or(t.waitFor, how.WaitFor); t.scroll > 0 {
-			how.Steps = []spider.Step{{Scroll: true, Times: t.scroll}}
-		}
+		how.WaitFor, how.Steps = cmp.Or(t.waitFor, how.WaitFor), slices.Concat(how.Steps, t.steps())
 		rendering.All = &how
-	} else if t.waitFor != "" || t.scroll > 0 {
-		return usage(errors.New("--wait-for and --scroll are for pages in a browser; add --render"))
+	} else if t.waitFor != "" || t.steps() != nil {
+		return usage(errors.New("--wait-for, --click and --scroll are for pages in a browser; add --render"))
 	}
 	if rendering.Browser != nil {
 		return nil
@@ -102,6 +104,16 @@ func (t *browserTopic) apply(_ *app, p *plan) error {
 		rendering.Browser = missingBrowser{err}
 	}
 	return nil
+}
+
+func (t *browserTopic) steps() (steps []spider.Step) {
+	if t.click != "" { // only the time-out ends it, so that no page is cut short in silence
+		steps = append(steps, spider.Step{Click: t.click, Times: math.MaxInt32, Optional: true})
+	}
+	if t.scroll > 0 {
+		steps = append(steps, spider.Step{Scroll: true, Times: t.scroll})
+	}
+	return steps
 }
 
 // open starts no process yet.

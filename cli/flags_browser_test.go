@@ -25,7 +25,11 @@ func (b *echoBrowser) Close() error {
 }
 
 func (b *echoBrowser) Render(_ context.Context, res *spider.Response, how spider.Render) (*spider.Response, error) {
-	body := fmt.Append(nil, "<title>", how.WaitFor, how.Steps, b.config.Tabs, b.config.Timeout, "</title>")
+	body := fmt.Append(nil, "<title>", how.WaitFor)
+	for _, step := range how.Steps {
+		body = fmt.Appendf(body, " %s/%t/%d", step.Click, step.Scroll, min(step.Times, 99))
+	}
+	body = fmt.Appendf(body, " %d %v</title>", b.config.Tabs, b.config.Timeout)
 	return &spider.Response{Status: res.Status, Header: res.Header, Body: body}, nil
 }
 
@@ -40,8 +44,8 @@ func TestRenderFlagsReachTheBrowser(t *testing.T) {
 		assert.Contains(t, runCLI(t, option, command, url).stdout, "plain")
 		browser.closed = false
 		r := runCLI(t, option, command, url,
-			"--render", "--wait-for=.a", "--scroll=3", "--tabs=2", "--render-timeout=9s")
-		assert.Contains(t, r.stdout, ".a[{ true 3 }] 2 9s", r.stderr)
+			"--render", "--wait-for=.a", "--click=.more", "--scroll=3", "--tabs=2", "--render-timeout=9s")
+		assert.Contains(t, r.stdout, ".a .more/false/99 /true/3 2 9s", r.stderr)
 		assert.True(t, browser.closed)
 	}
 }

@@ -27,7 +27,7 @@ func (a *app) inputOf(p *plan) (input, former string, err error) {
 // shapingSettings returns, as NAME=VALUE, those that shape the items or the set of pages. One that is at its default
 // is left out, so that a new setting leaves the stored jobs alone.
 func (a *app) shapingSettings() (pairs []string) {
-	names := []string{"depth", "ignore-robots", "render", "wait-for", "scroll", "columns"}
+	names := []string{"depth", "ignore-robots", "render", "wait-for", "scroll", "click", "columns"}
 	if a.site.inUse {
 		names = append(names, a.names[&a.site]...)
 		pairs = slices.Clone(a.site.shape)

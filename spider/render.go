@@ -36,4 +36,6 @@ type Step struct {
 	// Times repeats the step up to so often, while there is something to click or what is scrolled grows.
 	Times   int    `json:",omitzero"`
 	WaitFor string `json:",omitzero"` // a selector that must match afterwards
+	// Optional passes over a Click that has no match, in place of waiting for one.
+	Optional bool `json:",omitzero"`
 }

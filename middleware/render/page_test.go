@@ -57,6 +57,8 @@ func TestPageIsTakenWhenItIsDone(t *testing.T) {
 		{name: "controlled", want: "input tea", how: spider.Render{Steps: []spider.Step{{Fill: "#q", Value: "tea"}}},
 			markup: `<input id=q oninput="show(event.type + ' ' + new FormData(f).get('q'))" name=q form=f><form id=f></form>
 				<script>Object.defineProperty(q, "value", {set() {}})</script>`},
+		{name: "optional click", how: spider.Render{Steps: []spider.Step{{Click: ".none", Optional: true}}}, want: "1",
+			markup: `<script>show(1)</script>`},
 		{name: "keys", want: "2", how: spider.Render{Steps: []spider.Step{{Press: "ArrowDown", Times: 2}}},
 			markup: `<script>let n = 0; onkeydown = e => e.key == "ArrowDown" && show(++n)</script>`},
 		{name: "box", how: spider.Render{Steps: []spider.Step{{ScrollBox: "#box", Times: 9}}}, want: "3",

@@ -35,7 +35,7 @@ func (v *visit) performOnce(step spider.Step, first bool) (more bool, err error)
 	if err == nil {
 		err = v.enter(step)
 	}
-	if err == nil && step.Click != "" && first {
+	if err == nil && step.Click != "" && first && !step.Optional {
 		err = v.await("isUsable", step.Click)
 	}
 	if err == nil && step.Click != "" {
