@@ -7,7 +7,8 @@ import "github.com/trawl/trawl/spider/internal/page"
 type Selector page.Selector
 
 // Compile checks and compiles a selector. It is CSS unless it starts with "xpath:", "re:", "json:", "schema:" or
-// "state:". The empty one matches the selection that it is applied to.
+// "state:". The empty one matches the selection that it is applied to. "A || B" gives the matches of A, or else
+// those of B.
 func Compile(selector string) (*Selector, error) {
 	compiled, err := page.Compile(page.CSS, selector)
 	return (*Selector)(compiled), err

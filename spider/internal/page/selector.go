@@ -37,8 +37,14 @@ const (
 // Compile checks and compiles a selector.
 func Compile(lang Language, text string) (*Selector, error) {
 	s := &Selector{text: strings.Clone(text)}
+	alternatives, err := compileAlternatives(lang, s.text)
+	if err != nil {
+		return nil, err
+	} else if alternatives != nil {
+		s.query = alternatives
+		return s, nil
+	}
 	lang, expression := lang.of(s.text)
-	var err error
 	switch {
 	case strings.TrimSpace(expression) == "" && (lang == CSS || lang == jsonOrPrefixed):
 		s.query = itself{}
@@ -64,6 +70,39 @@ func Compile(lang Language, text string) (*Selector, error) {
 		return nil, fmt.Errorf("invalid selector %q: %w", text, err)
 	}
 	return s, nil
+}
+
+// alternatives are selectors written with || between them. The first that has matches gives them.
+type alternatives []*Selector
+
+// compileAlternatives returns nil if the text is one selector, which may have the sign in a string or a pattern.
+func compileAlternatives(lang Language, text string) (alternatives, error) {
+	before, after, found := strings.Cut(text, " || ")
+	if own, _ := lang.of(before); !found || own == Regexp || lang != CSS && lang != jsonOrPrefixed {
+		return nil, nil
+	}
+	first, err := Compile(lang, before)
+	if err != nil {
+		return nil, nil //nolint:nilerr // the whole text gets its own error
+	}
+	rest, err := Compile(lang, after)
+	if err != nil {
+		return nil, err
+	}
+	if more, ok := rest.query.(alternatives); ok {
+		return append(alternatives{first}, more...), nil
+	}
+	return alternatives{first, rest}, nil
+}
+
+func (a alternatives) each(from Selection, yield func(Selection) bool) {
+	found := false
+	for i := 0; i < len(a) && !found; i++ {
+		a[i].eachOfOne(from, func(match Selection) bool {
+			found = true
+			return yield(match)
+		})
+	}
 }
 
 // MustCompile ends the callback if the selector is invalid.
@@ -101,6 +140,14 @@ func (s *Selector) String() string { return s.text }
 // Each yields the matches within a selection. It calls no method through the interface, which would move every
 // caller's yield to the heap.
 func (s *Selector) Each(from Selection, yield func(Selection) bool) {
+	if a, ok := s.query.(alternatives); ok {
+		a.each(from, yield)
+	} else {
+		s.eachOfOne(from, yield)
+	}
+}
+
+func (s *Selector) eachOfOne(from Selection, yield func(Selection) bool) {
 	if from.kind == nothing {
 		return
 	}
