@@ -26,7 +26,7 @@ func (a *app) rootCommand() *cobra.Command {
 		// Flags may come before the command's name, which cobra finds only if it knows which of them take a value.
 		a.addSettings(root, nil)
 		root.RunE = needCommand
-		root.AddCommand(a.siteCommand(), a.newCommand(), a.runCommand())
+		root.AddCommand(a.siteCommand(), a.suggestCommand(), a.newCommand(), a.runCommand())
 		if a.demo != nil {
 			root.AddCommand(a.demoCommand())
 		}
