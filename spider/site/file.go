@@ -110,6 +110,7 @@ type Step struct {
 	Script    string `toml:"script"`
 	Times     int    `toml:"times"`
 	WaitFor   string `toml:"wait-for"`
+	Optional  bool   `toml:"optional"`
 }
 
 // Digest stands for all that decides a crawl's pages and items, apart from its start URLs and settings. A job that was
