@@ -2,12 +2,16 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/scraper/objects"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -32,11 +36,11 @@ type archiveTopic struct {
 }
 
 func (t *archiveTopic) define(_ *app, flags *pflag.FlagSet) {
-	flags.StringVar(&t.path, "warc", "", "add each exchange, without credentials, to `FILE`.warc.gz or .warc")
+	flags.StringVar(&t.path, "warc", "", "add each exchange, without credentials, to `FILE`.warc.gz or .warc, which may be at s3://")
 }
 
 func (t *archiveTopic) apply(a *app, p *plan) error {
-	if err := a.downloads.apply(p); err != nil || t.path == "" {
+	if err := a.downloads.apply(a, p); err != nil || t.path == "" {
 		return err
 	}
 	if t.newArchive == nil {
@@ -50,7 +54,7 @@ func (t *archiveTopic) apply(a *app, p *plan) error {
 		fetch := sync.OnceValue(func() middleware.Fetch { return archive.Middleware(next) })
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) { return fetch()(ctx, req) }
 	})
-	return a.outputFile(p, "--warc", t.path, func(path string) (err error) {
+	open := func(path string) (err error) {
 		if archive, err = t.newArchive(path); err != nil {
 			return err
 		}
@@ -58,5 +62,52 @@ func (t *archiveTopic) apply(a *app, p *plan) error {
 			p.cleanup = append(p.cleanup, archive.Close)
 		}
 		return err
+	}
+	if isS3(t.path) {
+		return usage(t.inBucket(a, p, open))
+	}
+	return a.outputFile(p, "--warc", t.path, open)
+}
+
+// inBucket has the archive written as a staged file, which is uploaded at the end.
+func (t *archiveTopic) inBucket(a *app, p *plan, open func(path string) error) error {
+	url, staging, err := a.staged(p, t.path, false)
+	if err != nil {
+		return err
+	}
+	bucket, key, err := a.bucketOf(url)
+	if err != nil {
+		return fmt.Errorf("--warc: %w", err)
+	}
+	explain := func(err error) error {
+		if err == nil {
+			return nil
+		}
+		return refusedIsUsage(fmt.Errorf("--warc %s: %w", url, err))
+	}
+	if err := objects.CheckKey(key); err != nil {
+		return explain(err)
+	}
+	return p.fillName("--warc", key, func(ctx context.Context, key string) error {
+		folder, err := objects.Stage(ctx, bucket, key, staging)
+		if err != nil {
+			return explain(err)
+		}
+		name, opened := path.Base(key), false
+		p.cleanup = append(p.cleanup, func() error { // after the archive's own
+			if opened {
+				if err := folder.Upload(context.WithoutCancel(ctx), name, false); err != nil {
+					return fmt.Errorf("--warc %s: %w", url, err)
+				}
+			} else if !folder.Fresh {
+				return nil
+			}
+			return folder.Discard()
+		})
+		if err = folder.Download(ctx, name); err == nil {
+			err = open(filepath.Join(folder.Dir, name))
+		}
+		opened = err == nil
+		return explain(err)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper/media"
+	"github.com/trawl/trawl/scraper/objects"
 	"github.com/trawl/trawl/scraper/stage"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/site"
@@ -48,7 +50,7 @@ type fileBatch struct {
 
 func (d *downloadFlags) defineOn(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&d.fields, "download", nil, "download the URLs in `FIELD`, and list them in FIELD"+filesSuffix)
-	flags.StringVar(&d.dir, "download-dir", "files", "keep downloaded files in `DIR`")
+	flags.StringVar(&d.dir, "download-dir", "files", "keep downloaded files in `DIR` or under s3://BUCKET/FOLDER")
 	flags.IntSliceVar(&d.thumbnails, "thumbnail", nil, "also keep downloaded images shrunk to `PIXELS` a side")
 }
 
@@ -90,16 +92,36 @@ func (d *downloadFlags) addTo(s *spider.Spider[site.Item], f *site.File) error {
 	return nil
 }
 
-func (d *downloadFlags) apply(p *plan) error {
+func (d *downloadFlags) apply(a *app, p *plan) (err error) {
 	if len(d.fields) == 0 {
 		return nil
 	}
 	p.summary = append(p.summary, d.summary)
-	return p.fillName("--download-dir", d.dir, func(dir string) error {
+	dir := d.dir
+	if isS3(dir) {
+		if d.options.Bucket, dir, err = a.bucketOf(dir); err != nil {
+			return usage(fmt.Errorf("--download-dir: %w", err))
+		}
+		dir = cmp.Or(strings.TrimSuffix(dir, "/"), ".")
+		if err := objects.CheckKey(dir); err != nil && dir != "." {
+			return usage(fmt.Errorf("--download-dir %s: %w", d.dir, err))
+		}
+	} else if scheme := schemeOf(dir); scheme != "" {
+		return usage(fmt.Errorf("--download-dir cannot write to %s://; give a folder or an s3:// URL", scheme))
+	}
+	// Found out now, a place that cannot be written costs no item.
+	return p.fillName("--download-dir", dir, func(ctx context.Context, dir string) error {
 		d.dir, d.options.Dir = dir, dir
 		d.download = media.Download(d.options, func(b fileBatch) []string { return b.urls },
 			func(_ fileBatch, files []media.File) fileBatch { return fileBatch{files: files} })
-		return os.MkdirAll(cmp.Or(dir, "."), 0o777) // Found out now, a folder that cannot be made costs no item.
+		if d.options.Bucket == nil {
+			return os.MkdirAll(cmp.Or(dir, "."), 0o777)
+		}
+		d.dir = d.options.Bucket.URL(dir)
+		if err := d.options.Bucket.Check(ctx, path.Join(dir, "file")); err != nil {
+			return refusedIsUsage(fmt.Errorf("--download-dir %s: %w", d.dir, err))
+		}
+		return nil
 	})
 }
 

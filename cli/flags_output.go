@@ -12,9 +12,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/engine"
 	placeholders "github.com/trawl/trawl/internal/placeholder"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/feed"
+	"github.com/trawl/trawl/scraper/objects"
+	"github.com/trawl/trawl/scraper/pages"
 )
 
 // Formats lets -o and -O write further kinds of file, such as xlsx.Format{} and parquet.Format{}.
@@ -40,15 +43,17 @@ type outputTopic struct {
 	add, replace []string
 	options      feed.Options
 	types        scraper.FieldTypes // as the command knows them, before the crawl
+	newBucket    func(name string, getenv func(string) string) (objects.Bucket, error)
 	schemes      map[string]NewSink
 	fill         fillSettings
 }
 
 func (t *outputTopic) define(_ *app, flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&t.add, "output", "o", nil,
-		"add the items to `FILE`, in the format of its extension or of FILE:FORMAT; - is standard output")
-	flags.StringArrayVarP(&t.replace, "overwrite", "O", nil, "replace `FILE` with the items")
-	flags.StringSliceVar(&t.options.Fields, "columns", nil, "write only the fields `A,B` to files, in that order")
+		"add the items to `FILE` or s3://BUCKET/KEY, in the format of its extension or of FILE:FORMAT; - is standard output")
+	flags.StringArrayVarP(&t.replace, "overwrite", "O", nil, "replace `FILE` with the items; DIR/{path}.md is a file for each page")
+	flags.StringSliceVar(&t.options.Fields, "columns", nil,
+		"write only the fields `A,B`, in that order; TYPE.A for one type of item")
 	flags.Var(count(&t.options.BatchItems, 0), "batch-items", "start another file after this many items")
 	flags.Var(size(&t.options.BatchSize), "batch-size", "start another file at this size before compression")
 	flags.BoolVar(&t.options.Verbatim, "verbatim", false, "put no ' before CSV cells that a spreadsheet would run")
@@ -85,41 +90,124 @@ func splitFormat(output string) (path, format string) {
 func isStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
 
 func (t *outputTopic) apply(a *app, p *plan) error {
-	for i, name := range t.options.Fields {
-		t.options.Fields[i] = strings.TrimSpace(name)
+	for _, names := range [][]string{t.options.Fields, a.database.options.Key} {
+		for i, name := range names {
+			names[i] = strings.TrimSpace(name)
+		}
 	}
 	t.options.Types, a.database.options.Types = t.types, t.types
+	hasFeed := slices.ContainsFunc(t.outputs(), a.isFeed)
+	var tableColumns []string
+	if !hasFeed {
+		tableColumns = t.options.Fields
+	}
 	var feeds []string
 	for i, output := range t.outputs() {
 		replace := i >= len(t.add)
-		sink, err := t.sinkFor(a, p, output, replace)
-		if sink == nil && err == nil {
-			path, format := splitFormat(output)
-			options := t.options
-			options.Replace, options.Format, options.Name = replace, format, feedName(path, feeds)
-			sink, err = newFeed(a, p.recipe.Name(), path, options)
-			if slices.Contains(feeds, path) {
-				err = fmt.Errorf("output %s is given twice", path)
-			}
-			feeds = append(feeds, path)
+		db, err := a.database.choose(output)
+		switch path, _ := splitFormat(output); {
+		case t.schemes[schemeOf(output)] != nil:
+			var sink scraper.Sink
+			sink, err = t.schemes[schemeOf(output)](output, replace)
+			p.sinks = append(p.sinks, sink)
+		case err != nil:
+		case db.newSink != nil:
+			err = a.database.add(a, p, db, replace, tableColumns)
+		case slices.Contains(feeds, path):
+			err = fmt.Errorf("output %s is given twice", path)
+		case isPages(output):
+			feeds, err = append(feeds, path), addPages(p, output)
+		default:
+			feeds, err = append(feeds, path), t.addFeed(a, p, output, replace, feedName(path, feeds))
 		}
 		if err != nil {
 			return usage(err)
 		}
-		p.sinks = append(p.sinks, sink)
 	}
-	if len(feeds) == 0 && (len(t.options.Fields) > 0 || t.options.BatchItems > 0 || t.options.BatchSize > 0) {
-		return usage(errors.New("--columns, --batch-items and --batch-size are for files, not for a database"))
+	switch {
+	case !hasFeed && (t.options.BatchItems > 0 || t.options.BatchSize > 0):
+		return usage(errors.New("--batch-items and --batch-size are for files of items, and no output is one"))
+	case !hasFeed && len(t.options.Fields) > 0 && len(a.database.addresses) == 0:
+		return usage(errors.New("--columns is for files of items and for databases, and no output is one"))
 	}
 	return t.fill.apply(a, p)
 }
 
-// sinkFor returns nil for an output that is a feed.
-func (t *outputTopic) sinkFor(a *app, p *plan, output string, replace bool) (scraper.Sink, error) {
-	if newSink := t.schemes[schemeOf(output)]; newSink != nil {
-		return newSink(output, replace)
+func (a *app) isFeed(output string) bool {
+	db, err := a.database.choose(output)
+	return err == nil && db.newSink == nil && a.output.schemes[schemeOf(output)] == nil && !isPages(output)
+}
+
+func isPages(output string) bool {
+	return schemeOf(output) == "" && strings.Contains(output, pages.Path)
+}
+
+func addPages(p *plan, pattern string) error {
+	sink, err := pages.New(pattern)
+	if err != nil {
+		return err
 	}
-	return a.database.sinkFor(a, p, output, replace)
+	program, err := p.recipe.Build(p.args)
+	if err != nil {
+		return err
+	}
+	if program.Fields != nil && !(slices.Contains(program.Fields, "url") && slices.Contains(program.Fields, "markdown")) {
+		return fmt.Errorf("output %s needs items with the fields url and markdown, as --markdown gives", pattern)
+	}
+	p.sinks = append(p.sinks, sink)
+	p.summary = append(p.summary, func(engine.Stats) []string {
+		if n, example := sink.Renamed(); n > 0 {
+			return []string{summaryLine("warning", quantity(n, "page")+" had the name of another file, and got a hash: "+example)}
+		}
+		return nil
+	})
+	return nil
+}
+
+func (t *outputTopic) addFeed(a *app, p *plan, output string, replace bool, name string) (err error) {
+	path, format := splitFormat(output)
+	options := t.options
+	options.Replace, options.Format, options.Name = replace, format, name
+	if options.Fields, options.FieldsByType, err = splitByType(p, options.Fields); err != nil {
+		return err
+	}
+	var sink scraper.Sink
+	if !isS3(path) {
+		sink, err = newFeed(a, p.recipe.Name(), path, options)
+	} else if path, options.Staging, err = a.staged(p, path, replace); err == nil {
+		sink, err = a.feedAt(path, options)
+	}
+	p.sinks = append(p.sinks, sink)
+	return err
+}
+
+// newSink returns a sink that adds to an output as -o would, but with no flags and no regard to other outputs. Files
+// for a bucket wait under staging.
+func (a *app) newSink(output, staging string, types scraper.FieldTypes) (scraper.Sink, error) {
+	if newSink := a.output.schemes[schemeOf(output)]; newSink != nil {
+		return newSink(output, false)
+	}
+	switch db, err := a.database.choose(output); {
+	case err != nil:
+		return nil, err
+	case db.newSink != nil:
+		return db.newSink(db.address, scraper.TableOptions{Types: types})
+	case isPages(output):
+		return pages.New(output)
+	}
+	path, format := splitFormat(output)
+	return a.feedAt(path, feed.Options{Format: format, Formats: a.output.options.Formats, Types: types, Staging: staging})
+}
+
+// feedAt returns the feed for a file or an object.
+func (a *app) feedAt(path string, options feed.Options) (_ fileFeed, err error) {
+	if isS3(path) {
+		if options.Bucket, path, err = a.bucketOf(path); err != nil {
+			return fileFeed{}, err
+		}
+	}
+	sink, err := feed.New(path, options)
+	return fileFeed{sink}, err
 }
 
 // schemeOf returns "" for a path.
@@ -152,7 +240,7 @@ func newFeed(a *app, spiderName, path string, options feed.Options) (scraper.Sin
 	if err := checkFilePattern("output", path); err != nil {
 		return nil, err
 	}
-	sink, err := feed.New(path, options)
+	sink, err := a.feedAt(path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -162,9 +250,9 @@ func newFeed(a *app, spiderName, path string, options feed.Options) (scraper.Sin
 		return a.files.add(file)
 	}
 	if strings.Contains(path, placeholders.Type) {
-		return typedFeed{fileFeed{sink}, claim, map[string]bool{}}, nil
+		return typedFeed{sink, claim, map[string]bool{}}, nil
 	}
-	return fileFeed{sink}, claim("")
+	return sink, claim("")
 }
 
 // A fileFeed is a feed for which a file that it cannot use is a fault in the arguments.
@@ -175,7 +263,7 @@ func (f fileFeed) Open(ctx context.Context, job scraper.Job) error {
 	if errors.As(err, new(*feed.UnfitError)) || errors.Is(err, fs.ErrPermission) {
 		return usage(err)
 	}
-	return err
+	return refusedIsUsage(err)
 }
 
 // A typedFeed has a file for each type of item, whose name is known only when the first such item comes.

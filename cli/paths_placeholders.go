@@ -31,7 +31,7 @@ func checkFilePattern(setting, pattern string) error {
 
 // outputFile claims a file, and calls use with its name as [plan.fillName] does.
 func (a *app) outputFile(p *plan, setting, pattern string, use func(path string) error) error {
-	err := p.fillName(setting, pattern, func(path string) error {
+	err := p.fillName(setting, pattern, func(_ context.Context, path string) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return fmt.Errorf("%s: %w", setting, err)
 		}
@@ -45,15 +45,23 @@ func (a *app) outputFile(p *plan, setting, pattern string, use func(path string)
 
 // fillName calls use with an output's name once its placeholders are known: when the job has been opened, and before
 // any request. A resumed job gets the same name.
-func (p *plan) fillName(setting, pattern string, use func(name string) error) error {
+func (p *plan) fillName(setting, pattern string, use func(ctx context.Context, name string) error) error {
 	if err := placeholders.Check(pattern); err != nil {
 		return usage(fmt.Errorf("%s %s: %w", setting, pattern, err))
 	}
 	// First, so that its failure leaves the other outputs untouched.
-	p.sinks = slices.Insert(p.sinks, 0, scraper.Sink(onOpen(func(job scraper.Job) error {
-		return use(placeholders.Fill(pattern, job.Spider, job.Started))
-	})))
+	p.sinks = slices.Insert(p.sinks, 0, scraper.Sink(nameFiller{pattern: pattern, use: use}))
 	return nil
+}
+
+type nameFiller struct {
+	onOpen
+	pattern string
+	use     func(ctx context.Context, name string) error
+}
+
+func (f nameFiller) Open(ctx context.Context, job scraper.Job) error {
+	return f.use(ctx, placeholders.Fill(f.pattern, job.Spider, job.Started))
 }
 
 // onOpen is a sink that only learns of the job.

@@ -13,6 +13,10 @@ type TableOptions struct {
 	Table string
 	// Type, if set, takes only the items whose Go type has this name, so that each type can have a table.
 	Type string
+	// Except leaves out the items of these types.
+	Except []string
+	// Fields, if set, are the only ones to write beside the key's.
+	Fields []string
 	// Key names the fields by which an item updates the row that it already has.
 	Key []string
 	// Types chooses the type of some new columns.

@@ -10,16 +10,18 @@ import (
 	"github.com/trawl/trawl/middleware/warc"
 	"github.com/trawl/trawl/scraper/feed/parquet"
 	"github.com/trawl/trawl/scraper/feed/xlsx"
+	"github.com/trawl/trawl/scraper/objects/s3"
 	"github.com/trawl/trawl/scraper/postgres"
 	"github.com/trawl/trawl/scraper/sqlite"
 )
 
-// All returns every extra: more formats, databases, jobs on disk and in Redis, archives and the browser.
+// All returns every extra: more formats, databases, S3, jobs on disk and in Redis, archives and the browser.
 func All() cli.Option {
 	return cli.Options(
 		cli.Formats(xlsx.Format{}, parquet.Format{}),
 		cli.SQLite(sqlite.New),
 		cli.PostgreSQL(postgres.New),
+		cli.S3(s3.New),
 		cli.Disk(disk.New),
 		cli.Redis(redis.New),
 		cli.WARC(warc.New),

@@ -177,7 +177,7 @@ func (s *series) writeMerged(w io.Writer, old, spool *io.SectionReader) error {
 		}
 		failure = errors.Join(failure, lines.Err())
 	}
-	err := s.files.format.Merge(w, old, s.files.options.Fields, items)
+	err := s.files.format.Merge(w, old, s.files.options.header(), items)
 	return errors.Join(err, failure)
 }
 

@@ -2,9 +2,6 @@ package feed
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/trawl/trawl/internal/record"
@@ -14,25 +11,19 @@ import (
 // A chooser picks the items and the fields that a feed is for.
 type chooser struct {
 	itemType string
-	index    map[string]int
-	keys     [][]byte // as JSON, with a colon
-	values   [][]byte
-	item     []byte
+	common   *record.Projection
+	byType   map[string]*record.Projection
 }
 
-func newChooser(options Options) (*chooser, error) {
-	c := &chooser{itemType: options.Type, index: map[string]int{}, values: make([][]byte, len(options.Fields))}
-	for i, name := range options.Fields {
-		if name == "" || slices.Contains(options.Fields[:i], name) {
-			return nil, fmt.Errorf("the list of fields has %q, which is empty or repeated", name)
-		}
-		key, err := json.Marshal(name)
-		if err != nil {
+func newChooser(options Options) (c *chooser, err error) {
+	c = &chooser{itemType: options.Type, byType: map[string]*record.Projection{}}
+	for itemType, fields := range options.FieldsByType {
+		if c.byType[itemType], err = record.NewProjection(fields); err != nil {
 			return nil, err
 		}
-		c.index[name], c.keys = i, append(c.keys, append(key, ':'))
 	}
-	return c, nil
+	c.common, err = record.NewProjection(options.Fields)
+	return c, err
 }
 
 // choose returns the item's JSON as the feed has it, which is valid until the next call, or nil for another type.
@@ -44,24 +35,18 @@ func (c *chooser) choose(item *scraper.Item) []byte {
 	if !utf8.Valid(data) { // A value's own MarshalJSON can let bad bytes through.
 		data = bytes.ToValidUTF8(data, []byte(string(utf8.RuneError)))
 	}
-	if len(c.keys) == 0 {
-		return data
+	if own := c.byType[item.Type]; own != nil {
+		return own.Apply(data)
 	}
-	clear(c.values)
-	for field := range record.Fields(data) {
-		if i, chosen := c.index[string(field.Name)]; chosen {
-			c.values[i] = field.Raw
-		}
+	return c.common.Apply(data)
+}
+
+// header returns the columns that a new table starts with. Where they differ by type, its items bring them.
+func (o Options) header() []string {
+	if len(o.FieldsByType) > 0 {
+		return nil
 	}
-	c.item = append(c.item[:0], '{')
-	for i, value := range c.values {
-		if value == nil {
-			value = []byte("null")
-		}
-		c.item = append(append(append(c.item, c.keys[i]...), value...), ',')
-	}
-	c.item[len(c.item)-1] = '}'
-	return c.item
+	return o.Fields
 }
 
 // rejections are the items of a batch that a feed cannot hold.

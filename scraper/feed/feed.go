@@ -17,6 +17,7 @@ import (
 	"github.com/trawl/trawl/internal/placeholder"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/feed/internal/journal"
+	"github.com/trawl/trawl/scraper/objects"
 )
 
 // Options adjust a feed. The zero value adds every field of every item to one file.
@@ -26,6 +27,8 @@ type Options struct {
 	Replace bool
 	// Fields, if set, are the only ones to write, in this order. One that an item lacks is null.
 	Fields []string
+	// FieldsByType takes the place of Fields for the items of some Go types, by name.
+	FieldsByType map[string][]string
 	// Types gives fields their type in xlsx and Parquet.
 	Types scraper.FieldTypes
 	// Type, if set, names the Go type of the only items to write.
@@ -39,6 +42,10 @@ type Options struct {
 	Format string
 	// Formats are those to know beside the built-in ones.
 	Formats []Format
+	// Bucket, if set, makes the path a key in it. The files are uploaded when they are whole.
+	Bucket objects.Bucket
+	// Staging is where those files wait, which a job that can be resumed must keep. The default is a temporary folder.
+	Staging string
 	// Name tells the feed from the job's other sinks. The default is the file's name without its folder, so that a
 	// job and its files can be moved.
 	Name string
@@ -70,6 +77,9 @@ type Feed struct {
 	// Open sets one of these.
 	files  *files
 	stream *stream
+
+	staging      *staging // nil without a bucket
+	lastPosition []byte   // of a job that has nothing left to upload
 }
 
 // New returns a feed for path, which may hold the placeholders {spider}, {time}, {type} and {batch}. It changes no
@@ -89,7 +99,12 @@ func (f *Feed) configure() (err error) {
 	if f.chooser, err = newChooser(f.options); err != nil {
 		return err
 	}
-	streams := f.stream != nil || isStream(f.path)
+	if f.options.Bucket != nil {
+		if err := objects.CheckKey(f.path); err != nil {
+			return err
+		}
+	}
+	streams := f.stream != nil || f.options.Bucket == nil && isStream(f.path)
 	switch {
 	case f.options.Format != "":
 		f.format, err = findFormat("."+f.options.Format, f.options)
@@ -115,11 +130,19 @@ func (f *Feed) wrap(err error) error {
 	if err == nil || errors.As(err, new(*scraper.RejectedError)) {
 		return err
 	}
+	if f.options.Bucket != nil {
+		return fmt.Errorf("feed %s: %w", f.options.Bucket.URL(f.path), err)
+	}
 	return fmt.Errorf("feed %s: %w", f.path, err)
 }
 
 // Name implements [scraper.ResumableSink].
-func (f *Feed) Name() string { return "feed " + cmp.Or(f.options.Name, filepath.Base(f.path)) }
+func (f *Feed) Name() string {
+	if f.options.Bucket != nil {
+		return "feed " + f.options.Bucket.URL(f.path)
+	}
+	return "feed " + cmp.Or(f.options.Name, filepath.Base(f.path))
+}
 
 // Open refuses a path that cannot be written, and a file that items cannot be added to. On a named pipe it waits for a
 // reader.
@@ -132,6 +155,9 @@ func (f *Feed) Open(ctx context.Context, job scraper.Job) (err error) {
 		return f.wrap(f.stream.open(ctx))
 	}
 	path := placeholder.Fill(f.path, job.Spider, job.Started)
+	if f.options.Bucket != nil {
+		return f.wrap(f.openInBucket(ctx, path, job))
+	}
 	if dir := filepath.Dir(path); dir != filepath.Dir(f.path) {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return f.wrap(err)
@@ -142,29 +168,43 @@ func (f *Feed) Open(ctx context.Context, job scraper.Job) (err error) {
 }
 
 // Write writes the items, or after an error none of them.
-func (f *Feed) Write(_ context.Context, items []scraper.Item) error {
+func (f *Feed) Write(ctx context.Context, items []scraper.Item) error {
 	if !f.opened {
 		return f.wrap(scraper.ErrWrapped)
 	}
 	if f.stream != nil {
 		return f.wrap(f.stream.write(items))
 	}
+	if f.files == nil {
+		return f.wrap(errors.New("the job was finished when the feed was opened"))
+	}
+	if f.staging != nil {
+		f.staging.ctx = ctx
+		if err := f.files.uploadBatches(); err != nil {
+			return f.wrap(err)
+		}
+	}
 	return f.wrap(f.files.write(items))
 }
 
 // Checkpoint implements [scraper.ResumableSink]. A stream has no position.
 func (f *Feed) Checkpoint(context.Context) ([]byte, error) {
-	if f.stream != nil {
-		return nil, nil
+	if f.files == nil {
+		return f.lastPosition, nil
 	}
 	position, err := f.files.checkpoint()
 	return position, f.wrap(err)
 }
 
 // Close finishes the files. If it cannot, their items stay in the spool, and the next run that adds to them has them.
-func (f *Feed) Close(_ context.Context, ending scraper.Ending) error {
-	if f.stream != nil {
+func (f *Feed) Close(ctx context.Context, ending scraper.Ending) error {
+	switch {
+	case f.stream != nil:
 		return f.wrap(f.stream.close())
+	case f.files == nil:
+		return nil
+	case f.staging != nil:
+		f.staging.ctx = ctx
 	}
 	return f.wrap(f.files.close(ending))
 }

@@ -91,8 +91,17 @@ func explainChange(err error) error {
 }
 
 func (f *files) open(last position) error {
+	if f.options.Replace && f.keys != nil {
+		if err := f.staging.download(f.typeList()); err != nil {
+			return err
+		}
+	}
 	for key, progress := range last.Series {
-		f.series[key] = newSeries(f, key, progress)
+		if f.series[key] = newSeries(f, key, progress); progress.File.Size > 0 {
+			if err := f.staging.download(f.series[key].file()); err != nil {
+				return err
+			}
+		}
 		if err := f.series[key].verify(); err != nil {
 			return err
 		}
@@ -251,5 +260,8 @@ func (f *files) close(ending scraper.Ending) error {
 	if err != nil && slices.ContainsFunc(slices.Collect(maps.Values(f.series)), (*series).spooled) {
 		err = fmt.Errorf("%w; items that are not in the file yet are kept in %s", err, f.journal.Path(f.journal.Work))
 	}
-	return errors.Join(err, f.journal.Close())
+	if err = errors.Join(err, f.journal.Close()); err != nil || f.staging == nil {
+		return err
+	}
+	return f.uploadAll(ending)
 }

@@ -17,8 +17,10 @@ import (
 
 // checkReplacement is the [scraper.Check] of a feed that replaces: no items must not take the place of some. A run that
 // gives only news may have none, and so may one worker among several.
-func (f *files) checkReplacement(_ context.Context, jobItems int64) error {
-	f.checked = true
+func (f *files) checkReplacement(ctx context.Context, jobItems int64) error {
+	if f.checked = true; f.staging != nil {
+		f.staging.ctx = ctx
+	}
 	if worker := f.job.Repeats && !f.job.Checkpoints; worker && jobItems > 0 {
 		return nil
 	}
@@ -41,8 +43,15 @@ func (f *files) wouldEmpty() (name string, err error) {
 	for _, key := range keys {
 		s := f.series[key]
 		if s == nil {
-			s = newSeries(f, key, progress{})
-		} else if !s.Replacing || s.Batch > 1 || s.spooled() {
+			s = newSeries(f, key, progress{Replacing: true})
+		}
+		if f.staging != nil {
+			if url, err := s.objectWithItems(); url != "" || err != nil {
+				return url, err
+			}
+			continue
+		}
+		if !s.Replacing || s.Batch > 1 || s.spooled() {
 			continue
 		}
 		old, err := s.inventory(".", s.fileName)
@@ -50,7 +59,12 @@ func (f *files) wouldEmpty() (name string, err error) {
 			return "", err
 		}
 		for _, batch := range old.batches {
-			if name := fillBatch(s.fileName, batch); f.holdsItems(name) {
+			name, holds := fillBatch(s.fileName, batch), true // A file that cannot be read may hold anything.
+			_ = f.journal.Read(name, func(file *io.SectionReader) error {
+				holds = f.holdsItems(file)
+				return nil
+			})
+			if holds {
 				return name, nil
 			}
 		}
@@ -92,17 +106,12 @@ func (f *files) saveTypeList() error {
 	return err
 }
 
-// holdsItems reports whether a file is more than the format makes of no items, such as a header alone. One that cannot
-// be read may hold anything.
-func (f *files) holdsItems(name string) bool {
-	holds := true
-	_ = f.journal.Read(name, func(file *io.SectionReader) error {
-		var empty bytes.Buffer
-		columns, err := f.format.Inspect(file)
-		if err == nil && f.format.Merge(&empty, noFile(), columns, slices.Values([][]byte{})) == nil {
-			holds = file.Size() > 0 && file.Size() != int64(empty.Len())
-		}
-		return nil
-	})
-	return holds
+// holdsItems reports whether a file is more than the format makes of no items, such as a header alone.
+func (f *files) holdsItems(file *io.SectionReader) bool {
+	var empty bytes.Buffer
+	columns, err := f.format.Inspect(file)
+	if err != nil || f.format.Merge(&empty, noFile(), columns, slices.Values([][]byte{})) != nil {
+		return true
+	}
+	return file.Size() > 0 && file.Size() != int64(empty.Len())
 }

@@ -122,6 +122,10 @@ func checkWritable(path string) (os.FileInfo, error) {
 // start begins a series that has no position, from whatever earlier runs have left.
 func (s *series) start() error {
 	j, job := s.files.journal, s.files.job
+	uploaded, err := s.joinObjects()
+	if err != nil {
+		return err
+	}
 	old, err := s.inventory(".", s.fileName)
 	if err != nil {
 		return err
@@ -154,7 +158,7 @@ func (s *series) start() error {
 	if s.Replacing {
 		old.batches = nil
 	}
-	return s.begin(slices.Max(slices.Concat([]int{0}, old.batches, left.batches)) + 1)
+	return s.begin(slices.Max(slices.Concat([]int{0}, old.batches, left.batches, uploaded)) + 1)
 }
 
 func (s *series) startAnew(old, left inventory) (err error) {
@@ -192,7 +196,9 @@ func (s *series) add(item []byte) error {
 		if err := s.begin(s.Batch + 1); err != nil {
 			return err
 		}
-		size = s.measure(item)
+		if size = s.measure(item); s.files.staging != nil {
+			s.files.staging.batches++
+		}
 	}
 	s.Items++
 	s.Size += size

@@ -107,7 +107,7 @@ func (s *stream) begin(items []scraper.Item) error {
 	s.begun = true
 	nothing := bufio.NewReader(strings.NewReader(""))
 	if t, ok := s.syntax.(*table); ok {
-		t.fit(s.feed.options.Fields, func(yield func([]byte) bool) {
+		t.fit(s.feed.options.header(), func(yield func([]byte) bool) {
 			for i := range items {
 				if item := s.feed.chooser.choose(&items[i]); item != nil && !yield(item) {
 					return

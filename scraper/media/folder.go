@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -28,16 +27,6 @@ const (
 
 // A folder holds the files. No name or symbolic link leads out of it.
 type folder struct{ *os.Root }
-
-// An entry of the index spares a crawl from reading a fresh file for its checksum.
-type entry struct {
-	Path    string
-	Type    string
-	Size    int64
-	SHA256  string
-	Fetched time.Time
-	Written time.Time // the file's modification time, which tells whether it has been changed since
-}
 
 // openFolder makes the folder only for the crawl's first item. If it is gone later, so are the earlier items' files.
 func (c *crawl) openFolder(dir string) (folder, error) {
@@ -63,41 +52,21 @@ func (f folder) sweep() {
 	}
 }
 
-// lookUp returns the entry for url, if its file is still as it was written.
-func (f folder) lookUp(url string) (e entry, ok bool) {
-	data, err := f.ReadFile(path.Join(indexDir, urlHash(url)))
-	if err != nil || json.Unmarshal(data, &e) != nil {
-		return e, false
-	}
-	info, err := f.Stat(e.Path)
-	return e, err == nil && info.Size() == e.Size && info.ModTime().Equal(e.Written)
-}
-
-// keep stores the body of url.
-func (f folder) keep(url, contentType string, body io.Reader) (entry, error) {
-	mediaType, _, _ := mime.ParseMediaType(contentType)
-	name := fileName(url, mediaType)
-	e, sum := entry{Path: name, Type: mediaType, Fetched: time.Now()}, sha256.New()
-	err := f.write(name, func(w io.Writer) (err error) {
-		e.Size, err = io.Copy(io.MultiWriter(w, sum), body)
-		return err
-	})
-	if err != nil {
-		return e, err
-	}
+func (f folder) stat(name string) (size int64, written time.Time, err error) {
 	info, err := f.Stat(name)
 	if err != nil {
-		return e, err
+		return 0, time.Time{}, err
 	}
-	e.SHA256, e.Written = hex.EncodeToString(sum.Sum(nil)), info.ModTime()
-	data, err := json.Marshal(e)
-	if err != nil {
-		return e, err
-	}
-	// An entry that a crash tears only costs a download.
-	return e, f.within(indexDir, 0o700, func() error {
-		return f.WriteFile(path.Join(indexDir, urlHash(url)), data, 0o600)
-	})
+	return info.Size(), info.ModTime(), nil
+}
+
+func (f folder) open(name string) (readable, error) { return f.Open(name) }
+
+func (f folder) readEntry(name string) ([]byte, error) { return f.ReadFile(name) }
+
+// writeEntry does not sync, for an entry that a crash tears only costs a download.
+func (f folder) writeEntry(name string, data []byte) error {
+	return f.within(indexDir, 0o700, func() error { return f.WriteFile(name, data, 0o600) })
 }
 
 // within makes dir only if try misses it, which spares all but the first file several system calls.
@@ -111,8 +80,7 @@ func (f folder) within(dir string, mode fs.FileMode, try func() error) error {
 	return try()
 }
 
-// write makes a file appear whole or not at all.
-func (f folder) write(name string, fill func(io.Writer) error) error {
+func (f folder) write(name, _ string, fill func(io.Writer) error) error {
 	var file *os.File
 	part := path.Join(partsDir, rand.Text())
 	err := f.within(partsDir, 0o700, func() (err error) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/objects"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -27,6 +28,8 @@ import (
 type Options struct {
 	// Dir is the folder; "files" by default.
 	Dir string
+	// Bucket, if set, keeps the files, and Dir is then the start of their keys.
+	Bucket objects.Bucket
 	// Fresh is how long a file from an earlier crawl is used again; 90 days by default, and never if negative.
 	Fresh time.Duration
 	// MaxSize limits a file, in bytes. The default is that for streamed requests.
@@ -61,10 +64,16 @@ func Download[T any](
 ) func(context.Context, T) (T, error) {
 	options.Dir, options.Fresh = cmp.Or(options.Dir, "files"), cmp.Or(options.Fresh, defaultFresh)
 	d := &downloader{options: options, pixels: semaphore.NewWeighted(maxPixels)}
+	place := options.Dir
+	if options.Bucket != nil {
+		place = options.Bucket.URL(options.Dir)
+	} else {
+		d.spoolDir = options.Dir // the system's folder may be in memory
+	}
 	return func(ctx context.Context, item T) (T, error) {
 		files, lost, err := d.getAll(ctx, urls(item))
 		if err != nil {
-			return item, fmt.Errorf("download files to %s: %w", options.Dir, err)
+			return item, fmt.Errorf("download files to %s: %w", place, err)
 		}
 		if lost != nil {
 			err = spider.Incomplete(lost)
@@ -74,9 +83,10 @@ func Download[T any](
 }
 
 type downloader struct {
-	options Options
-	pixels  *semaphore.Weighted // of the images that are in memory
-	crawls  spider.PerCrawl[crawl]
+	options  Options
+	spoolDir string
+	pixels   *semaphore.Weighted // of the images that are in memory
+	crawls   spider.PerCrawl[crawl]
 }
 
 // A crawl remembers only what the folder cannot tell it.
@@ -115,7 +125,7 @@ func (d *downloader) getAll(ctx context.Context, links []string) (files []File, 
 		return files, nil, nil
 	}
 	c := d.crawls.Get(ctx)
-	dir, err := c.openFolder(d.options.Dir)
+	dir, err := c.openStore(ctx, d.options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -147,7 +157,7 @@ func (d *downloader) getAll(ctx context.Context, links []string) (files []File, 
 }
 
 // get returns the failure of the download apart from an error that concerns more than this file.
-func (d *downloader) get(ctx context.Context, c *crawl, dir folder, link string) (file File, failure, err error) {
+func (d *downloader) get(ctx context.Context, c *crawl, dir store, link string) (file File, failure, err error) {
 	url, err := spider.Resolve(ctx, link)
 	if err != nil {
 		return File{URL: weburl.Redact(link), Error: "invalid URL"}, nil, nil
@@ -162,7 +172,7 @@ func (d *downloader) get(ctx context.Context, c *crawl, dir folder, link string)
 		return file, cause.(error), nil
 	}
 
-	kept, ok := dir.lookUp(url)
+	kept, ok := lookUp(dir, url)
 	if !ok || kept.Fetched.Before(c.began) && time.Since(kept.Fetched) > d.options.Fresh {
 		body, contentType, err := d.fetch(ctx, url)
 		if err != nil && concernsOnlyTheFile(ctx, err) {
@@ -172,7 +182,7 @@ func (d *downloader) get(ctx context.Context, c *crawl, dir folder, link string)
 			return file, nil, err
 		}
 		defer body.Close()
-		if kept, err = dir.keep(url, contentType, body); err != nil {
+		if kept, err = keep(dir, url, contentType, body); err != nil {
 			return file, nil, err
 		}
 	}
@@ -187,7 +197,7 @@ func (d *downloader) fetch(ctx context.Context, url string) (body io.ReadCloser,
 		Header:       http.Header{"Accept": {"*/*"}},
 		AllowOffsite: true,
 		Stream:       true,
-		SpoolDir:     d.options.Dir, // the system's folder may be in memory
+		SpoolDir:     d.spoolDir,
 		MaxSize:      d.options.MaxSize,
 	})
 	switch {

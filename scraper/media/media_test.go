@@ -11,6 +11,7 @@ import (
 	"image/png"
 	"io"
 	"iter"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -43,6 +44,7 @@ type unused interface {
 	Saved(ctx context.Context, key string) ([]byte, error)
 	Jar(session string) spider.Jar
 	Count(name string)
+	Log() *slog.Logger
 }
 
 func newSite(t testing.TB, handler http.HandlerFunc) *site {

@@ -24,7 +24,7 @@ const (
 )
 
 // addThumbnails makes those that are missing. They are named for the content, so none is ever out of date.
-func (d *downloader) addThumbnails(ctx context.Context, dir folder, file *File) error {
+func (d *downloader) addThumbnails(ctx context.Context, dir store, file *File) error {
 	var names []string
 	missing := map[string]image.Point{}
 	for _, box := range d.options.Thumbnails {
@@ -32,13 +32,13 @@ func (d *downloader) addThumbnails(ctx context.Context, dir folder, file *File) 
 			return fmt.Errorf("the thumbnail box %v has no room; give it a width and a height", box)
 		}
 		name := fmt.Sprintf("thumbnails/%dx%d/%.24s.jpg", box.X, box.Y, file.SHA256)
-		if _, err := dir.Stat(name); err != nil {
+		if _, _, err := dir.stat(name); err != nil {
 			missing[name] = box
 		}
 		names = append(names, name)
 	}
 	if len(missing) > 0 {
-		source, err := dir.Open(file.Path)
+		source, err := dir.open(file.Path)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (d *downloader) addThumbnails(ctx context.Context, dir folder, file *File) 
 			encode := func(w io.Writer) error {
 				return jpeg.Encode(w, stored.upright(shrink(picture, stored.turned(box))), &jpeg.Options{Quality: 85})
 			}
-			if err := dir.write(name, encode); err != nil {
+			if err := dir.write(name, "image/jpeg", encode); err != nil {
 				return err
 			}
 		}

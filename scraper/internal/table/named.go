@@ -162,7 +162,7 @@ func (n *namedSink) Write(ctx context.Context, items []scraper.Item) error {
 	}
 	groups, places := map[string]string{}, map[string][]int{}
 	for i, item := range items {
-		if n.options.Type != "" && item.Type != n.options.Type {
+		if !takes(n.options, item.Type) {
 			continue
 		}
 		group, known := groups[item.Type]

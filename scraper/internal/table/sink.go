@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trawl/trawl/internal/record"
 	"github.com/trawl/trawl/scraper"
 )
 
@@ -26,6 +28,7 @@ type sink struct {
 	written  bool // by this process
 	run      *run // nil if items neither repeat nor replace
 	batch    batch
+	chosen   *record.Projection // nil for all fields
 	optional map[reflect.Type][]string
 }
 
@@ -35,7 +38,18 @@ func NewSink(db Database, dialect Dialect, place string, options Options) (scrap
 		return nil, fmt.Errorf("%s: the key has a field with no name", place)
 	}
 	options.Key = slices.Compact(slices.Sorted(slices.Values(options.Key)))
-	return &sink{db: db, dialect: dialect, place: place, options: options, optional: map[reflect.Type][]string{}}, nil
+	s := &sink{db: db, dialect: dialect, place: place, options: options, optional: map[reflect.Type][]string{}}
+	if len(options.Fields) == 0 {
+		return s, nil
+	}
+	unlisted := slices.DeleteFunc(slices.Clone(options.Key), func(name string) bool { return slices.Contains(options.Fields, name) })
+	var err error
+	s.chosen, err = record.NewProjection(append(unlisted, options.Fields...))
+	return s, err
+}
+
+func takes(options Options, itemType string) bool {
+	return (options.Type == "" || itemType == options.Type) && !slices.Contains(options.Except, itemType)
 }
 
 // Name implements [scraper.ResumableSink].
@@ -94,7 +108,7 @@ func (s *sink) checkKey(ctx context.Context) error {
 // checkNotEmptied keeps the old rows if the crawl has none to put in their place. A worker's table of its own may
 // rightly be empty while the run has items.
 func (s *sink) checkNotEmptied(ctx context.Context, items int64) error {
-	if items > 0 && s.options.Type == "" {
+	if items > 0 && s.options.Type == "" && len(s.options.Except) == 0 {
 		return nil
 	}
 	return s.explain(s.transact(ctx, []string{s.table}, true, func() error {
@@ -123,10 +137,15 @@ func (s *sink) Write(ctx context.Context, items []scraper.Item) error {
 	if s.table == "" {
 		return fmt.Errorf("%s: %w", s.place, scraper.ErrWrapped)
 	}
-	s.batch.reset(s.options.Key)
+	if s.batch.reset(s.options.Key); s.chosen != nil {
+		items = slices.Clone(items)
+	}
 	for i, item := range items {
-		if s.options.Type != "" && item.Type != s.options.Type {
+		if !takes(s.options, item.Type) {
 			continue
+		}
+		if s.chosen != nil {
+			items[i].JSON, item.Value = bytes.Clone(s.chosen.Apply(item.JSON)), nil
 		}
 		t := reflect.TypeOf(item.Value)
 		optional, known := s.optional[t]

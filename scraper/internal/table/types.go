@@ -79,7 +79,7 @@ func (n *namedSink) checkStale(ctx context.Context, items int64) error {
 		groups, err := probe.db.Query(ctx,
 			"SELECT type FROM "+typesTable+" WHERE spider = $1 AND pattern = $2 ORDER BY type", n.job.Spider, pattern)
 		for _, group := range groups {
-			if err != nil || n.sinks[n.group(group)] != nil {
+			if err != nil || n.sinks[n.group(group)] != nil || !takes(n.options, group) {
 				continue
 			}
 			name, stale := placeholder.FillType(pattern, group), false
