@@ -36,7 +36,7 @@ func (d download) describe(header http.Header, format string) error {
 	header.Set("X-Accel-Buffering", "no") // for nginx
 	if format == "" {
 		format = plainFormat
-	} else if feed.Export(io.Discard, slices.Values([][]byte{}), feed.Options{Format: format, Formats: d.formats}) != nil {
+	} else if !d.knows(format) {
 		return refuse(http.StatusBadRequest, "there is no format %q; this call gives %s, and text also with .gz or .zst",
 			format, listed(formatNames(d.formats)))
 	} else {
@@ -50,6 +50,11 @@ func (d download) describe(header http.Header, format string) error {
 		".parquet": "application/vnd.apache.parquet", ".gz": "application/gzip", ".zst": "application/zstd",
 	}[path.Ext("."+format)], "application/octet-stream"))
 	return nil
+}
+
+func (d download) knows(format string) bool {
+	return slices.Contains(formatNames(d.formats), strings.TrimSuffix(strings.TrimSuffix(format, ".gz"), ".zst")) &&
+		feed.Export(io.Discard, slices.Values([][]byte{}), feed.Options{Format: format, Formats: d.formats}) == nil
 }
 
 // export sends the lines that are committed by now, as one file, in flat memory.

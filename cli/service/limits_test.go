@@ -111,3 +111,20 @@ func TestAFullQueueRefusesAJobUntilOneEnds(t *testing.T) {
 		assert.Equal(t, http.StatusCreated, post().Code)
 	})
 }
+
+func TestAJobsOwnDelaySlowsNoOther(t *testing.T) {
+	t.Parallel()
+	inBubble(t, "", func(t *testing.T, b *bubble) {
+		b.set(func() {
+			b.page = `<html><a href="/1"></a><a href="/2"></a><a href="/3"></a>`
+			b.hook = func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("<html>")) }
+		})
+		const job = `{"args": {"url": "http://127.0.0.1/"}`
+		ask(b.s, http.MethodPost, "/api/jobs", job+`, "delay": 10}`)
+		ask(b.s, http.MethodPost, "/api/jobs", job+"}")
+		time.Sleep(time.Minute)
+		jobs := answer[[]Summary](b, http.StatusOK, http.MethodGet, "/api/jobs", "")
+		assert.InDelta(t, 0, jobs[0].Ended.Sub(jobs[0].Started).Seconds(), 1)
+		assert.InDelta(t, 30, jobs[1].Ended.Sub(jobs[1].Started).Seconds(), 1)
+	})
+}
