@@ -110,7 +110,7 @@ func (ch *chains) sessions(c *crawl, scope *middleware.Scope) (around []middlewa
 		if login.LoggedOut == nil || login.LogIn == nil {
 			return nil, errors.New("StayLoggedIn needs both LoggedOut and LogIn")
 		}
-		around = append(around, middleware.Login(*login))
+		around, config.Pool.LoggedOut = append(around, middleware.Login(*login)), login.LoggedOut
 		open := c.program.Open
 		c.program.Open = func(ctx context.Context) error { return open(middleware.Opening(ctx)) }
 	}

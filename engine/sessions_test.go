@@ -154,6 +154,27 @@ func TestWhatAPageBeginsStaysInItsSession(t *testing.T) {
 	assert.Equal(t, strings.Fields(strings.Repeat("true ", 30)), got.items)
 }
 
+var on403 = spider.Login{
+	LoggedOut: func(res *response) bool { return res.Status == http.StatusForbidden },
+	LogIn: func(ctx context.Context, _ string) error {
+		_, err := spider.Fetch(ctx, spider.Request{URL: shopOrigin + "/login"})
+		return err
+	},
+}
+
+func TestABanThatLooksLoggedOutEnds(t *testing.T) {
+	t.Parallel()
+	site := &warySite{pages: func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/login" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}}
+	got := site.crawl(t, scripted(walk, shopOrigin+"/1").StayLoggedIn(on403),
+		engine.Config{Sessions: session.Config{Size: 2}, Pool: proxy.PoolConfig{Banned: on403.LoggedOut}})
+	assert.Equal(t, engine.Causes{"logged out": 1}, got.Failed)
+	assert.Less(t, len(site.visits), 25)
+}
+
 func TestEachSessionLogsInForItself(t *testing.T) {
 	t.Parallel()
 	loggedIn := map[string]int{}
@@ -162,18 +183,12 @@ func TestEachSessionLogsInForItself(t *testing.T) {
 		case r.URL.Path == "/login":
 			loggedIn[visitor.Value]++
 		case loggedIn[visitor.Value] == 0:
-			w.WriteHeader(http.StatusUnauthorized)
+			w.WriteHeader(http.StatusForbidden) // which is then no ban
 		default:
 			tree(40)(w, r)
 		}
 	}}
-	got := site.crawl(t, scripted(walk, shopOrigin+"/1").StayLoggedIn(spider.Login{
-		LoggedOut: func(res *response) bool { return res.Status == http.StatusUnauthorized },
-		LogIn: func(ctx context.Context, _ string) error {
-			_, err := spider.Fetch(ctx, spider.Request{URL: shopOrigin + "/login"})
-			return err
-		},
-	}), engine.Config{PerHost: 1, Sessions: session.Config{Size: 1, MaxUses: 10}})
+	got := site.crawl(t, scripted(walk, shopOrigin+"/1").StayLoggedIn(on403), engine.Config{PerHost: 1, Sessions: session.Config{Size: 1, MaxUses: 10}})
 	assert.ElementsMatch(t, paths(40), got.items)
 	assert.Equal(t, map[string]int{"0": 1, "1": 1, "2": 1, "3": 1}, loggedIn)
 }

@@ -60,6 +60,7 @@ type Trail struct {
 	Refusals  int      // times that the host asked to come back later, which cost no try
 	Retried   int      // times that it had failed for good, and its job was told to retry it
 	Requeues  int      // times that the crawl's own middleware has queued it again, naming no time
+	Rotations int      // times that it has left a retired session of a pool
 
 	// FirstSession is the session that the spider asked for, if middleware has moved this request, or one that led to
 	// it, to another. Duplicates go by this one.

@@ -50,7 +50,8 @@ func (c PoolConfig) banned(req *spider.Request, res *spider.Response) bool {
 	if c.Banned != nil {
 		return c.Banned(res)
 	}
-	return (res.Status == http.StatusForbidden || res.Status == http.StatusTooManyRequests) && !req.Accepts(res.Status)
+	return (res.Status == http.StatusForbidden || res.Status == http.StatusTooManyRequests) && !req.Accepts(res.Status) &&
+		(c.LoggedOut == nil || res.Status != http.StatusForbidden || !c.LoggedOut(res))
 }
 
 // isBlock reports whether a protection service has turned a request away, which is a ban whatever Banned says.

@@ -33,6 +33,8 @@ type PoolConfig struct {
 	// Banned reports whether a response shows that its host refuses the proxy. The default is a status of 403 or 429
 	// that the request does not accept. An engine applies it also if there are no Proxies.
 	Banned func(*spider.Response) bool
+	// LoggedOut exempts a response from that default. An engine sets it to the spider's.
+	LoggedOut func(*spider.Response) bool
 	// Bench is how long a proxy sits out at first; 30 s. It doubles with each relapse, up to 32 times that.
 	Bench time.Duration
 	// PinDefault keeps the default session on one proxy too, as a log-in needs.

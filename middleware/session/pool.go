@@ -4,6 +4,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -22,8 +23,12 @@ import (
 // CountRetired is the [spider.Count] of the sessions that were blocked, lost their proxy or were retired by the spider.
 const CountRetired = "sessions retired"
 
-// remembered is how many retired sessions a pool knows. A request in one that it has forgotten is blocked once more.
-const remembered = 100_000
+const (
+	// remembered is how many retired sessions a pool knows. A request in one that it has forgotten is blocked once more.
+	remembered = 100_000
+	// After maxRotations a request retires no more sessions. Each new one may log in, which spends no try.
+	maxRotations = 20
+)
 
 // Config sets up a [Pool]. The zero value is no pool.
 type Config struct {
@@ -66,15 +71,17 @@ func (p *Pool) Assign(ctx context.Context, req *spider.Request) (context.Context
 	}
 	own, nested := hint.SessionOf(ctx)
 	if own.Retire = nil; !nested {
-		own.Name = p.choose(req)
-		own.Retire = func() { p.Retire(ctx, own.Name) }
+		if own.Name = p.choose(req); req.Trail.Rotations < maxRotations {
+			own.Retire = func() { p.Retire(ctx, own.Name) }
+		}
 	}
 	if req.Session != own.Name {
 		moved := *req
-		if req = &moved; req.Trail.FirstSession == nil {
-			req.Trail.FirstSession = new("")
+		moved.Session, moved.Trail.FirstSession = own.Name, cmp.Or(req.Trail.FirstSession, new(""))
+		if req.Session != "" {
+			moved.Trail.Rotations++
 		}
-		req.Session = own.Name
+		req = &moved
 	}
 	return hint.WithSession(ctx, own), req
 }
