@@ -1,117 +1,102 @@
-// The list of jobs, and the panels of the one that is chosen.
-import { $, el, number, quantity, show, size, tell, time } from "./dom.js";
-import { plot, rates } from "./plot.js";
+// One job: its heading, its buttons, what is wrong with it, and its tabs.
+import { confirmed, onPress } from "./actions.js";
+import { send } from "./api.js";
+import { showDetails } from "./details.js";
+import { $, el, only, show, tell } from "./dom.js";
+import { facts, nameOf, number, quantity, sentence, size, time } from "./format.js";
+import { openOrder } from "./order.js";
+import { showOverview } from "./overview.js";
+import { badge } from "./parts.js";
+import { Records } from "./records.js";
+import { go, linkTo, route } from "./route.js";
 
-const plots = { pages: plot($("pages"), "/s"), items: plot($("items"), "/s"), pending: plot($("pending"), "") };
+const items = new Records($("tab-items"), "item");
+const failures = new Records($("tab-failures"), "failure",
+  { url: "URL", cause: "Cause", referer: "Linked from", error: "Error" });
 
-const nameOf = (job) => job.url?.replace(/^https?:\/\/|\/$/g, "") ?? job.spider;
-const none = (text) => el("p", { className: "none" }, text);
+let job;
+let server;
 
-export function showJobs(jobs, chosen) {
-  const brief = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
-  const links = jobs.map((job) => el("a", { href: `#job=${job.id}`, ariaCurrent: job.id === chosen ? "page" : null },
-    el("b", {}, nameOf(job)),
-    el("small", { className: "quiet" }, new Date(job.created).toLocaleString([], brief)),
-    el("span", { className: `state ${job.state}` }, job.state),
-    ...(job.error && job.state !== "failed" ? [el("small", { className: "bad", title: job.error }, "lost data")] : [])));
-  show($("jobs"), ...links);
+// showJob takes a function that gives the source of the job's "items" or "failed".
+export function showJob(view, about, sourceOf) {
+  [job, server] = [view.job, about];
+  showHeading();
+  showButtons();
+  showNotices(view.hosts ?? []);
+  ({
+    overview: () => showOverview(view),
+    items: () => items.show(job, sourceOf("items")),
+    failures: () => failures.show(job, sourceOf("failed")),
+    details: () => showDetails(job),
+  })[showTabs()]();
 }
 
-export function showJob({ job, history, hosts, fill, latest }, server) {
-  showHeading(job, server);
-  showPlots(job, history ?? []);
-  showHosts(hosts ?? []);
-  showFailures(job.stats);
-  showFill(fill ?? []);
-  showLatest(latest ?? []);
-}
-
-function showHeading(job, server) {
+function showHeading() {
   const { stats, state } = job;
-  const ended = ["finished", "failed", "stopped"].includes(state);
-  const skipped = Object.values(stats.skipped).reduce((sum, n) => sum + n, 0);
-  document.title = `${nameOf(job)}, ${state} · Trawl`;
-  tell("name", nameOf(job));
-  tell("state", state);
-  $("state").className = `state ${state}`;
-  tell("facts", [
+  tell($("name"), nameOf(job));
+  show($("state"), badge(job));
+  tell($("facts"), facts(
     !server.single && `${job.spider} ${job.id}`,
     job.started ? time(stats.elapsed_ns / 1e9) : state === "queued" && "waiting for its turn",
     job.bytes > 0 && size(job.bytes),
-    skipped > 0 && `${number(skipped)} skipped`,
-    state === "finished" && stats.reason !== "finished" && `ended by ${stats.reason}`,
-  ].filter(Boolean).join(" · "));
-  $("pause").hidden = ended || state === "paused";
-  $("resume").hidden = !job.resumable;
+    state === "finished" && (stats.reason === "finished" ? "ran to its end" : `ended by ${stats.reason}`),
+  ));
+}
+
+function showButtons() {
+  const ended = ["finished", "failed", "stopped"].includes(job.state);
+  tell($("pause"), job.resumable ? "Resume" : !ended && "Pause"); // one button, so that it keeps the focus
+  $("pause").classList.toggle("primary", job.resumable);
   $("stop").hidden = ended;
-  $("download").hidden = server.single || job.items === 0;
-  $("delete").hidden = server.single || !ended;
+  $("retry").hidden = !job.retryable;
+  $("again").hidden = $("delete").hidden = server.single || !ended;
+  $("copy").hidden = server.single;
 }
 
-function showPlots(job, history) {
-  for (const name of ["pages", "items"]) {
-    const points = rates(history, name);
-    const mean = job[name] / (job.stats.elapsed_ns / 1e9 || 1);
-    const latest = points.at(-1)?.[1] ?? mean;
-    const remark = job.state === "running" ? `${number(latest)}/s now` : `${number(mean)}/s overall`;
-    plots[name](job[name], job.started ? remark : "", points);
+function showNotices(hosts) {
+  const warnings = [
+    ...hosts.filter((host) => job.state === "running" && host.outage > 0).map((host) =>
+      `${host.name} has been down for ${time(Math.ceil(host.outage))}. Its requests wait until it answers a probe.`),
+    ...(job.warnings ?? []).filter(({ kind }) => !job.error || !kind.startsWith("lost_")).map(({ message }) => message),
+    job.delivery?.state === "failed" && "The webhook could not be delivered. See Details.",
+  ];
+  tell($("error"), sentence(job.error));
+  show($("warnings"), ...warnings.map((text) => text && el("p", { className: "notice warning" }, text)));
+}
+
+// showTabs returns the one that is chosen.
+function showTabs() {
+  const tabs = new Map([
+    ["overview", ["Overview"]],
+    !server.single && ["items", ["Items", job.items]],
+    ["failures", ["Failures", job.failures]],
+    !server.single && ["details", ["Details"]],
+  ].filter(Boolean));
+  const chosen = tabs.has(route().get("tab")) ? route().get("tab") : "overview";
+  show($("tabs"), ...[...tabs].map(([tab, [name, count]]) =>
+    el("a", { href: linkTo({ job: job.id, tab }), ariaCurrent: tab === chosen ? "page" : null },
+      name, count > 0 && el("small", {}, number(count)))));
+  only(`tab-${chosen}`, ["tab-overview", "tab-items", "tab-failures", "tab-details"]);
+  return chosen;
+}
+
+const post = (id, verb) => send("POST", `jobs/${id}/${verb}`);
+
+onPress($("pause"), () => post(job.id, job.resumable ? "resume" : "pause"));
+onPress($("retry"), () => post(job.id, "retry"));
+onPress($("again"), async () => go({ job: (await post(job.id, "again")).id }));
+onPress($("copy"), () => openOrder(server, { order: { ...job, ...job.limits } }));
+onPress($("stop"), async () => {
+  const { id } = job;
+  if (await confirmed("Stop", "Stop this crawl?", "Its items are kept. To go on later, pause it instead.")) {
+    await post(id, "stop");
   }
-  const remark = job.state === "running" ? `${number(job.stats.downloading)} in flight` : "";
-  plots.pending(job.pending, remark, history.map((sample) => [sample.seconds, sample.pending]));
-}
-
-const cell = (text, className = "") => el("td", { className, title: text }, text);
-const table = (names, rows) => el("table", {},
-  el("thead", {}, el("tr", {}, ...names.map((name) => el("th", {}, name)))),
-  el("tbody", {}, ...rows.map((cells) => el("tr", {}, ...cells))));
-
-function paceOf(host) {
-  if (host.given_up) return cell("given up", "bad");
-  if (host.rest > 0) return cell(`resting for ${time(host.rest)}`, "bad");
-  return cell(`${host.slots} at once${host.gap > 0 ? `, ${time(host.gap)} apart` : ""}`);
-}
-
-function showHosts(hosts) {
-  const rows = hosts.map((host) => [
-    cell(host.name), paceOf(host), cell(host.latency ? time(host.latency) : "–"), cell(number(host.requests)),
-    cell(number(host.errors), host.errors ? "bad" : "quiet"),
-  ]);
-  const names = ["Host", "Pace", "Latency", "Requests", "Errors"];
-  show($("hosts"), rows.length ? table(names, rows) : none("No host has been asked."));
-}
-
-function bar(label, share, figure, { detail, className = "" }) {
-  const filled = el("div");
-  filled.style.width = `${100 * share}%`;
-  return el("div", { className: `bar ${className}` }, el("span", { title: label }, label),
-    el("div", { className: "track" }, filled), el("b", {}, figure),
-    detail && el("small", { className: "quiet", title: detail }, detail));
-}
-
-function showFailures(stats) {
-  const causes = [
-    ...Object.entries(stats.failed).map(([cause, n]) => ({ label: cause, cause, n })),
-    ...Object.entries(stats.lost_items).map(([cause, n]) => ({ label: `item: ${cause}`, cause, n })),
-  ].sort((a, b) => b.n - a.n);
-  const bars = causes.map(({ label, cause, n }) =>
-    bar(label, n / causes[0].n, number(n), { detail: stats.examples?.[cause] }));
-  show($("failures"), ...(bars.length ? bars : [none("Nothing has failed.")]));
-}
-
-function showFill(fields) {
-  const mixed = fields.some(({ type }) => type !== fields[0].type);
-  const bars = fields.map(({ type, field, filled, items }) => {
-    const percent = Math.floor((1000 * filled) / items) / 10; // rounded down, so that only a full field shows 100%
-    const label = mixed ? `${type}.${field}` : field;
-    return bar(label, filled / items, `${percent}%`, { className: percent < 90 ? "low" : "" });
-  });
-  show($("fill"), ...(bars.length ? bars : [none("No items to count.")]));
-}
-
-function showLatest(items) {
-  const names = [...new Set(items.flatMap((cells) => cells.map(({ name }) => name)))];
-  const rows = items.map((cells) => names.map((name) => cell(cells.find((c) => c.name === name)?.text ?? "")));
-  show($("latest"), rows.length ? table(names, rows) : none("No items."));
-}
-
-export const describe = (job) => `${nameOf(job)}, with ${quantity(job.items, "item")}`;
+});
+onPress($("delete"), async () => {
+  const { id } = job;
+  const consequence = `${nameOf(job)}, with ${quantity(job.items, "item")}, will be gone for good.`;
+  if (await confirmed("Delete", "Delete this job?", consequence)) {
+    await send("DELETE", `jobs/${id}`);
+    go({});
+  }
+});

@@ -1,56 +1,103 @@
-// The form that starts a job, made from the spider's own arguments.
+// The form that starts a job or keeps a schedule.
+import { busy } from "./actions.js";
 import { get, send } from "./api.js";
 import { $, el, tell } from "./dom.js";
+import { blame, check, control, controlFor, fill, forgive, valueOf, valuesIn } from "./form.js";
+import { go } from "./route.js";
+import { offerTrial } from "./trial.js";
 
-function fieldFor(arg) {
-  const help = arg.help && el("span", { className: "quiet" }, ` ${arg.help}`);
-  const label = el("span", {}, el("b", {}, arg.name), help);
-  if (arg.type === "bool") {
-    const defaultChecked = /^(1|t|true|yes)$/i.test(arg.default ?? "");
-    const box = el("input", { name: arg.name, type: "checkbox", defaultChecked });
-    return el("label", { className: "check" }, box, label);
+const form = $("order-form");
+const fileArguments = [{ name: "url", type: "[]string", help: "in place of the file's own" }];
+const firstArguments = ["url", "each", "field"]; // those of site's many that are not folded away
+
+let server;
+let spiders;
+let edited; // the schedule that is being changed
+let isDraft = false; // the form has a new job that was not sent
+
+// openOrder shows the form: filled in from an order, or else as it was left. With a schedule, the job repeats.
+export async function openOrder(about, { order, schedule } = {}) {
+  [server, spiders, edited] = [about, await get("spiders"), schedule?.id ? schedule : undefined];
+  if (order && !order.spider_file && order.spider && !spiders.some(({ name }) => name === order.spider)) {
+    throw new Error(`this server no longer has the spider ${order.spider}`);
   }
-  const common = { name: arg.name, required: arg.required && !arg.default, spellcheck: false };
-  return el("label", {}, label, arg.type.startsWith("[]")
-    ? el("textarea", { ...common, rows: 2, placeholder: arg.default ?? "one on each line" })
-    : el("input", { ...common, placeholder: arg.default ?? "" }));
-}
-
-// valueOf returns what was entered, or undefined if the spider's default is to hold.
-function valueOf(input) {
-  if (input.type === "checkbox") return input.checked === input.defaultChecked ? undefined : input.checked;
-  const text = input.value.trim();
-  if (!text) return undefined;
-  if (input.type === "textarea") return text.split(/\s*\n\s*/);
-  return input.type === "number" ? Number(text) : text;
-}
-
-const valuesIn = (id) =>
-  Object.fromEntries([...$(id).querySelectorAll("[name]")].map((input) => [input.name, valueOf(input)]));
-
-// openOrder shows the form, with what was last entered, and calls started with the new job.
-export async function openOrder(started) {
-  tell("order-error");
-  if (!$("spider").length) {
-    const spiders = await get("spiders");
-    $("spider").replaceChildren(...spiders.map(({ name }) => el("option", { value: name }, name)));
-    $("spider").onchange = () => $("args").replaceChildren(...spiders[$("spider").selectedIndex].args.map(fieldFor));
-    $("spider").onchange();
-  }
-  $("cancel").onclick = () => $("order").close();
-  $("order-form").onsubmit = async (event) => {
-    event.preventDefault();
-    $("submit").disabled = true;
-    try {
-      const order = { spider: $("spider").value, args: valuesIn("args"), render: $("render").checked };
-      const job = await (await send("POST", "jobs", { ...order, ...valuesIn("limits") })).json();
-      $("order").close();
-      started(job);
-    } catch (error) {
-      tell("order-error", error.message);
-    }
-    $("submit").disabled = false;
-  };
+  if (order || !isDraft) reset(order ?? {});
+  isDraft = !order;
+  fill($("timing"), schedule ?? {});
+  $("repeat").checked = Boolean(schedule);
+  $("repeat").parentElement.hidden = Boolean(edited);
+  showRepeat();
+  forgive();
   $("order").showModal();
-  $("args").querySelector("[name]")?.focus();
+  ($("args").querySelector("[name]") ?? control("name")).focus();
+  form.scrollTop = 0;
 }
+
+const option = (value, text = value) => el("option", { value }, text);
+
+function reset(order) {
+  form.reset();
+  for (const details of form.querySelectorAll("details")) details.open = false;
+  control("spider").replaceChildren(...spiders.map(({ name }) => option(name)));
+  if (server.spider_files) control("spider").add(option("", "from a spider file"));
+  control("spider").value = order.spider_file ? "" : order.spider ?? spiders[0].name;
+  const outputs = new Set([...(server.outputs ?? []), order.output].filter(Boolean));
+  control("output").replaceChildren(option("", "none"), ...[...outputs].map((name) => option(name)));
+  control("output").labels[0].hidden = !outputs.size;
+  control("render").labels[0].hidden = !server.render && !order.render;
+  control("changes").labels[0].hidden = !server.durable;
+  control("timezone").value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  $("zones").replaceChildren(...Intl.supportedValuesOf("timeZone").map((zone) => option(zone)));
+  showSpider();
+  fill($("args"), order.args ?? {});
+  for (const id of ["naming", "file", "settings"]) fill($(id), order);
+}
+
+function showSpider() {
+  const spider = spiders.find(({ name }) => name === control("spider").value);
+  const all = spider?.args ?? fileArguments;
+  const isSite = spider?.name === "site";
+  const first = isSite ? firstArguments.map((wanted) => all.find(({ name }) => name === wanted)).filter(Boolean) : all;
+  const more = all.filter((argument) => !first.includes(argument));
+  forgive();
+  $("args").replaceChildren(...first.map(controlFor));
+  if (more.length) $("args").append(el("details", {}, el("summary", {}, "More options"), ...more.map(controlFor)));
+  $("file").hidden = $("file").disabled = Boolean(spider);
+  offerTrial(server, isSite || !spider);
+}
+
+function showRepeat() {
+  const repeats = $("repeat").checked;
+  $("timing").hidden = $("timing").disabled = !repeats;
+  control("key").labels[0].hidden = control("key").disabled = !control("changes").checked;
+  tell($("order-title"), edited ? "Edit the schedule" : repeats ? "New schedule" : "New job");
+  tell($("submit"), repeats ? "Save" : "Start");
+}
+
+async function submit() {
+  check(form);
+  const args = valuesIn($("args"));
+  const body = { spider: valueOf(control("spider")), args, ...valuesIn($("naming"), $("file"), $("settings")) };
+  if (!$("repeat").checked) return { job: (await send("POST", "jobs", { body })).id };
+  const schedule = { ...valuesIn($("timing")), paused: edited?.paused, job: body };
+  const [method, path] = edited ? ["PUT", `schedules/${edited.id}`] : ["POST", "schedules"];
+  return { schedule: (await send(method, path, { body: schedule })).id };
+}
+
+control("spider").onchange = () => {
+  const { url } = valuesIn($("args"));
+  showSpider();
+  fill($("args"), { url });
+};
+$("repeat").onchange = control("changes").onchange = showRepeat;
+$("upload").onchange = async () => {
+  if ($("upload").files.length) control("spider_file").value = await $("upload").files[0].text();
+};
+form.onsubmit = (event) => {
+  event.preventDefault();
+  busy($("submit"), () => submit().then((made) => {
+    isDraft = false;
+    $("order").close();
+    go(made);
+  }, (error) => blame(error, $("order-footer"))));
+};

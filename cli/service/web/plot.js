@@ -1,14 +1,9 @@
 // A figure with its history under it. Pointing at the curve reads off a value.
-import { el, number, time } from "./dom.js";
-
-function shape(tag, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return element;
-}
+import { el, shape } from "./dom.js";
+import { number, time } from "./format.js";
 
 // ceiling returns a round number of at least n.
-function ceiling(n) {
+export function ceiling(n) {
   const power = 10 ** Math.floor(Math.log10(Math.max(n, 1)));
   return power * [1, 2, 3, 4, 6, 8, 10].find((step) => step * power >= n);
 }
