@@ -22,7 +22,8 @@ func (t *reportTopic) define(_ *app, flags *pflag.FlagSet) {
 	flags.BoolVarP(&t.verbose, "verbose", "v", false, "also log retries, redirects and missing pages")
 }
 
-func (t *reportTopic) apply(a *app, _ *plan) error {
+func (t *reportTopic) apply(a *app, p *plan) error {
+	a.adviseSuggest(p)
 	switch {
 	case t.verbose:
 		t.level.Set(slog.LevelDebug)

@@ -110,7 +110,7 @@ func StatsOf(status frontier.Status) Stats {
 // any callback.
 func (s Stats) Pages() int64 { return s.Parsed + s.Partial + s.Awaited - s.ForPages }
 
-func (s Stats) anySucceeded() bool { return s.Parsed+s.Awaited+s.Items > 0 }
+func (s Stats) anySucceeded() bool { return s.Pages()+s.Items > 0 }
 
 // found returns how many items the site has given. With [Changes], that is not how many were written.
 func (s Stats) found() int64 {
