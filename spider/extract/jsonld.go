@@ -1,6 +1,8 @@
 package extract
 
 import (
+	"strings"
+
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/internal/page"
 )
@@ -14,7 +16,7 @@ import (
 // It mends the faults that hand-written blocks have. A block that is beyond repair is an error if nothing was found
 // and the block mentions the type.
 func JSONLD(source Source, typ string) (spider.Matches, error) {
-	things, err := page.Selection(selectionOf(source)).Things(page.JSONLD, typ)
+	things, err := page.Selection(selectionOf(source)).Things(page.JSONLD, strings.Fields(typ)...)
 	return func(yield func(spider.Selection) bool) {
 		for _, thing := range things {
 			if !yield(spider.Selection(thing)) {

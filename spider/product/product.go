@@ -1,12 +1,18 @@
 // Package product reads a shop's page for the product that it sells, with no selectors.
+//
+// It weighs what the page declares in JSON-LD, microdata, RDFa and OpenGraph against the data in its scripts and the
+// text that it shows around its title. No rule knows a site.
 package product
 
 import (
+	"cmp"
 	"encoding/json"
+	"strings"
+	"sync"
 
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
-	"github.com/trawl/trawl/spider/extract"
+	"github.com/trawl/trawl/spider/internal/page"
 )
 
 // A Product is what a page says of the one product that it is about. What it does not say is nil.
@@ -34,21 +40,84 @@ const (
 
 // Read returns the product of a page, and false if the page is not that of one product, as a listing is not.
 func Read(res *spider.Response) (Product, bool) {
-	things, _ := extract.JSONLD(res, "Product")
-	all := things.All()
-	if len(all) != 1 {
+	if !res.IsHTML() {
 		return Product{}, false
 	}
-	p := Product{URL: weburl.Redact(res.URL), Name: orNil(all[0].Text("name")), SKU: orNil(all[0].Text("sku"))}
-	if price, err := extract.ParsePrice(all[0].Text("offers.price"), "en"); err == nil {
-		p.Price = &price.Amount
+	e := gather(res.Root())
+	price := e.price()
+	sku, stock := e.sku(price), e.availability()
+	if !e.isOfOneProduct(price, sku, stock) {
+		return Product{}, false
 	}
-	return p, true
+	return Product{
+		URL:          weburl.Redact(res.URL),
+		Name:         orNil(e.name()),
+		Price:        orNil(price.amount),
+		Currency:     orNil(price.currency),
+		Availability: orNil(stock),
+		SKU:          orNil(sku),
+		GTIN:         orNil(e.gtin()),
+		Brand:        orNil(e.brand()),
+		Image:        orNil(e.image()),
+		Description:  orNil(e.description()),
+	}, true
 }
 
+// evidence is all that a page has to say of its product.
+type evidence struct {
+	*layout
+	root spider.Selection
+
+	declared []claim // in JSON-LD, microdata and RDFa
+	card     claim   // in OpenGraph
+	loose    claim   // in microdata that need not be in a product's item
+	listed   int     // how many other products the page declares
+	state    func() []claim
+}
+
+func gather(root spider.Selection) *evidence {
+	e := &evidence{root: root, layout: readLayout(root.Node(), page.Selection(root).Page().Watch())}
+	things := e.things()
+	e.findTitle(things)
+	e.findPrices()
+	e.findCards()
+	e.countShown()
+	e.findButtons()
+	e.chooseThings(things)
+	e.card, e.loose = e.openGraph(), e.looseProperties()
+	e.state = sync.OnceValue(e.readState)
+	return e
+}
+
+// A claim is what one source says of the product.
+type claim struct {
+	name, sku, id, gtin, brand, image, description string
+	offers                                         []offer
+	isRange                                        bool // it names only the lowest of its prices
+}
+
+// An offer is a price, or only word of the stock.
+type offer struct {
+	amount       json.Number
+	currency     string
+	availability Availability
+	sku          string
+}
+
+// first returns the first value that a source gives for a field, asking the most trusted first.
+func (e *evidence) first(field func(claim) string) string {
+	for _, c := range e.declared {
+		if value := field(c); value != "" {
+			return value
+		}
+	}
+	return cmp.Or(field(e.card), field(e.loose))
+}
+
+// orNil copies the text, or an item would keep its whole page alive.
 func orNil[T ~string](text T) *T {
 	if text == "" {
 		return nil
 	}
-	return &text
+	return new(T(strings.Clone(string(text))))
 }

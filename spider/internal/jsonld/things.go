@@ -7,9 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Things returns the things of a type in some blocks. Those at the top of a block, an array or a @graph come first,
-// and then those inside others. The empty type gives all of the former.
-func Things(blocks []string, typ string) (found []gjson.Result) {
+// Things returns the things of any of some types in some blocks. Those at the top of a block, an array or a @graph come first,
+// and then those inside others. No type gives all of the former.
+func Things(blocks []string, types ...string) (found []gjson.Result) {
 	var level []gjson.Result
 	for _, block := range blocks {
 		level = appendThings(level, gjson.Parse(block), 0)
@@ -17,11 +17,11 @@ func Things(blocks []string, typ string) (found []gjson.Result) {
 	for depth := 0; depth < MaxDepth && len(level) > 0; depth++ {
 		var inner []gjson.Result
 		for _, thing := range level {
-			if typ == "" || HasType(thing, typ) {
+			if len(types) == 0 || hasType(thing, types) {
 				found = append(found, thing)
 			}
 			thing.ForEach(func(key, value gjson.Result) bool {
-				if typ != "" && key.Str != "@context" && key.Str != "@graph" {
+				if len(types) > 0 && key.Str != "@context" && key.Str != "@graph" {
 					inner = appendThings(inner, value, 0)
 				}
 				return true
@@ -53,11 +53,16 @@ func appendThings(things []gjson.Result, value gjson.Result, depth int) []gjson.
 	return things
 }
 
-// HasType reports whether a thing is of a type, in any letter case and vocabulary.
-func HasType(thing gjson.Result, typ string) bool {
+func hasType(thing gjson.Result, types []string) bool {
 	return slices.ContainsFunc(thing.Get(`\@type`).Array(), func(name gjson.Result) bool {
-		return strings.EqualFold(ShortName(name.Str), ShortName(typ))
+		return IsOneOf(name.Str, types)
 	})
+}
+
+// IsOneOf reports whether a name is that of one of some types, in any letter case and vocabulary.
+func IsOneOf(name string, types []string) bool {
+	name = ShortName(name)
+	return slices.ContainsFunc(types, func(typ string) bool { return strings.EqualFold(name, ShortName(typ)) })
 }
 
 // ShortName makes Product of https://schema.org/Product and schema:Product.

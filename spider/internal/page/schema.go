@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -15,8 +16,8 @@ import (
 
 // A schemaQuery finds things by their type, and follows a path in each.
 type schemaQuery struct {
-	typ  string // empty for all that are in no other
-	path jsonQuery
+	types []string // none for all that are in no other
+	path  jsonQuery
 }
 
 func compileSchema(expression string) (query, error) {
@@ -26,7 +27,7 @@ func compileSchema(expression string) (query, error) {
 		return nil, errors.New("name a type or *, and then any path, as in schema:Product.offers.price")
 	}
 	compiled, err := compileJSON(path)
-	return schemaQuery{strings.TrimPrefix(typ, "*"), compiled}, err
+	return schemaQuery{strings.Fields(strings.TrimPrefix(typ, "*")), compiled}, err
 }
 
 // A Syntax is a way in which a page describes things.
@@ -44,7 +45,7 @@ const (
 func (q schemaQuery) each(from Selection, yield func(Selection) bool) {
 	var failure error
 	for in := range syntaxes {
-		things, err := from.Things(in, q.typ)
+		things, err := from.Things(in, q.types...)
 		failure = cmp.Or(failure, err)
 		matched, more := false, true
 		for i := 0; i < len(things) && more; i++ {
@@ -62,15 +63,16 @@ func (q schemaQuery) each(from Selection, yield func(Selection) bool) {
 	}
 }
 
-// Things returns those of a type that the selection describes in a syntax, as [jsonld.Things] orders them. If there are
-// none, a block that is beyond repair and mentions the type is an error.
-func (s Selection) Things(in Syntax, typ string) (things []Selection, err error) {
+// Things returns those of some types that the selection describes in a syntax, as [jsonld.Things] orders them. If there are
+// none, a block that is beyond repair and mentions one is an error.
+func (s Selection) Things(in Syntax, types ...string) (things []Selection, err error) {
 	d := s.described(in)
-	for _, thing := range jsonld.Things(d.blocks, typ) {
+	for _, thing := range jsonld.Things(d.blocks, types...) {
 		things = append(things, Selection{page: s.page, value: thing.Raw, kind: jsonldValue, in: in})
 	}
 	for _, b := range d.broken {
-		if things == nil && (in != JSONLD || strings.Contains(b.text, strings.ToLower(jsonld.ShortName(typ)))) {
+		mentions := func(typ string) bool { return strings.Contains(b.text, strings.ToLower(jsonld.ShortName(typ))) }
+		if things == nil && (in != JSONLD || len(types) == 0 || slices.ContainsFunc(types, mentions)) {
 			return nil, b.err
 		}
 	}

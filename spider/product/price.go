@@ -1,0 +1,239 @@
+package product
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/trawl/trawl/spider/internal/currency"
+)
+
+// What each source adds to the score of an amount, and the least score of a price.
+const (
+	byDeclaration = 3.5
+	byOpenGraph   = 3.25
+	byProperty    = 2.0
+	byData        = 1.0 // an attribute, a hidden input or a script
+	unseen        = 2.0 // in place of the score of its text, for a declared amount that the page does not show
+
+	leastPrice = 3.0
+)
+
+// A candidate is an amount that may be the price.
+type candidate struct {
+	amount   json.Number
+	currency string
+
+	shown    float64 // the best score of its places in the text
+	places   int
+	position int // of the best of those
+	isFormer bool
+	declared float64
+	inData   bool
+}
+
+func (c *candidate) score() float64 {
+	score := c.declared
+	switch {
+	case c.places > 0 && c.declared > 0:
+		score += max(c.shown, unseen)
+	case c.places > 0:
+		score += c.shown
+	case c.isFormer:
+	case c.declared > 0:
+		score += unseen
+	}
+	if c.inData {
+		score += byData
+	}
+	return score + 0.2*float64(min(c.places, 3))
+}
+
+type candidates struct {
+	list     []*candidate
+	byAmount map[json.Number]*candidate
+}
+
+func (cs *candidates) of(amount json.Number) *candidate {
+	if cs.byAmount[amount] == nil {
+		cs.byAmount[amount] = &candidate{amount: amount}
+		cs.list = append(cs.list, cs.byAmount[amount])
+	}
+	return cs.byAmount[amount]
+}
+
+// price returns the amount with the best score, or the zero value if none is good enough.
+func (e *evidence) price() candidate {
+	best := &candidate{}
+	for _, c := range e.candidates() {
+		if c.score() >= leastPrice && c.score() > best.score() {
+			best = c
+		}
+	}
+	if best.amount != "" && !isCode(best.currency) {
+		best.currency = cmp.Or(e.declaredCurrency(), best.currency)
+	}
+	return *best
+}
+
+func (e *evidence) candidates() []*candidate {
+	cs := &candidates{byAmount: map[json.Number]*candidate{}}
+	for i, p := range e.prices {
+		if e.isAside(e.texts[p.first].element) {
+			continue
+		}
+		c := cs.of(p.amount)
+		score, isFormer := e.scoreShown(i)
+		if isFormer {
+			c.isFormer = true
+			continue
+		}
+		if c.places++; c.places == 1 || score > c.shown {
+			c.shown, c.position, c.currency = score, e.texts[p.first].at, cmp.Or(p.currency, c.currency)
+		}
+	}
+	for _, c := range e.declared {
+		cs.declare(c, byDeclaration)
+	}
+	cs.declare(e.card, byOpenGraph)
+	cs.declare(e.loose, byProperty)
+	for _, v := range e.values {
+		if strings.HasSuffix(strings.ToLower(v.name), "price") && hintsIn(v.name)&(former|struck|other) == 0 && !e.isAside(v.element) {
+			if c := cs.byAmount[amountOf(v.text)]; c != nil {
+				c.inData = true
+			}
+		}
+	}
+	if !slices.ContainsFunc(cs.list, func(c *candidate) bool { return c.declared > 0 }) {
+		e.weighState(cs)
+	}
+	return cs.list
+}
+
+// declare adds the amounts of a source, its first offer's before the others.
+func (cs *candidates) declare(source claim, weight float64) {
+	for _, o := range source.offers {
+		if o.amount == "" {
+			continue
+		}
+		c := cs.of(o.amount)
+		c.declared = max(c.declared, weight)
+		if code := strings.ToUpper(o.currency); isCode(code) && !isCode(c.currency) {
+			c.currency = code
+		}
+		weight -= 0.001
+	}
+}
+
+func isCode(code string) bool { return code != "" && currency.Check(code) == nil }
+
+func (e *evidence) declaredCurrency() string {
+	return e.first(func(c claim) string {
+		for _, o := range c.offers {
+			if code := strings.ToUpper(o.currency); isCode(code) {
+				return code
+			}
+		}
+		return ""
+	})
+}
+
+// weighState adds the word of the page's scripts. They often count in cents, so a whole number only confirms an amount
+// that is shown.
+func (e *evidence) weighState(cs *candidates) {
+	for _, source := range e.state() {
+		for _, o := range source.offers {
+			cents, _ := o.amount.Float64()
+			c := cmp.Or(cs.byAmount[o.amount], cs.byAmount[amountOf(strconv.FormatFloat(cents/100, 'f', 2, 64))])
+			if c == nil && strings.Contains(string(o.amount), ".") {
+				c = cs.of(o.amount)
+				c.declared = byData
+			}
+			if c != nil {
+				if c.inData = true; isCode(o.currency) {
+					c.currency = o.currency
+				}
+			}
+		}
+	}
+}
+
+// scoreShown says how much a price in the text looks like the product's, or else that it is a former one.
+func (l *layout) scoreShown(i int) (score float64, isFormer bool) {
+	p, h := l.prices[i], l.hintsOfPrice(i)
+	if h&struck != 0 || h&former != 0 && (l.undercuts(i-1, i) || l.undercuts(i+1, i)) {
+		return 0, true
+	}
+	at := l.texts[p.first].at
+	return 3*l.nearTitle(at) + 1.5*l.nearButton(at) + total(
+		sign{h&price != 0, 1.5},
+		sign{h&current != 0, 0.5},
+		sign{l.undercuts(i, i-1) || l.undercuts(i, i+1), 1},
+		sign{h&regular != 0, -0.25},
+		sign{h&former != 0, -1},
+		sign{h&(other|option) != 0, -3},
+		sign{h&hidden != 0, -1.5},
+		sign{h&link != 0, -1},
+		sign{p.currency == "", -1},
+		sign{len(p.before)+len(p.after) > 40 && at != l.position(l.title), -1.5},
+	), false
+}
+
+// hintsOfPrice gathers those of a price's label and of the small elements around it that hold no other amount.
+func (l *layout) hintsOfPrice(index int) hint {
+	p := &l.prices[index]
+	if p.hints != 0 {
+		return p.hints
+	}
+	i := l.texts[p.first].element
+	p.hints = known | l.elements[i].marks&(link|option|struck) | l.zone(i)&hidden | labelHints(l.labelsOf(*p))
+	for level := 0; level < 5 && !l.holdsTitle(i) && l.elements[i].end-l.elements[i].start <= 12; level++ {
+		own := l.hints(i)
+		if p.hints |= own & price; !l.elements[i].isMixed && (level < 3 || own&price != 0) {
+			p.hints |= own & (current | regular | former | struck | other)
+		}
+		i = l.elements[i].parent
+	}
+	return p.hints
+}
+
+// labelsOf returns the words before and after a price, from its own text or the nearest.
+func (l *layout) labelsOf(p shownPrice) (before, after string) {
+	before, after = p.before, p.after
+	if at := strings.LastIndexFunc(before, unicode.IsDigit); at >= 0 { // the label of an earlier amount is not this one's
+		before = before[at+1:]
+	} else if at := p.first - 1; !hasWord(before) {
+		if l.isBeside(at, p.first) && !hasWord(l.texts[at].text) && !hasDigit(l.texts[at].text) {
+			at--
+		}
+		if l.isBeside(at, p.first) && !hasDigit(l.texts[at].text) {
+			before = l.texts[at].text
+		}
+	}
+	if at := p.last + 1; !hasWord(after) && l.isBeside(at, p.last) && l.texts[at].text[0] == '/' {
+		after += l.texts[at].text
+	}
+	return before, after
+}
+
+// undercuts reports whether one price stands beside another that is higher, and looks like its former one.
+func (l *layout) undercuts(lower, higher int) bool {
+	if min(lower, higher) < 0 || max(lower, higher) >= len(l.prices) {
+		return false
+	}
+	p, q := l.prices[lower], l.prices[higher]
+	now, _ := p.amount.Float64()
+	then, _ := q.amount.Float64()
+	return max(p.first-q.last, q.first-p.last) <= 6 && now < then && then < 10*now &&
+		l.hintsOfPrice(lower)&(other|struck) == 0 && l.hintsOfPrice(higher)&(struck|former|regular) != 0
+}
+
+func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
+
+// hasWord reports whether a text has more in it than a currency.
+func hasWord(text string) bool {
+	return strings.ContainsFunc(text, unicode.IsLetter) && !currency.Is(text) || strings.Contains(text, " ")
+}

@@ -1,0 +1,164 @@
+package product
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/trawl/trawl/spider/internal/currency"
+)
+
+// This file has what shops write, in the languages that most of them use.
+
+// phrases are a set of them, in lower case and with one space between words.
+type phrases struct {
+	spaced   map[string]bool
+	unspaced []string // in scripts that put no space between words
+}
+
+// maxPhrase is the most words in a phrase, and maxLabel the length in bytes of the longest text that is searched.
+const (
+	maxPhrase = 5
+	maxLabel  = 100
+)
+
+func phrasesOf(list string) phrases {
+	p := phrases{spaced: map[string]bool{}}
+	for phrase := range strings.SplitSeq(list, ",") {
+		if phrase = normal(phrase); strings.ContainsFunc(phrase, isUnspaced) {
+			p.unspaced = append(p.unspaced, phrase)
+		} else {
+			p.spaced[phrase] = true
+		}
+	}
+	return p
+}
+
+// normal returns a text in lower case, with one space in place of each run of punctuation and space.
+func normal(text string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	gap := false
+	for _, r := range text {
+		if isBreak(r) {
+			gap = out.Len() > 0
+			continue
+		}
+		if gap {
+			out.WriteByte(' ')
+		}
+		gap = false
+		out.WriteRune(unicode.ToLower(r))
+	}
+	return out.String()
+}
+
+// has reports whether a normal text is one of the phrases.
+func (p phrases) has(text string) bool { return p.spaced[text] || slices.Contains(p.unspaced, text) }
+
+// starts reports whether a normal text starts with one.
+func (p phrases) starts(text string) bool {
+	for end, words := 0, 0; end < len(text) && words < maxPhrase; words++ {
+		if next := strings.IndexByte(text[end+1:], ' '); next >= 0 {
+			end += 1 + next
+		} else {
+			end = len(text)
+		}
+		if p.spaced[text[:end]] {
+			return true
+		}
+	}
+	return text != "" && text[0] >= 0xE0 &&
+		slices.ContainsFunc(p.unspaced, func(phrase string) bool { return strings.HasPrefix(text, phrase) })
+}
+
+// in reports whether a normal text has one in it.
+func (p phrases) in(text string) bool {
+	if strings.ContainsFunc(text, isUnspaced) &&
+		slices.ContainsFunc(p.unspaced, func(phrase string) bool { return strings.Contains(text, phrase) }) {
+		return true
+	}
+	for more := true; more; _, text, more = strings.Cut(text, " ") {
+		if p.starts(text) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	formerLabels = phrasesOf("was,rrp,msrp,mrp,m r p,list price,original price,old price,previous price,retail price," +
+		"compare at,originally,uvp,statt,vorher,unverb preisempf,ancien prix,prix conseillé,au lieu de,antes,pvp," +
+		"precio recomendado,precio anterior,prezzo consigliato,prezzo precedente,anziché,adviesprijs,ord pris,førpris," +
+		"cena regularna,najniższa cena,původní cena,старая цена,原價,原价,市價,市场价,定価,参考価格,정가")
+	regularLabels = phrasesOf("regular price,reg,normal price,normalpreis,prix habituel,precio habitual,通常価格")
+	priceLabels   = phrasesOf("price,now,preis,jetzt,prix,precio,prezzo,preço,prijs,pris,hinta,hind,cena,cijena,preț,ár," +
+		"fiyat,harga,giá,цена,ціна,τιμή,السعر,价格,價格,售價,售价,特價,価格,판매가,가격")
+	otherLabels = phrasesOf("save,saving,savings,shipping,delivery,postage,over,above,under,spend,orders,payments," +
+		"installments,instalments,deposit,fee,coupon,extra,sparen,ersparnis,versand,versandkosten,lieferung," +
+		"économisez,économie,livraison,dont,ahorras,ahorra,ahorro,envío,cuotas,risparmi,risparmia,spedizione,frete," +
+		"economize,bespaar,verzending,frakt,spar,oszczędzasz,dostawa,doprava,ušetříte,kargo,доставка,экономия,скидка," +
+		"кредит,рассрочка,運費,运费,免運,送料,배송비")
+	otherSuffixes = phrasesOf("off,shipping,delivery,postage,per month,a month,mo,month,monthly,discount,coupon,or more," +
+		"ex vat,excl,ex,ht,netto,zzgl mwst,versand,rabatt,mtl,monat,de livraison,de réduction,mois,de envío,mes,mese,мес")
+	unitSuffix = regexp.MustCompile(`^(?:/|per |pro |par |por |al )\s*(?:\d|(?:k?g|m?l|m|m2|m²|oz|fl|lb|sq|count|кг|л)(?:\PL|$))`)
+
+	buyLabels = phrasesOf("add to cart,add to basket,add to bag,add to trolley,add to shopping,add to my,add to order," +
+		"buy now,buy it now,buy,pre order,preorder,order now,place bid,in den warenkorb,in den einkaufswagen,kaufen," +
+		"zum warenkorb hinzufügen,jetzt kaufen,ajouter au panier,acheter,j achète,añadir al carrito,añadir a la cesta," +
+		"agregar al carrito,agregar al carro,comprar,aggiungi al carrello,acquista,adicionar ao carrinho," +
+		"in winkelwagen,in winkelmand,bestellen,lägg i varukorg,lägg i varukorgen,lägg i kundvagn,köp,læg i kurv,køb," +
+		"legg i handlekurv,kjøp,lisää ostoskoriin,lisa ostukorvi,į krepšelį,pievienot grozam,ielikt grozā,do koszyka," +
+		"dodaj do koszyka,kup teraz,do košíku,přidat do košíku,vložit do košíku,koupit,do košíka,kosárba," +
+		"adaugă în coș,adauga in cos,dodaj u košaricu,sepete ekle,satın al,προσθήκη στο καλάθι,купить,в корзину," +
+		"добавить в корзину,купити,до кошика,купи,أضف إلى السلة,أضف للسلة,הוסף לסל,beli,mua ngay,thêm vào giỏ," +
+		"加入购物车,加入購物車,立即购买,立即購買,カートに入れる,カートに追加,장바구니,구매하기,หยิบใส่ตะกร้า")
+	soldOutLabels = phrasesOf("out of stock,sold out,currently unavailable,no longer available,temporarily unavailable," +
+		"not in stock,discontinued,nicht verfügbar,nicht auf lager,nicht lieferbar,nicht mehr verfügbar,ausverkauft," +
+		"rupture de stock,épuisé,indisponible,agotado,sin stock,no disponible,esaurito,non disponibile,esgotado," +
+		"indisponível,uitverkocht,niet op voorraad,niet leverbaar,slut i lager,slutsåld,udsolgt,utsolgt,loppuunmyyty," +
+		"niedostępny,brak w magazynie,vyprodáno,není skladem,elfogyott,stoc epuizat,tükendi,stokta yok,εξαντλήθηκε," +
+		"нет в наличии,немає в наявності,غير متوفر,stok habis,hết hàng,缺货,缺貨,售完,售罄,在庫切れ,売り切れ,품절")
+	inStockLabels = phrasesOf("in stock,auf lager,sofort lieferbar,en stock,disponibilità immediata,em estoque," +
+		"op voorraad,i lager,på lager,varastossa,skladem,raktáron,în stoc,stokta,в наличии,в наявності,有货,在庫あり")
+
+	sortLabels = phrasesOf("sort by,sort,sorted by,filter,filters,filter by,refine,sortieren,sortierung,trier,filtrer," +
+		"ordenar,filtrar,ordina,filtra,sorteren,sorteer,sortera,sortuj,řadit,sırala,сортировка,сортировать,排序,並び替え")
+
+	skuLabels = phrasesOf("sku,sku code,product code,product number,product no,product id,item number,item no,item code," +
+		"item id,item,article number,article no,article code,art no,art nr,art,stock code,stock number,catalogue number," +
+		"cat no,order code,code,ref,reference,artikelnummer,artikel nr,artikelnr,bestellnummer,bestell nr,best nr," +
+		"produktnummer,référence,réf,code produit,code article,referencia,código,cód,código del producto,codice," +
+		"codice prodotto,codice articolo,cod,referência,código do produto,productcode,varenummer,varenr,tuotenumero," +
+		"tuotekoodi,tootekood,prekės kodas,produkta kods,preces kods,kod produktu,kod,symbol,indeks,kód produktu,kód," +
+		"cikkszám,cod produs,šifra,ürün kodu,stok kodu,κωδικός,κωδικός προϊόντος,артикул,арт,код товара,код товару,код," +
+		"رمز المنتج,מק ט,mã sản phẩm,商品编号,商品編號,货号,貨號,商品番号,商品コード,品番,상품코드,상품번호")
+	gtinLabels  = phrasesOf("ean,ean13,ean 13,ean code,gtin,upc,isbn,isbn 13,barcode,code ean,kod ean,штрихкод,janコード")
+	brandLabels = phrasesOf("brand,brand name,manufacturer,marke,hersteller,marque,marca,merk,varumärke,marka," +
+		"producent,značka,výrobce,бренд,производитель,виробник,品牌,ブランド,브랜드")
+)
+
+// labelHints reads the words before and after an amount.
+func labelHints(before, after string) (h hint) {
+	sign := strings.TrimRightFunc(before, currency.IsSign)
+	if sign = strings.TrimSpace(sign); sign == "-" || sign == "−" || sign == "–" || strings.HasSuffix(sign, "+") {
+		h |= other
+	}
+	before = normal(before)
+	for labels, means := range map[*phrases]hint{
+		&formerLabels: former, &regularLabels: regular, &priceLabels: price, &otherLabels: other,
+	} {
+		if labels.in(before) {
+			h |= means
+		}
+	}
+	after = strings.TrimLeftFunc(after, func(r rune) bool { return unicode.IsSpace(r) || currency.IsSign(r) })
+	if word, rest, _ := strings.Cut(after, " "); currency.Is(word) {
+		after = rest
+	}
+	if otherSuffixes.starts(normal(after)) || unitSuffix.MatchString(strings.ToLower(after)) {
+		h |= other
+	}
+	return h
+}
