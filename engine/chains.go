@@ -59,7 +59,7 @@ func (ch *chains) buildFetch(c *crawl, scope *middleware.Scope, browser *rendere
 	if err != nil {
 		return err
 	}
-	if c.fetcher.sessions, err = newSessionPool(config, c.program, ch.jars); err != nil {
+	if c.fetcher.sessions, err = newSessionPool(c, ch.jars); err != nil {
 		return err
 	} else if c.fetcher.sessions != nil {
 		pool = slices.Insert(pool, 0, session.Rotate(config.retries(), config.Pool.IsBan))

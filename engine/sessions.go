@@ -5,14 +5,15 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/middleware/cookies"
 	"github.com/trawl/trawl/middleware/session"
-	"github.com/trawl/trawl/spider"
 )
 
 // newSessionPool returns nil if the crawl has none.
-func newSessionPool(config *Config, program *spider.Program, jars *cookies.Jars) (*session.Pool, error) {
+func newSessionPool(c *crawl, jars *cookies.Jars) (*session.Pool, error) {
+	config, program := &c.config, c.program
 	if config.Sessions == (session.Config{}) {
 		return nil, nil
 	}
@@ -25,13 +26,13 @@ func newSessionPool(config *Config, program *spider.Program, jars *cookies.Jars)
 		if program.Login == nil && program.Scope.LoggedIn || config.CookieFile != "" {
 			template()(name)
 		}
-	})
+	}, func() { c.collector.add(frontier.Tally{{Name: countSpider, Cause: session.CountRetired}: 1}) })
 }
 
-func (s *services) RetireSession(ctx context.Context, name string) error {
+func (s *services) RetireSession(name string) error {
 	if s.fetcher.sessions == nil || !running.IsPooled(name) {
 		return errors.New("only a session of a pool can be retired; set --sessions or Config.Sessions")
 	}
-	s.fetcher.sessions.Retire(ctx, name)
+	s.fetcher.sessions.Retire(name)
 	return nil
 }

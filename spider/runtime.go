@@ -26,7 +26,7 @@ type crawlRuntime interface {
 	Filter(ctx context.Context, page *Response, outputs iter.Seq2[Output, error]) iter.Seq2[Output, error]
 	Saved(ctx context.Context, key string) ([]byte, error)
 	Jar(session string) Jar
-	RetireSession(ctx context.Context, name string) error
+	RetireSession(name string) error
 	Count(name string)
 	Log() *slog.Logger
 }
@@ -150,7 +150,7 @@ func Cookies(ctx context.Context, session string) (Jar, error) {
 func RetireSession(ctx context.Context, req *Request, cause error) error {
 	r, err := runtimeOf(ctx)
 	if err == nil {
-		err = r.RetireSession(ctx, req.Session)
+		err = r.RetireSession(req.Session)
 	}
 	if err != nil {
 		return errors.Join(cause, err)

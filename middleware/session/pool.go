@@ -20,7 +20,8 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// CountRetired is the [spider.Count] of the sessions that were blocked, lost their proxy or were retired by the spider.
+// CountRetired is the counter, among the spider's in a crawl's stats, of the sessions that were blocked, lost their proxy
+// or were retired by the spider.
 const CountRetired = "sessions retired"
 
 const (
@@ -38,8 +39,9 @@ type Config struct {
 
 // A Pool is safe for concurrent use.
 type Pool struct {
-	config Config
-	begin  func(session string)
+	config    Config
+	begin     func(session string)
+	onRetired func()
 
 	mu      sync.Mutex
 	inTurn  []member // the next comes first
@@ -52,12 +54,12 @@ type member struct {
 }
 
 // New returns a pool that calls begin with each new session, before its first request.
-func New(config Config, begin func(session string)) (*Pool, error) {
+func New(config Config, begin func(session string), onRetired func()) (*Pool, error) {
 	if config.Size < 1 || config.MaxUses < 0 {
 		return nil, errors.New("a session pool needs a size of 1 or more, and no negative uses; set --sessions or Sessions.Size")
 	}
 	retired, _ := simplelru.NewLRU[string, struct{}](remembered, nil) // fails only for a size below 1
-	return &Pool{config: config, begin: begin, retired: retired}, nil
+	return &Pool{config: config, begin: begin, onRetired: onRetired, retired: retired}, nil
 }
 
 // Outside returns a context whose downloads stay out of any pool.
@@ -72,7 +74,7 @@ func (p *Pool) Assign(ctx context.Context, req *spider.Request) (context.Context
 	own, nested := hint.SessionOf(ctx)
 	if own.Retire = nil; !nested {
 		if own.Name = p.choose(req); req.Trail.Rotations < maxRotations {
-			own.Retire = func() { p.Retire(ctx, own.Name) }
+			own.Retire = func() { p.Retire(own.Name) }
 		}
 	}
 	if req.Session != own.Name {
@@ -108,13 +110,13 @@ func (p *Pool) choose(req *spider.Request) string {
 }
 
 // Retire takes a session out of use, also for the requests that are waiting in it.
-func (p *Pool) Retire(ctx context.Context, session string) {
+func (p *Pool) Retire(session string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.retired.Contains(session) {
 		p.retired.Add(session, struct{}{})
 		p.inTurn = slices.DeleteFunc(p.inTurn, func(m member) bool { return m.name == session })
-		spider.Count(ctx, CountRetired)
+		p.onRetired()
 	}
 }
 
