@@ -16,8 +16,8 @@ import (
 // reader returns a function that reads a match as a type, and spells equal values alike. It gives "" for a blank match
 // and for one that is not of the type. Markup counts by its text.
 func (p *page) reader(typ extract.Type) func(spider.Selection) string {
-	if typ == extract.AsHTML || typ == extract.AsMarkdown {
-		typ = extract.AsText
+	if typ == extract.AsText || typ == extract.AsHTML || typ == extract.AsMarkdown {
+		return func(match spider.Selection) string { return dom.CollapseSpace(match.String()) }
 	}
 	r, _ := extract.NewReader(typ, extract.Locale(p.locale)) // both have been checked
 	return func(match spider.Selection) string {
