@@ -41,7 +41,7 @@ func (a *app) runFile(run *cobra.Command, args []string) error {
 			return usage(err)
 		}
 		a.site.shape = []string{"file=" + f.Digest()}
-		return a.crawlSite(f, args[1:])
+		return a.placeInFile(a.crawlSite(f, args[1:]), f, args[0])
 	})
 	run.Root().AddCommand(cmd) // for its help, and the words for a wrong flag
 	cmd.InitDefaultHelpFlag()
@@ -90,4 +90,18 @@ func (a *app) takeSettings(f *site.File, path string) error {
 		}
 	}
 	return nil
+}
+
+// placeInFile adds the line to an error in a setting that a spider file has made, and that has shown only beside others.
+func (a *app) placeInFile(err error, f *site.File, path string) error {
+	if exitCode(err) != exitUsage {
+		return err
+	}
+	words := strings.FieldsFunc(err.Error(), func(r rune) bool { return strings.ContainsRune(" :;,", r) })
+	for _, key := range slices.Sorted(maps.Keys(f.Settings)) {
+		if name := settingName(key); a.sources[name] == path && slices.Contains(words, "--"+name) {
+			return fmt.Errorf("%s %w", path, f.SettingError(key, err))
+		}
+	}
+	return err
 }

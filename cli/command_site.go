@@ -43,7 +43,8 @@ type siteTopic struct {
 	markdown bool
 	pdf      article.PDFFunc
 
-	inUse  bool     // the command is "site", or "run" with a spider file
+	inUse  bool // the command is "site", or "run" with a spider file
+	file   *site.File
 	starts int      // how many start URLs it has
 	shape  []string // what else than the settings decides its pages and items
 }
@@ -76,7 +77,7 @@ func (t *siteTopic) apply(a *app, p *plan) error {
 			return []string{summaryLine("hint", quantity(n, "page")+" had a script and next to no text; try --render")}
 		}
 		return nil
-	}, t.turnedAway)
+	}, t.turnedAway, t.warnings)
 	return nil
 }
 
@@ -88,6 +89,16 @@ func (t *siteTopic) turnedAway(stats engine.Stats) []string {
 	}
 	return []string{summaryLine("hint", "no link was followed, and --allow or --deny turned away "+quantity(n, "link")+
 		"; the pages on the way to those you want must pass too")}
+}
+
+func (t *siteTopic) warnings(stats engine.Stats) (lines []string) {
+	if stats.Reason != engine.Finished || stats.NothingToDo || stats.Parsed == 0 || stats.Skipped["depth"] > 0 {
+		return nil
+	}
+	for _, warning := range t.file.Warnings(stats.Counts) {
+		lines = append(lines, summaryLine("warning", warning+"; is the listing that short?"))
+	}
+	return lines
 }
 
 // takeArguments makes -a NAME=VALUE the same as --NAME VALUE, for the arguments that the spider site lists.
@@ -153,7 +164,7 @@ func (a *app) crawlSite(f *site.File, urls []string) error {
 	if a.list.name != "" {
 		in.List = a.list.read(site.ReadCells)
 	}
-	a.site.starts, a.output.types = cmp.Or(len(urls), len(f.Start)), f.FieldTypes()
+	a.site.file, a.site.starts, a.output.types = f, cmp.Or(len(urls), len(f.Start)), f.FieldTypes()
 	s, err := a.siteRecipe().Spider(f, in)
 	if err == nil {
 		err = a.downloads.addTo(s, f)

@@ -26,6 +26,7 @@ const (
 	countMain   = "pages that match main"
 	countDetail = "pages that link to details"
 	countFollow = "pages that match follow" // and its selector
+	countPaged  = "later pages"
 	countRead   = "pages"
 
 	countNoDetail = "items without their detail page"
@@ -49,10 +50,36 @@ func (k *kind) expect(counter, what, selector string, inside bool) string {
 	return e.counter
 }
 
+// hope returns the counter for a way to a next page. If no page has one, that may be a mistake or a short listing.
+func (k *kind) hope(counter, otherwise string) string {
+	k.hoped = append(k.hoped, expectation{what: k.prefix + otherwise, counter: k.prefix + counter})
+	return k.prefix + counter
+}
+
+func (k *kind) wasRead(counts map[string]int64) bool {
+	return k == k.plan.kinds[0] || counts[k.prefix+countRead] > 0
+}
+
+// Warnings returns what is odd about a finished crawl with these counts, but may be right.
+func (f *File) Warnings(counts map[string]int64) (warnings []string) {
+	p, err := Recipe{}.compile(f, Input{})
+	if err != nil {
+		return nil
+	}
+	for _, k := range p.kinds {
+		for _, e := range k.hoped {
+			if k.wasRead(counts) && counts[e.counter] == 0 {
+				warnings = append(warnings, e.what)
+			}
+		}
+	}
+	return warnings
+}
+
 // check fails a crawl in which a selector never matched, as after a typo or a redesign of the site.
 func (p *plan) check(counts map[string]int64) error {
 	for _, k := range p.kinds {
-		if k != p.kinds[0] && counts[k.prefix+countRead] == 0 { // a limit came first, or what leads there is named
+		if !k.wasRead(counts) { // a limit came first, or what leads there is named
 			continue
 		}
 		err := k.unmatched(counts)

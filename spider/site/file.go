@@ -69,7 +69,8 @@ type Pair struct{ Key, Value string }
 
 // A Detail sends each item on to a page, whose fields it gains.
 type Detail struct {
-	Link string `toml:"link"` // a selector, inside the item's match
+	Link string `toml:"link"` // a selector, inside the item's match; or else
+	URL  string `toml:"url"`  // with {NAME} for the value of a field
 	Page string `toml:"page"`
 }
 

@@ -41,9 +41,13 @@ func (k *kind) compileItems() {
 	}
 	k.checkAuto()
 	for i, name := range k.Required {
-		if names := k.fieldNames(); !slices.Contains(names, name) && !k.takesWhole() {
-			p.refuse(k.key.at("required").index(i), fmt.Errorf("this page has no field %q; it has %q", name, names))
-		}
+		k.checkName(k.key.at("required").index(i), name)
+	}
+}
+
+func (k *kind) checkName(key keyPath, name string) {
+	if names := k.fieldNames(); !slices.Contains(names, name) && !k.takesWhole() {
+		k.plan.refuse(key, fmt.Errorf("this page has no field %q; it has %q", name, names))
 	}
 }
 
@@ -62,19 +66,6 @@ func (k *kind) fieldNames() []string {
 		names = append(names, markdownField)
 	}
 	return names
-}
-
-// withNulls adds the fields that an item would have gained on a page of this kind, and on its details.
-func (k *kind) withNulls(item Item, url string) Item {
-	for ; k != nil; k = k.detail {
-		for _, name := range k.fieldNames() {
-			if item.index(name) < 0 {
-				item = append(item, Field{name, nil})
-			}
-		}
-		item = k.require(item, url)
-	}
-	return item
 }
 
 // A record is what one page or one match on it gives.
@@ -178,13 +169,12 @@ func (r *reading) record(item Item, in spider.Selection) record {
 		item, matched = f.fill(item, in)
 		r.matched[i] = r.matched[i] || matched
 	}
-	if r.detail != nil {
-		for link := range in.Links(r.Detail.Link) {
-			r.linked = true
-			return record{item, link}
-		}
+	if r.detail == nil {
+		return record{fields: item}
 	}
-	return record{fields: item}
+	link := r.Detail.linkIn(in, item)
+	r.linked = r.linked || link != ""
+	return record{item, link}
 }
 
 // fieldsOf returns the members of a JSON object, or any other text as the field "text".
@@ -214,33 +204,4 @@ func valueOf(v gjson.Result) any {
 		return json.RawMessage(v.Raw)
 	}
 	return v.Value()
-}
-
-// A carried field travels with a request, as part of an item that is not yet whole.
-type carried struct {
-	Name     string
-	Value    json.RawMessage
-	Fault    string `json:",omitempty"`
-	Required bool   `json:",omitempty"`
-}
-
-func pack(item Item) []carried {
-	fields := make([]carried, len(item))
-	for i, f := range item {
-		flaw, _ := f.Value.(flawed)
-		value, _ := json.Marshal(f.Value) // a page gives only what JSON can hold
-		fields[i] = carried{f.Name, value, flaw.fault, flaw.required}
-	}
-	return fields
-}
-
-func unpack(item Item, fields []carried) Item {
-	for _, f := range fields {
-		value := valueOf(gjson.ParseBytes(f.Value))
-		if f.Fault != "" {
-			value = flawed{value, f.Fault, f.Required}
-		}
-		item = item.With(f.Name, value)
-	}
-	return item
 }

@@ -2,7 +2,7 @@ package site
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"iter"
 	"path"
 	"regexp"
@@ -26,13 +26,8 @@ func (k *kind) compileLinks() {
 	p := k.plan
 	k.isJSON = k.Capture != "" || isPath(k.Each) || k.Paging != nil && isPath(k.Paging.Cursor) ||
 		k.Each == "" && slices.ContainsFunc(k.Fields, func(f Pair) bool { return isPath(f.Value) })
-	if key := k.key.at("detail"); k.Detail != nil {
-		if k.Detail.Link == "" && k.Each == "" {
-			p.refuse(key, errors.New(`give the selector of its link, as in link = "a"`))
-		}
-		p.checkSelector(key.at("link"), k.Detail.Link, k.isJSON || givesJSON(k.Each))
-		k.detailCounter = k.expect(countDetail, "detail", k.Detail.Link, true)
-		if k.detail = p.target(key.at("page"), k.Detail.Page); k.detail != nil {
+	if k.Detail != nil {
+		if k.detail = p.target(k.key.at("detail", "page"), k.Detail.Page); k.detail != nil {
 			k.detail.isDetail = true
 		}
 	}
@@ -43,9 +38,12 @@ func (k *kind) compileLinks() {
 			f.to = p.target(key.at("page"), spec.Page)
 		}
 		p.checkSelector(key.at("links"), f.selector, k.isJSON)
-		// A file's listing may have only one page, and so no link to a next.
-		if f.selector != "" && (f.to != k || p.file.places == nil) {
-			f.counter = k.expect(countFollow+" "+f.selector, "follow", f.selector, false)
+		switch counter := countFollow + " " + f.selector; {
+		case f.selector == "":
+		case f.to == k && p.file.places != nil:
+			f.counter = k.hope(counter, fmt.Sprintf("follow %q matched nowhere", f.selector))
+		default:
+			f.counter = k.expect(counter, "follow", f.selector, false)
 		}
 		k.follows = append(k.follows, f)
 	}

@@ -35,6 +35,7 @@ func addLogin(s *spider.Spider[Item], f *File, start []string) error {
 	if start = slices.Concat(start, f.Start); len(start) > 0 {
 		base, _ = weburl.Typed(start[0]) // the spider refuses one that is invalid
 	}
+	l.Form = cmp.Or(l.Form, "input[type=password i]")
 	var err error
 	if l.URL, err = weburl.Resolve(base, l.URL); err != nil {
 		return f.fault(at("login", "url"), errors.New("with no start URL to go by, it must be absolute"))
@@ -72,14 +73,19 @@ func (l Login) logIn(ctx context.Context) error {
 }
 
 func (l Login) submit(ctx context.Context) error {
-	res, err := spider.Fetch(ctx, spider.Request{URL: l.URL, AcceptStatus: []int{http.StatusUnauthorized}})
+	jar, err := spider.Cookies(ctx, "")
 	if err != nil {
 		return err
 	}
+	hadCookies := len(jar.Cookies(l.URL)) > 0
+	res, err := spider.Fetch(ctx, spider.Request{URL: l.URL, AcceptStatus: []int{http.StatusUnauthorized}})
+	if err != nil {
+		return err
+	} else if hadCookies && !res.Has(l.Form) { // the session of a resumed job is still good
+		return nil
+	}
 	req, err := l.fill(res).Submit()
-	if err != nil && len(res.Request.Trail.Redirects) > 0 && l.hasSucceeded(res) == nil {
-		return nil // the cookies of a resumed job are still good, and the site has sent it on
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	if res, err = spider.Fetch(ctx, req); err != nil {
@@ -89,7 +95,7 @@ func (l Login) submit(ctx context.Context) error {
 }
 
 func (l Login) fill(res *spider.Response) *form.Form {
-	f := form.Find(res, cmp.Or(l.Form, "input[type=password i]"))
+	f := form.Find(res, l.Form)
 	for _, pair := range l.Fields {
 		f.Set(pair.Key, pair.Value)
 	}

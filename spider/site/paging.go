@@ -22,9 +22,19 @@ import (
 // A turn is what a listing's later page knows of those before it.
 type turn struct {
 	Number int
+	Base   string `json:",omitempty"` // what a relative Paging.URL goes by
+	Empty  int    `json:",omitempty"` // how many of them in a row gave nothing
 	// Digests of what they gave. Past its end, many a site shows its last page again, or its first.
 	First, Last uint64
 }
+
+// maxEmpty ends a listing whose site has a next page for ever.
+const maxEmpty = 100
+
+var errPastTheEnd = spider.Skip("past the last page")
+
+// isTold reports whether the site says if there is a next page. Otherwise the pages must show where they end.
+func (g *Paging) isTold() bool { return g.Cursor != "" || g.While != "" || g.Until != "" }
 
 func (g *Paging) placeholder() string {
 	if g.Cursor != "" {
@@ -49,6 +59,7 @@ func (k *kind) checkPaging() {
 	case g.Step < 0:
 		p.refuse(key.at("step"), errors.New("give 1 or more"))
 	}
+	k.pagingCounter = k.hope(countPaged, "paging led to no second page")
 	for _, selector := range []Pair{{"cursor", g.Cursor}, {"while", g.While}, {"until", g.Until}} {
 		p.checkSelector(key.at(selector.Key), selector.Value, k.isJSON && k.Capture == "")
 	}
@@ -60,44 +71,64 @@ func (v visit) turn(r *reading, give func(record), out *spider.Out[Item]) error 
 	if err := r.records(func(one record) { records = append(records, one) }); err != nil {
 		return err
 	}
-	g, res := r.Paging, r.res
-	if v.Turn != nil && r.sources() == nil && r.Capture == "" {
-		return errors.New("the answer is not JSON")
-	}
 	digest, isEmpty := r.digest(records)
-	now := turn{Number: r.firstNumber(), First: digest}
-	if v.Turn != nil {
-		now = *v.Turn
-	}
-	// A site that says whether there is more is believed. Otherwise its pages must show it.
-	isTold := g.Cursor != "" || g.While != "" || g.Until != ""
-	if v.Turn != nil && !isEmpty && (digest == now.Last || digest == now.First) {
-		if !isTold {
-			return spider.Skip("past the last page")
-		} else if r.Each != "" {
-			return fmt.Errorf("the page repeats an earlier one; does the site take %q?", cmp.Or(g.Param, g.URL))
+	g, now := r.Paging, v.Turn
+	var fault error
+	switch {
+	case now == nil:
+		now = r.firstTurn()
+		now.First = digest
+	case r.sources() == nil && r.Capture == "" && len(r.res.Body) > 0:
+		return errors.New("the answer is not JSON")
+	case isEmpty && now.Empty == maxEmpty:
+		return fmt.Errorf("%d pages in a row are empty; end the paging by while or until", maxEmpty)
+	case isEmpty:
+	case digest != now.Last && digest != now.First, g.isTold() && r.Each == "":
+		if spider.Count(r.ctx, r.pagingCounter); now.Empty > 0 && !g.isTold() {
+			fault = errors.New("the page before this one was empty, so its items may be missing")
 		}
+	case g.isTold():
+		return fmt.Errorf("the page repeats an earlier one; does the site take %q?", cmp.Or(g.Param, g.URL))
+	default:
+		return errPastTheEnd
 	}
-	next := turn{Number: now.Number + cmp.Or(g.Step, 1), First: now.First, Last: digest}
-	var value any = next.Number
-	hasMore := (g.To == nil || next.Number <= *g.To) && (g.While == "" || isTrue(res, g.While)) &&
-		(g.Until == "" || !isTrue(res, g.Until))
-	if g.Cursor != "" {
-		value, hasMore = cursorOf(res, g.Cursor), hasMore && isTrue(res, g.Cursor) && res.Text(g.Cursor) != ""
+	next := turn{Number: now.Number + cmp.Or(g.Step, 1), Base: now.Base, First: now.First, Last: digest}
+	if isEmpty {
+		next.Empty, next.Last = now.Empty+1, now.Last
 	}
-	if hasMore && (!isEmpty || g.Cursor != "") {
-		req := r.withPosition(res, value)
-		if v.Turn = &next; !isTold {
+	if position := g.position(r.res, next); position != nil {
+		req := r.at(r.res, next.Base, position)
+		if v.Turn = &next; !g.isTold() {
 			req.AcceptStatus = gone
 		}
-		// With a key, the trap guard lets it pass, and so does a link to the same page.
-		req.Key, req.AllowOffsite = v.key(r.kind, req), res.Request.AllowOffsite
+		if req.AllowOffsite = r.res.Request.AllowOffsite; g.Cursor != "" || r.res.Request.Key != "" {
+			req.Key = fmt.Sprint(v.key(r.kind, req), digest) // some cursors stay the same while the pages go on
+		}
 		out.Request(req, r.callback(v))
 	}
 	for _, one := range records {
 		give(one)
 	}
-	return nil
+	return fault
+}
+
+// position returns the number or the cursor of the next page, or nil if there is none. It looks past one empty page,
+// since a site that is in trouble may answer with nothing.
+func (g *Paging) position(res *spider.Response, next turn) any {
+	switch {
+	case g.To != nil && next.Number > *g.To, !g.isTold() && next.Empty > 1,
+		g.While != "" && !isTrue(res, g.While), g.Until != "" && isTrue(res, g.Until):
+		return nil
+	case g.Cursor == "":
+		return next.Number
+	case !isTrue(res, g.Cursor):
+		return nil
+	}
+	match, _ := res.Find(g.Cursor).First()
+	if dompage.Selection(match).IsNumber() { // which it stays in a JSON body
+		return json.Number(match.String())
+	}
+	return orNull(match.String())
 }
 
 // digest stands for what a page gives.
@@ -134,28 +165,16 @@ func isTrue(res *spider.Response, selector string) bool {
 	return found && (match.Node() != nil || match.String() != "false")
 }
 
-// cursorOf keeps a number one, for a JSON body.
-func cursorOf(res *spider.Response, selector string) any {
-	if !isTrue(res, selector) {
-		return nil
-	}
-	match, _ := res.Find(selector).First()
-	if dompage.Selection(match).IsNumber() {
-		return json.Number(match.String())
-	}
-	return match.String()
-}
-
-// firstNumber returns the number that a listing's first page was asked for by, or else From.
-func (r *reading) firstNumber() int {
-	g, text := r.Paging, ""
+// firstTurn has the number that a listing's first page was asked for by, or else From.
+func (r *reading) firstTurn() *turn {
+	g, first, text := r.Paging, new(turn), ""
 	switch {
-	case g.Cursor != "":
 	case g.URL != "":
-		before, after, _ := strings.Cut(strings.TrimLeft(g.URL, "."), "{page}")
+		first.Base = weburl.Redact(r.res.URL)
+		before, after, _ := strings.Cut(g.URL, g.placeholder())
 		pattern := regexp.MustCompile(regexp.QuoteMeta(before) + `(\d+)` + regexp.QuoteMeta(after) + `/?$`)
-		if found := pattern.FindStringSubmatch(r.res.URL); found != nil {
-			text = found[1]
+		if found := pattern.FindStringSubmatch(first.Base); found != nil {
+			first.Base, text = cmp.Or(strings.TrimSuffix(first.Base, found[0]), first.Base), found[1]
 		}
 	case r.JSON != nil:
 		text = gjson.GetBytes(r.template.Body, g.Param).String()
@@ -166,22 +185,20 @@ func (r *reading) firstNumber() int {
 		values, _ := url.ParseQuery(query) // it keeps those that it can read
 		text = values.Get(g.Param)
 	}
-	if n, err := strconv.Atoi(text); err == nil {
-		return n
-	} else if g.From != nil {
-		return *g.From
+	var err error
+	if first.Number, err = strconv.Atoi(text); err != nil {
+		first.Number = *cmp.Or(g.From, new(1))
 	}
-	return 1
+	return first
 }
 
-// withPosition returns the request for the page that has a number or a cursor.
-func (k *kind) withPosition(res *spider.Response, value any) spider.Request {
+// at returns the request for the page that has a number or a cursor.
+func (k *kind) at(res *spider.Response, base string, value any) spider.Request {
 	g, text, req := k.Paging, fmt.Sprint(value), k.request(res.URL, true)
-	escaped := strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
 	switch {
 	case g.URL != "":
-		req.URL = strings.ReplaceAll(g.URL, g.placeholder(), escaped)
-		if absolute, err := res.Resolve(req.URL); err == nil {
+		req.URL = strings.ReplaceAll(g.URL, g.placeholder(), escape(text))
+		if absolute, err := weburl.Resolve(base, req.URL); err == nil {
 			req.URL = absolute
 		}
 	case k.JSON != nil:
@@ -199,10 +216,13 @@ func (k *kind) withPosition(res *spider.Response, value any) spider.Request {
 		if strings.Contains(req.URL, "?") {
 			separator = "&"
 		}
-		req.URL += separator + url.QueryEscape(g.Param) + "=" + escaped
+		req.URL += separator + escape(g.Param) + "=" + escape(text)
 	}
 	return req
 }
+
+// escape keeps a text whole in a URL's path or query.
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // withValue returns a copy of a table that has a value at a dotted path.
 func withValue(table map[string]any, path string, value any) map[string]any {

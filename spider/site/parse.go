@@ -71,6 +71,8 @@ func (d decoder) decode(target reflect.Value, value any, key keyPath) error {
 	table, isTable := value.(map[string]any)
 	var want string
 	switch kind := target.Kind(); {
+	case len(key) >= maxPath:
+		return fmt.Errorf("line %d: the keys are too long, or nested too deep", d.file.places.find(key[:maxPath]).line)
 	case kind == reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))
 		return d.decode(target.Elem(), value, key)

@@ -46,8 +46,8 @@ type kind struct {
 	isDetail bool
 	follows  []follow
 
-	expected                                              []expectation
-	itemsCounter, eachCounter, mainCounter, detailCounter string
+	expected, hoped                                                      []expectation
+	itemsCounter, eachCounter, mainCounter, detailCounter, pagingCounter string
 }
 
 func (r Recipe) compile(f *File, in Input) (*plan, error) {
@@ -55,7 +55,9 @@ func (r Recipe) compile(f *File, in Input) (*plan, error) {
 	if len(in.URLs) == 0 && in.List == nil {
 		p.start = f.Start
 	}
-	p.checkTop()
+	if p.checkTop(); p.mistake != nil {
+		return nil, p.mistake
+	}
 	p.filter = p.newFilter("", f.Allow, f.Deny)
 	p.folders = foldersOf(p.start)
 	p.pages, _ = rules.Links{}.Compile() // it has no pattern that could be wrong
@@ -77,6 +79,7 @@ func (r Recipe) compile(f *File, in Input) (*plan, error) {
 		k.summary = k.Fields == nil && k.Auto == "" && !k.isDetail && (bare || k.wantsMarkdown())
 		k.compileItems()
 		k.compileRequest()
+		k.checkDetail()
 		k.checkPaging()
 	}
 	p.checkWays()
@@ -92,12 +95,21 @@ func (p *plan) checkTop() {
 	if len(f.Pages) == 0 {
 		p.refuse(at("page"), errors.New("the file has no [[page]]; add one that says what to take"))
 	}
+	fields := 0
+	for _, page := range f.Pages {
+		fields += len(page.Fields)
+	}
+	if f.places != nil && (len(f.Pages) > 100 || fields > 1000) {
+		p.refuse(at("page"), errors.New("a file has at most 100 kinds of page, and 1,000 fields"))
+	}
 	if strings.ContainsAny(f.Name, "/\\\n") {
 		p.refuse(at("name"), errors.New("give a name that a file could have"))
 	}
 	for i, url := range f.Start {
 		if _, err := weburl.Typed(url); err != nil && f.places != nil {
 			p.refuse(at("start").index(i), fmt.Errorf("%q: %w", weburl.Redact(url), err))
+		} else if strings.Contains(url, "{page}") {
+			p.refuse(at("start").index(i), errors.New(`give the first page itself, and paging = { param = "page" } on its [[page]]`))
 		}
 	}
 	for i, domain := range f.Domains {

@@ -1,7 +1,6 @@
 package site
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -98,8 +97,8 @@ func (k *kind) request(url string, chosen bool) spider.Request {
 }
 
 func (k *kind) hasSelectors() bool {
-	return cmp.Or(k.Each != "", k.Fields != nil, k.detail != nil,
-		slices.ContainsFunc(k.follows, func(f follow) bool { return f.selector != "" }))
+	return k.Each != "" || k.Fields != nil || k.detail != nil ||
+		slices.ContainsFunc(k.follows, func(f follow) bool { return f.selector != "" })
 }
 
 func (k *kind) followsPaths() bool {

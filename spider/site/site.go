@@ -117,7 +117,10 @@ func (r Recipe) Spider(f *File, in Input) (*spider.Spider[Item], error) {
 	s.StartAt(p.start...).Within(f.Domains...).HasFields(p.fieldNames()...)
 	s.StartBy(func(url string, out *spider.Out[Item]) { p.begin(url, visit{}, false, out, map[string]bool{}) })
 	if in.List != nil {
-		s.StartWith(p.beginList).Expect(checkInputs)
+		s.StartWith(p.beginList)
+	}
+	if len(p.start) == 0 && !f.Sitemap {
+		s.Expect(checkInputs)
 	}
 	if p.roams() {
 		s.AvoidTraps()

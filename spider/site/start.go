@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
@@ -72,24 +71,15 @@ func (p *plan) keysEntries(ctx context.Context, out *spider.Out[Item]) (bool, er
 	return true, nil
 }
 
-// giveError gives the item of an entry that has brought no page.
-func (v visit) giveError(ctx context.Context, req *spider.Request, cause error, out *spider.Out[Item]) error {
-	k, err := v.kind()
-	if err != nil {
-		return err
-	}
-	item := Item{{"url", weburl.Redact(req.URL)}, {inputField, v.Input}}
-	for ; k != nil; k = k.detail {
-		for _, name := range slices.DeleteFunc(k.fieldNames(), func(name string) bool { return item.index(name) >= 0 }) {
-			item = item.With(name, nil)
-		}
-	}
+// giveError gives the item of an entry that has brought no page. It has no other fields, not even as nulls, which would
+// clear what a table has from an earlier run.
+func (v visit) giveError(ctx context.Context, req *spider.Request, cause error, out *spider.Out[Item]) {
+	item := Item{{"url", weburl.Redact(req.URL)}, {inputField, v.Input}, {errorField, weburl.HideSecrets(cause.Error())}}
 	if status, ok := errors.AsType[*spider.StatusError](cause); ok && v.Plan.kinds[0].summary {
 		item = item.With("status", status.Status)
 	}
 	spider.Count(ctx, countInputsFailed)
-	out.Item(item.With(errorField, weburl.HideSecrets(cause.Error())))
-	return nil
+	out.Item(item)
 }
 
 // checkInputs keeps rows of errors from passing for a crawl's data.

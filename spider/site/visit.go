@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/article"
+	"github.com/trawl/trawl/spider/internal/content"
 )
 
 // page is the callback for a page of the first kind whose request carries nothing, as most do.
@@ -60,10 +61,12 @@ func (v visit) Parse(ctx context.Context, res *spider.Response, out *spider.Out[
 	if err != nil {
 		return err
 	}
-	if res.Status/100 != 2 {
+	switch {
+	case res.Status/100 != 2 && v.Turn != nil:
+		return errPastTheEnd
+	case res.Status/100 != 2:
 		return v.pass(ctx, res.Request, out, fmt.Sprint("status ", res.Status))
-	}
-	if !res.IsHTML() && !k.hasSelectors() && !(k.readsPDF() && article.IsPDF(res)) {
+	case v.Turn == nil && !k.canRead(res):
 		return v.pass(ctx, res.Request, out, "not HTML")
 	}
 	if k.prefix != "" {
@@ -97,6 +100,14 @@ func (v visit) Parse(ctx context.Context, res *spider.Response, out *spider.Out[
 	return err
 }
 
+func (k *kind) canRead(res *spider.Response) bool {
+	if res.IsHTML() || k.readsPDF() && article.IsPDF(res) {
+		return true
+	}
+	isData := content.FormatOf(res.Header.Get("Content-Type"), res.Body) != content.Other
+	return res.Request.AlsoTypes != nil && k.hasSelectors() && (isData || looksLikeJSON(res))
+}
+
 // Fail sees to it that nothing vanishes with a page that is skipped or missing.
 func (v visit) Fail(ctx context.Context, failure *spider.Failure, out *spider.Out[Item]) error {
 	if skip, ok := errors.AsType[*spider.SkipError](failure.Err); ok {
@@ -105,7 +116,7 @@ func (v visit) Fail(ctx context.Context, failure *spider.Failure, out *spider.Ou
 	}
 	switch {
 	case v.Input != "" && v.Turn == nil:
-		return v.giveError(ctx, failure.Request, failure.Err, out)
+		v.giveError(ctx, failure.Request, failure.Err, out)
 	case v.Item != nil:
 		return errors.New("an item is lost with its detail page")
 	case v.Turn != nil:
@@ -120,19 +131,13 @@ func (v visit) pass(ctx context.Context, req *spider.Request, out *spider.Out[It
 	switch {
 	case err != nil:
 		return err
-	case v.Turn != nil:
-		reason = "past the last page"
+	case v.Turn != nil: // the first page has given it
 	case v.Item != nil:
 		v.giveUnfinished(ctx, k, req.String(), out)
 	case v.Input != "":
-		_ = v.giveError(ctx, req, errors.New(reason), out) // the kind is known
+		v.giveError(ctx, req, errors.New(reason), out)
 	}
 	return spider.Skip(reason)
-}
-
-func (v visit) giveUnfinished(ctx context.Context, k *kind, url string, out *spider.Out[Item]) {
-	spider.Count(ctx, countNoDetail)
-	out.Item(k.withNulls(unpack(Item{{"url", url}}, v.Item), url))
 }
 
 // A delivery sends a page's records on: as items, or to their detail pages.
@@ -158,9 +163,9 @@ func (d *delivery) give(r record) {
 		d.sendOn(item, r.link)
 		return
 	}
-	if item.index("url") < 0 {
+	if i := item.index("url"); i < 0 {
 		item = slices.Insert(item, 0, Field{"url", d.url})
-	} else if i := item.index("url"); i > 0 {
+	} else if i > 0 {
 		url := item[i]
 		item = slices.Insert(slices.Delete(item, i, i+1), 0, url)
 	}
@@ -173,8 +178,12 @@ func (d *delivery) give(r record) {
 
 // join adds a page's fields to those that its request carries. A blank does not take the place of a value.
 func (d *delivery) join(own Item) Item {
-	if d.Input != "" && own.index(inputField) < 0 {
-		own = slices.Insert(own, 0, Field{inputField, d.Input})
+	if d.Input != "" {
+		for _, f := range []Field{{errorField, nil}, {inputField, d.Input}} {
+			if own.index(f.Name) < 0 {
+				own = slices.Insert(own, 0, f)
+			}
+		}
 	}
 	if d.Item == nil {
 		return own
@@ -209,16 +218,6 @@ func (d *delivery) noteFiles(item Item, name string) Item {
 		return item.With(name, urls)
 	}
 	return item
-}
-
-// sendOn asks for a detail page once for each different item, wherever it is: the user has named the link.
-func (d *delivery) sendOn(item Item, link string) {
-	next := d.kind.detail
-	v := visit{Item: pack(item), Under: d.Under}
-	req := next.request(link, true)
-	req.AcceptStatus, req.AllowOffsite, req.ReportSkip = gone, true, true
-	req.Key = v.key(next, req)
-	d.out.Request(req, next.callback(v))
 }
 
 // key tells apart the requests for one page that carry different things.
