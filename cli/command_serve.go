@@ -3,25 +3,30 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/spider"
 )
+
+const webhookSecretVar = "CRAWL_WEBHOOK_SECRET"
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run spiders as jobs behind an HTTP API, with a dashboard",
-		Long: "Take jobs over HTTP and run them. With --state DIR they are kept, and go on after a restart.\n" +
+		Long: "Take jobs and schedules over HTTP and run them. With --state DIR they are kept, and go on after a restart.\n" +
 			"Every call needs the bearer token: " + tokenVar + ", or else one that is made and printed.",
 		Example: "  " + a.name + ` serve --state jobs
   curl -H "Authorization: Bearer $CRAWL_TOKEN" 127.0.0.1:6800/api/jobs \
     -d '{"spider": "site", "args": {"url": "https://example.com/"}}'`,
 		Args: cobra.NoArgs,
 	}
-	used := a.settingsOf(a.downloading(), "state", "listen", "max-jobs")
+	used := a.settingsOf(append(a.downloading(), &a.service), "state", "listen", "max-jobs", "table", "key")
 	return a.withSettings(cmd, used, func([]string) error { return a.serve() })
 }
 
@@ -29,13 +34,13 @@ func (a *app) serve() (err error) {
 	if a.isTool {
 		a.preferBreadthFirst()
 	}
-	p, err := a.newPlan(nil, a.downloading()...)
+	p, err := a.newPlan(nil, append(a.downloading(), &a.service)...)
 	defer func() { err = errors.Join(err, p.close()) }()
 	if err != nil {
 		return err
 	}
-	config, err := a.serviceConfig(p)
-	if err != nil {
+	config := a.serviceConfig(p)
+	if err := a.keepJobs(&config); err != nil {
 		return err
 	}
 	server, err := a.listen(servePort)
@@ -70,20 +75,30 @@ func (a *app) serve() (err error) {
 	return nil
 }
 
-func (a *app) serviceConfig(p *plan) (service.Config, error) {
+// serviceConfig returns the settings of a service that keeps no jobs.
+func (a *app) serviceConfig(p *plan) service.Config {
 	config := service.Config{
-		Dir: a.state.place, Frontier: a.state.newJob, MaxRunning: a.dashboard.maxJobs, Engine: p.config,
-		For: a.spiderConfigs(p), Formats: a.output.options.Formats,
+		MaxRunning: a.dashboard.maxJobs, Engine: p.config, For: a.spiderConfigs(p),
+		Outputs: a.service.outputs, Formats: a.output.options.Formats,
+		Keep: a.service.keep, WebhookSecret: strings.TrimSpace(a.getenv(webhookSecretVar)),
 	}
 	for _, recipe := range a.spiders {
-		config.Spiders = append(config.Spiders, a.withSecrets(recipe))
+		if slices.ContainsFunc(recipe.Params(), func(p spider.Param) bool { return p.Env != "" }) {
+			recipe = a.withSecrets(recipe)
+		}
+		config.Spiders = append(config.Spiders, recipe)
 	}
+	return config
+}
+
+func (a *app) keepJobs(config *service.Config) error {
+	config.Dir, config.Frontier = a.state.place, a.state.newJob
 	switch {
 	case config.Dir == "":
-		return config, nil
+		return nil
 	case isRedis(config.Dir):
-		return config, usage(errors.New("serve keeps its jobs in a folder, not in Redis; give --state DIR"))
+		return usage(errors.New("serve keeps its jobs in a folder, not in Redis; give --state DIR"))
 	}
 	_, err := a.state.inFolder(frontier.Runs{})
-	return config, err
+	return err
 }

@@ -33,6 +33,7 @@ type topics struct {
 	workers   workersTopic
 	state     stateTopic
 	dashboard dashboardTopic
+	service   serviceTopic
 	stats     statsTopic
 	report    reportTopic
 }
@@ -55,7 +56,7 @@ func (a *app) defineSettings() {
 	a.settings, a.names = pflag.NewFlagSet("settings", pflag.ContinueOnError), map[topic][]string{}
 	a.settings.SortFlags = false
 	a.settings.StringVar(&a.configFile, "config", "", "read settings from this `FILE`, in place of ./crawl.toml")
-	defined := a.all()
+	defined := append(a.all(), &a.service)
 	if a.isTool {
 		defined = append([]topic{&a.site}, defined...)
 	}

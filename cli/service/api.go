@@ -17,6 +17,8 @@ type about struct {
 	Formats       []string `json:"formats,omitempty"`
 	Outputs       []string `json:"outputs,omitempty"`
 	Render        bool     `json:"render,omitempty"`
+	SpiderFiles   bool     `json:"spider_files,omitempty"`
+	Suggest       bool     `json:"suggest,omitempty"`
 	PerHost       int      `json:"per_host,omitempty"`
 	Delay         Duration `json:"delay,omitempty"`
 	Keep          Duration `json:"keep,omitempty"`
@@ -35,6 +37,7 @@ func (s *Service) routes() *router {
 	rt.handle("GET /api/spiders", s.listSpiders)
 	rt.handle("GET /metrics", s.getMetrics)
 	rt.handle("POST /api/scrape", s.postScrape)
+	rt.handle("POST /api/suggest", s.postSuggest)
 
 	rt.handle("GET /api/jobs", s.listJobs, listParameters()...)
 	rt.handle("POST /api/jobs", s.postJob)
@@ -63,11 +66,12 @@ func (s *Service) routes() *router {
 
 func (s *Service) getServer(w http.ResponseWriter, _ *http.Request) error {
 	c := &s.config
+	_, hasSite := c.site()
 	return reply(w, http.StatusOK, about{
 		Version: version.Number, Durable: s.folder.isDurable(), MaxRunning: c.MaxRunning,
 		Formats: formatNames(c.Formats), Outputs: c.outputs(), Render: c.Engine.Render.Browser != nil,
 		PerHost: c.Engine.WithDefaults().PerHost, Delay: Duration(c.Engine.Delay), Keep: Duration(c.Keep),
-		WebhookSecret: c.WebhookSecret,
+		SpiderFiles: hasSite, Suggest: hasSite, WebhookSecret: c.WebhookSecret,
 	})
 }
 

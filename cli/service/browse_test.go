@@ -165,7 +165,7 @@ func TestAnItemThatTheOutputRejectsStaysInTheJob(t *testing.T) {
 	t.Parallel()
 	config, site := configIn(t.TempDir()), serveChain(t, 5, 3)
 	config.Outputs = map[string]service.Output{
-		"picky": func(service.Summary) (scraper.Sink, error) { return pickySink(`/1"`), nil },
+		"picky": func(service.OutputJob) (scraper.Sink, error) { return pickySink(`/1"`), nil },
 	}
 	c := serve(t, config)
 	id := c.crawl(site.url, `"output": "picky"`, `"per_host": 2`, `"delay": "1ms"`)

@@ -93,7 +93,7 @@ func (d download) export(ctx context.Context, out *stream, chosen *selection, fo
 	items := func(yield func([]byte) bool) {
 		chosen.scan(ctx, func(line []byte, _ int64) bool { return yield(line) })
 	}
-	err := feed.Export(buffer, items, feed.Options{Format: cmp.Or(format, plainFormat), Formats: d.formats})
+	err := feed.Export(buffer, items, feed.Options{Format: cmp.Or(format, plainFormat), Formats: d.formats, Types: d.types})
 	if err != nil && chosen.err == nil {
 		return refuse(http.StatusUnprocessableEntity, "%w; ask for another format", err)
 	}

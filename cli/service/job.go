@@ -84,12 +84,14 @@ type Job struct {
 type record struct {
 	Serial   int64 `json:"serial"`
 	Stopping bool  `json:"stopping,omitempty"` // a stop was asked for, and the pages under way are finishing
-	// Redacted says that passwords have been taken out of the job's arguments.
+	// Redacted says that passwords have been taken out of the job's arguments or spider file.
 	Redacted bool `json:"redacted,omitempty"`
 	// Due is the time for which a schedule made the job, unless a caller asked for the run.
-	Due    time.Time `json:"due,omitzero"`
-	Job    Job       `json:"job"`
-	Report report    `json:"report"`
+	Due time.Time `json:"due,omitzero"`
+	// Watch is set for a job with changes.
+	Watch  *watch `json:"watch,omitempty"`
+	Job    Job    `json:"job"`
+	Report report `json:"report"`
 }
 
 // A job is a record with its files. The service's lock guards it, but for the files.
@@ -169,10 +171,13 @@ func (j *job) seal(ended bool) {
 
 // shown returns the job without the passwords in its URLs.
 func (j Job) shown() Job {
-	j.Args, j.Webhook = withoutPasswords(j.Args), withoutPassword(j.Webhook)
+	o := j.order().shown()
+	j.Args, j.SpiderFile, j.Webhook = spider.Args(o.Args), o.SpiderFile, o.Webhook
 	j.Resumable = j.Resumable || j.State == Paused
 	return j
 }
+
+func hasPassword(url string) bool { return withoutPassword(url) != url }
 
 func withoutPasswords(given spider.Args) spider.Args {
 	args := spider.Args{}

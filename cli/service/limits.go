@@ -49,9 +49,12 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 }
 
 // settingsFor returns the server's settings as they hold for one job.
-func (c *Config) settingsFor(job *Job) (engine.Config, error) {
+func (c *Config) settingsFor(job *Job, recipe spider.Recipe) (engine.Config, error) {
+	if file, ok := recipe.(*fileRecipe); ok {
+		job = file.applyTo(*job)
+	}
 	config := c.Engine
-	if c.For != nil && job.Spider != "" {
+	if c.For != nil && recipe != nil && job.SpiderFile == "" {
 		if own, ok, err := c.For(job.Spider, job.Args); err != nil {
 			return config, invalid(job.blame(err), "%w", err)
 		} else if ok {

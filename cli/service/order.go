@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -40,6 +41,7 @@ func (j *Job) order() order {
 // shown returns the order without the passwords in its URLs.
 func (o order) shown() order {
 	o.Args, o.Webhook = arguments(withoutPasswords(spider.Args(o.Args))), withoutPassword(o.Webhook)
+	o.SpiderFile = withoutLogin(o.SpiderFile)
 	return o
 }
 
@@ -51,6 +53,9 @@ func (o *order) keepPasswords(earlier order) {
 				values[i] = whole
 			}
 		}
+	}
+	if o.SpiderFile == withoutLogin(earlier.SpiderFile) {
+		o.SpiderFile = earlier.SpiderFile
 	}
 	if o.Webhook == withoutPassword(earlier.Webhook) {
 		o.Webhook = earlier.Webhook
@@ -77,10 +82,13 @@ func (c *Config) accept(o order) (Job, error) {
 		return job, err
 	}
 	job.Spider, job.Brief = recipe.Name(), briefOf(job.Args)
+	if file, ok := recipe.(*fileRecipe); ok {
+		job.Name = cmp.Or(job.Name, clip(file.title))
+	}
 	if err := checkArguments(recipe, job.Args); err != nil {
 		return job, err
 	}
-	if _, err := c.settingsFor(&job); err != nil {
+	if _, err := c.settingsFor(&job, recipe); err != nil {
 		return job, err
 	}
 	err = scraper.Try(func() error {
@@ -100,7 +108,13 @@ func (c *Config) outputs() []string { return slices.Sorted(maps.Keys(c.Outputs))
 
 // recipeFor returns the spider that a job names, or the server's only one.
 func (c *Config) recipeFor(job *Job) (spider.Recipe, error) {
-	if job.Spider == "" && len(c.Spiders) == 1 {
+	if job.SpiderFile != "" {
+		file, err := c.readSpiderFile(job)
+		if err != nil {
+			return nil, err
+		}
+		return file, nil
+	} else if job.Spider == "" && len(c.Spiders) == 1 {
 		return c.Spiders[0], nil
 	} else if recipe := c.spider(job.Spider); recipe != nil {
 		return recipe, nil

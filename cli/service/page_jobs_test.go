@@ -15,7 +15,9 @@ import (
 	"github.com/trawl/trawl/cli/service"
 )
 
-func (b tab) shownJob() string { return b.eval(`new URLSearchParams(location.hash.slice(1)).get("job")`) }
+func (b tab) shownJob() string {
+	return b.eval(`new URLSearchParams(location.hash.slice(1)).get("job")`)
+}
 
 func pageBehindAProxy(t *testing.T, b tab) {
 	c, held := serve(t, configIn("")), serveChain(t, 9, 3)

@@ -55,8 +55,9 @@ func (s *Service) restore() error {
 
 // catchUp brings a record's counts up to the last commit before a crash.
 func (s *Service) catchUp(j *job) {
-	status, err := s.config.Frontier(j.frontierDir(), frontier.Runs{}).Status(context.Background())
-	if err != nil {
+	stored, isNew := s.frontierOf(j)
+	status, err := stored.Status(context.Background())
+	if err != nil || isNew {
 		return // it has not begun, or its next run will say what is wrong
 	}
 	stats, old := engine.StatsOf(status), j.record.Job.Stats
@@ -185,6 +186,8 @@ func (s *Service) requeue(j *job, r record) error {
 	job := &r.Job
 	if other := s.runOf(job.Schedule); other != nil && other != j {
 		return errOverlap(other)
+	} else if job.Changes && job.State.isEnd() && s.scheduleByID(job.Schedule) == nil {
+		return refuse(http.StatusConflict, "the job's schedule is deleted, and with it what the job needs to go on")
 	}
 	job.State, job.Ended, job.Error, job.Stats.Reason = Queued, time.Time{}, "", ""
 	job.Resumable, job.Retryable, job.Warnings, job.Delivery = false, false, nil, nil

@@ -226,7 +226,7 @@ func TestAJobThatCouldNotGoOnCanBeResumed(t *testing.T) {
 	c = serve(t, config)
 	job := c.await(id)
 	assert.Equal(t, service.Failed, job.State)
-	assert.Contains(t, job.Error, "no longer has the spider site")
+	assert.Contains(t, job.Error, `no longer takes the job: there is no spider "site"`)
 	require.NoError(t, c.service.Close())
 
 	c = serve(t, configIn(config.Dir))

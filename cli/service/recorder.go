@@ -39,6 +39,7 @@ func FailureOf(f frontier.Failure) Failure {
 type recorder struct {
 	frontier.Frontier
 	job    *job
+	isNew  bool        // the frontier is to give up an earlier job's run
 	opened atomic.Bool // a commit has been made, so the engine's counts are the job's
 
 	durable         bool
@@ -46,10 +47,13 @@ type recorder struct {
 }
 
 func (r *recorder) Open(ctx context.Context, opts frontier.Options) (frontier.Job, error) {
-	opts.Retry = nil // to take some failures out of the tally would leave the wrong ones in their list
+	opts.Retry = nil   // to take some failures out of the tally would leave the wrong ones in their list
+	opts.Again = false // a job is one run, even if a crash came just before its end was stored
 	info, err := r.Frontier.Open(ctx, opts)
 	if err != nil {
 		return info, err
+	} else if r.isNew && info.Resumed {
+		return info, errors.Join(errUndelivered, r.Frontier.Close())
 	}
 	r.durable = info.Durable
 	stats := engine.StatsOf(frontier.Status{Tally: info.Tally})

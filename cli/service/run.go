@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -49,13 +50,17 @@ func (s *Service) launch(j *job) error {
 	job := &j.record.Job
 	recipe, err := s.config.recipeFor(job)
 	if err != nil {
-		return fmt.Errorf("this server no longer has the spider %s: %w", job.Spider, err)
+		return fmt.Errorf("this server no longer takes the job: %w", err)
 	}
-	config, err := s.config.settingsFor(job)
+	config, err := s.config.settingsFor(job, recipe)
 	if err != nil {
 		return err
 	}
-	meter := fill.New(fill.Options{})
+	var checks fill.Options
+	if file, ok := recipe.(*fileRecipe); ok {
+		checks, _ = file.checks() // they were checked as it was read
+	}
+	meter := fill.New(checks)
 	r := &run{
 		recorder: &recorder{Frontier: frontier.NewMemory(), job: j},
 		monitor:  newMonitor(meter, j.record.Report),
@@ -64,19 +69,22 @@ func (s *Service) launch(j *job) error {
 		done:     make(chan struct{}),
 	}
 	if s.folder.isDurable() {
-		r.recorder.Frontier = s.config.Frontier(j.frontierDir(), frontier.Runs{})
+		r.recorder.Frontier, r.recorder.isNew = s.frontierOf(j)
 	}
 	if config.MaxTime > 0 {
 		config.MaxTime = max(config.MaxTime-r.earlier, time.Nanosecond) // zero would be no limit
 	}
 	config.Frontier, config.Logger = r.recorder, s.log.With("job", j.id)
+	if w := j.record.Watch; w != nil {
+		config.Changes, config.Frontier = &engine.Changes{Key: w.Key, Ignore: w.Ignore}, r.recorder.forChanges()
+	}
 	config.Wire = r.monitor.notingHosts(config.Wire)
 	if r.engine, err = engine.FromRecipe(recipe, job.Args, config); err != nil {
 		return err
 	}
 	sinks := []scraper.Sink{r.recorder, meter, r.monitor}
 	if job.Output != "" {
-		output, err := s.config.outputFor(job.Summary, job.Output)
+		output, err := s.config.outputFor(job, filepath.Join(j.dir, "staging"))
 		if err != nil {
 			return err
 		}
@@ -91,11 +99,11 @@ func (s *Service) launch(j *job) error {
 	return nil
 }
 
-func (c *Config) outputFor(job Summary, name string) (scraper.Sink, error) {
-	if c.Outputs[name] == nil {
-		return nil, fmt.Errorf("this server no longer has the output %s", name)
+func (c *Config) outputFor(job *Job, staging string) (scraper.Sink, error) {
+	if c.Outputs[job.Output] == nil {
+		return nil, fmt.Errorf("this server no longer has the output %s", job.Output)
 	}
-	return c.Outputs[name](job)
+	return c.Outputs[job.Output](OutputJob{job.ID, job.Name, job.Spider, c.fieldTypes(job), staging})
 }
 
 // conclude takes a job back from its engine.
@@ -134,7 +142,8 @@ func isOnlyLoss(err error) bool {
 
 // isVerdict reports whether a crawl's error is about its result, which to go on would not change.
 func isVerdict(err error) bool {
-	return errors.Is(err, engine.ErrNoPages) || errors.As(err, new(*engine.CheckError))
+	return errors.Is(err, engine.ErrNoPages) || errors.Is(err, engine.ErrTooManyErrors) ||
+		errors.As(err, new(*engine.CheckError))
 }
 
 // end gives a job that has no engine its last state. It needs the service's lock.
@@ -152,12 +161,14 @@ func (s *Service) end(j *job, state State, cause error) {
 	if state == Stopped {
 		job.Stats.Reason = engine.Stopped
 	}
-	if s.folder.isDurable() && !job.Changes { // the schedule's next run takes over a job with changes
-		job.Resumable = state == Failed && !isVerdict(cause)
-		job.Retryable = !job.Resumable && job.Stats.Reason == engine.Finished && job.Lost > 0
+	job.Resumable = s.folder.isDurable() && state == Failed && !isVerdict(cause)
+	job.Retryable = s.folder.isDurable() && !job.Resumable && job.Stats.Reason == engine.Finished && job.Lost > 0
+	if job.Changes { // the next run does the rest, but cannot give an output the news that this one has found
+		job.Resumable, job.Retryable = job.Resumable && job.Output != "" && job.Items > 0, false
 	}
-	if shown := withoutPasswords(job.Args); !job.canGoOn() && !maps.EqualFunc(shown, job.Args, slices.Equal) {
-		job.Args, j.record.Redacted = shown, true
+	if shown := job.shown(); !job.canGoOn() {
+		j.record.Redacted = shown.SpiderFile != job.SpiderFile || !maps.EqualFunc(shown.Args, job.Args, slices.Equal)
+		job.Args, job.SpiderFile = shown.Args, shown.SpiderFile
 	}
 	job.Warnings = warningsOf(job, s.earlierRuns(j))
 	log.Info("job " + string(state))

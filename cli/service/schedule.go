@@ -22,6 +22,7 @@ type plan struct {
 	Timezone string   `json:"timezone"`
 	Changes  bool     `json:"changes"`
 	Key      []string `json:"key,omitempty"`
+	Ignore   []string `json:"ignore,omitempty"`
 	Paused   bool     `json:"paused"`
 	Job      order    `json:"job"`
 }
@@ -153,9 +154,14 @@ func (s *Service) addRun(p *schedule, due time.Time) (*job, error) {
 	if unfinished := s.runOf(p.ID); unfinished != nil {
 		return nil, errOverlap(unfinished)
 	}
+	if j, r := s.owingRun(p); j != nil {
+		r.Due = due
+		defer s.dispatch()
+		return j, s.requeue(j, r)
+	}
 	job, _ := s.config.accept(p.Job)
 	job.Schedule, job.Changes = p.ID, p.Changes
-	return s.add(&record{Job: job, Due: due})
+	return s.add(&record{Job: job, Due: due, Watch: s.watchFor(p)})
 }
 
 // noteRun puts a job that has ended into its schedule's history, in place of its earlier end if it had one.

@@ -89,11 +89,12 @@ func (s *Service) listSchedules(w http.ResponseWriter, _ *http.Request) error {
 }
 
 // readPlan returns a schedule with the plan in a request's body, once all of that is checked.
-func (s *Service) readPlan(w http.ResponseWriter, r *http.Request) (*schedule, error) {
+func (s *Service) readPlan(w http.ResponseWriter, r *http.Request, earlier order) (*schedule, error) {
 	given, err := readBody[plan](w, r, planExample)
 	if err != nil {
 		return nil, err
 	}
+	given.Job.keepPasswords(earlier)
 	p := &schedule{plan: given}
 	p.Timezone = cmp.Or(p.Timezone, "UTC")
 	if p.times, err = newTimetable(p.Cron, p.Timezone); err != nil {
@@ -101,8 +102,8 @@ func (s *Service) readPlan(w http.ResponseWriter, r *http.Request) (*schedule, e
 	}
 	if p.Changes && !s.folder.isDurable() {
 		return nil, invalid("changes", "changes needs a server that keeps its jobs; start it with --state DIR")
-	} else if len(p.Key) > 0 && !p.Changes {
-		return nil, invalid("key", "key says which items are the same from run to run; add changes")
+	} else if len(p.Key)+len(p.Ignore) > 0 && !p.Changes {
+		return nil, invalid("changes", "key and ignore say how items are compared from run to run; add changes")
 	}
 	job, err := s.config.accept(p.Job)
 	p.Job = job.order()
@@ -110,7 +111,7 @@ func (s *Service) readPlan(w http.ResponseWriter, r *http.Request) (*schedule, e
 }
 
 func (s *Service) postSchedule(w http.ResponseWriter, r *http.Request) error {
-	p, err := s.readPlan(w, r)
+	p, err := s.readPlan(w, r, order{})
 	if err != nil {
 		return err
 	}
@@ -135,14 +136,15 @@ func (s *Service) postSchedule(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Service) putSchedule(w http.ResponseWriter, r *http.Request) error {
-	given, err := s.readPlan(w, r)
+	var earlier order
+	if err := s.withSchedule(r, func(p *schedule) error { earlier = p.Job; return nil }); err != nil {
+		return err
+	}
+	given, err := s.readPlan(w, r, earlier)
 	if err != nil {
 		return err
 	}
-	return s.showing(func(p *schedule) error {
-		given.Job.keepPasswords(p.Job)
-		return s.replan(p, given.plan, given.times)
-	})(w, r)
+	return s.showing(func(p *schedule) error { return s.replan(p, given.plan, given.times) })(w, r)
 }
 
 func (s *Service) pausing(paused bool) func(*schedule) error {

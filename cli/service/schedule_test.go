@@ -244,7 +244,7 @@ func TestABadScheduleGetsItsField(t *testing.T) {
 			`"cron": ""`: "cron", `"cron": "* * *"`: "cron", `"cron": "0 0 30 2 *"`: "cron", `"cron": "61 * * * *"`: "cron",
 			`"cron": "TZ=UTC 0 3 * * *"`: "cron", `"cron": "@every 0s"`: "cron", `"cron": "@daily", "changes": true`: "changes",
 			`"cron": "@daily", "timezone": "Mars/Olympus"`: "timezone", `"cron": "@daily", "timezone": "Local"`: "timezone",
-			`"cron": "@daily", "key": ["a"]`: "key",
+			`"cron": "@daily", "key": ["a"]`: "changes",
 		} {
 			body := "{" + members + `, "job": ` + shopOrder + "}}"
 			assert.Equal(t, field, answer[problem](b, http.StatusBadRequest, http.MethodPost, "/api/schedules", body).Field, body)

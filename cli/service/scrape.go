@@ -22,7 +22,6 @@ import (
 )
 
 const (
-	siteSpider    = "site"
 	scrapeTime    = time.Minute
 	scrapeExample = `{"url": "https://example.com/", "markdown": true}`
 )
@@ -43,8 +42,8 @@ func newPageScraper(closing context.Context, config *Config) *pageScraper {
 }
 
 // settingsFor returns a job's settings for one page.
-func (p *pageScraper) settingsFor(job *Job) (engine.Config, error) {
-	config, err := p.config.settingsFor(job)
+func (p *pageScraper) settingsFor(job *Job, recipe spider.Recipe) (engine.Config, error) {
+	config, err := p.config.settingsFor(job, recipe)
 	config.MaxDepth, config.MaxTime, config.Hooks, config.Frontier = engine.None, 0, engine.Hooks{}, nil
 	config.Retries = min(config.WithDefaults().Retries, 1)
 	return config, err
@@ -54,7 +53,7 @@ func (p *pageScraper) settingsFor(job *Job) (engine.Config, error) {
 func (p *pageScraper) serve() {
 	ready := sync.OnceFunc(func() { close(p.ready) })
 	defer ready()
-	config, err := p.settingsFor(&Job{Args: spider.Args{"url": nil}})
+	config, err := p.settingsFor(&Job{Args: spider.Args{"url": nil}}, nil)
 	// A cookie file is for the default session, a pool and a browser remember each session, and Auto wants the callback.
 	if err != nil || config.CookieFile != "" || len(config.Pool.Proxies) > 0 || config.Render.All != nil {
 		return
@@ -71,8 +70,8 @@ func (p *pageScraper) serve() {
 // canShare reports whether a job needs nothing of its own in a download, such as a log-in or a password.
 func (p *pageScraper) canShare(job *Job) bool {
 	<-p.ready
-	hasPassword := slices.ContainsFunc(job.Args["url"], func(url string) bool { return withoutPassword(url) != url })
-	return p.downloads != nil && job.SpiderFile == "" && !hasPassword && !p.config.hasOwnSettings(job)
+	return p.downloads != nil && job.SpiderFile == "" && !slices.ContainsFunc(job.Args["url"], hasPassword) &&
+		!p.config.hasOwnSettings(job)
 }
 
 // sharing returns the settings of an engine whose downloads are the lasting one's, in a cookie session of their own.
@@ -92,7 +91,7 @@ func (p *pageScraper) sharing(config engine.Config) engine.Config {
 		if err != nil && (res == nil || !errors.As(err, new(*spider.StatusError))) {
 			return nil, withoutRequest(err)
 		}
-		page := &spider.Response{URL: res.URL, Status: res.Status, Header: res.Header, Body: res.Body}
+		page := copyOf(res)
 		if len(res.Request.Trail.Redirects) == 0 {
 			return page, nil
 		}
@@ -100,8 +99,20 @@ func (p *pageScraper) sharing(config engine.Config) engine.Config {
 		own.URL, own.Session = page.URL, req.Session
 		return nil, &middleware.Requeue{Request: own, Reason: middleware.Redirected}
 	}
+	own := fetchingBy(fetch)
+	own.MaxItems, own.Spider = config.MaxItems, config.Spider
+	return own
+}
+
+// copyOf returns a response for another engine than the one that has downloaded it.
+func copyOf(res *spider.Response) *spider.Response {
+	return &spider.Response{URL: res.URL, Status: res.Status, Header: res.Header, Body: res.Body}
+}
+
+// fetchingBy returns the settings of an engine that reads its start page only, and gets it from fetch.
+func fetchingBy(fetch middleware.Fetch) engine.Config {
 	return engine.Config{
-		MaxDepth: config.MaxDepth, MaxItems: config.MaxItems, Spider: config.Spider, IgnoreRobots: true,
+		MaxDepth: engine.None, IgnoreRobots: true,
 		Download: []middleware.Download{func(middleware.Fetch) middleware.Fetch { return fetch }},
 	}
 }
@@ -121,13 +132,17 @@ func (s *scraped) Write(_ context.Context, items []scraper.Item) error {
 
 // scrape runs a job's spider on its start page.
 func (p *pageScraper) scrape(ctx context.Context, job *Job, recipe spider.Recipe) (*scraped, error) {
-	config, err := p.settingsFor(job)
+	config, err := p.settingsFor(job, recipe)
 	if err != nil {
 		return nil, err
 	}
 	if config.Render.All == nil && p.canShare(job) {
 		config = p.sharing(config)
 	}
+	return p.run(ctx, job, recipe, config)
+}
+
+func (p *pageScraper) run(ctx context.Context, job *Job, recipe spider.Recipe, config engine.Config) (*scraped, error) {
 	var outcome outcome
 	config.Hooks = outcome.hooks()
 	eng, err := engine.FromRecipe(recipe, job.Args, config)
@@ -212,6 +227,9 @@ func (s *Service) postScrape(w http.ResponseWriter, r *http.Request) error {
 	}
 	if err != nil {
 		return err
+	}
+	if file, ok := recipe.(*fileRecipe); ok {
+		file.keepFirstPage()
 	}
 	return s.answerPage(w, func() (any, error) { return s.scraper.scrape(r.Context(), job, recipe) })
 }

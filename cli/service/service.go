@@ -57,7 +57,14 @@ type Config struct {
 }
 
 // An Output returns the sink for a job. It is called again, and must name the same place, when the job is resumed.
-type Output func(job Summary) (scraper.Sink, error)
+type Output func(job OutputJob) (scraper.Sink, error)
+
+// An OutputJob is what an [Output] knows of a job. Name is a caller's text.
+type OutputJob struct {
+	ID, Name, Spider string
+	Types            scraper.FieldTypes
+	Staging          string // a folder that the sink may make, and that is deleted with the job
+}
 
 // A Service is an [http.Handler] that takes jobs and runs them. To mount it under a path, strip that:
 //

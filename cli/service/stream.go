@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/feed"
 )
 
@@ -25,12 +26,19 @@ func lineParameters() []string { return []string{"q", "offset", "limit", "follow
 func (s *Service) streaming(linesOf func(*job) *lines) call {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		d := download{formats: s.config.Formats, closing: s.closing.Done()}
+		var typed *record
 		err := s.withJob(r, func(j *job) error {
-			d.lines, d.name = linesOf(j), cmp.Or(j.standing().Name, j.id)
-			return nil
+			if d.lines, d.name = linesOf(j), cmp.Or(j.standing().Name, j.id); d.lines != j.items || !r.URL.Query().Has("format") {
+				return nil
+			}
+			found, err := s.recordOf(j)
+			typed = &found
+			return err
 		})
 		if err != nil {
 			return err
+		} else if typed != nil {
+			d.types = s.config.fieldTypes(&typed.Job)
 		}
 		return d.serve(w, r)
 	}
@@ -41,6 +49,7 @@ type download struct {
 	lines   *lines
 	name    string // for the file, if a format is asked for
 	formats []feed.Format
+	types   scraper.FieldTypes
 	closing <-chan struct{} // cuts off those who follow
 }
 
