@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/middleware"
+	"github.com/trawl/trawl/middleware/assets"
 	"github.com/trawl/trawl/scraper/objects"
 	"github.com/trawl/trawl/spider"
 )
@@ -32,14 +35,21 @@ func WARC[A Archive](newArchive func(path string) (A, error)) Option {
 // archiveTopic is what is kept of the responses themselves: the archive, and the files of "crawl site".
 type archiveTopic struct {
 	path       string
+	assets     bool
 	newArchive func(path string) (Archive, error)
 }
 
 func (t *archiveTopic) define(_ *app, flags *pflag.FlagSet) {
 	flags.StringVar(&t.path, "warc", "", "add each exchange, without credentials, to `FILE`.warc.gz or .warc, which may be at s3://")
+	flags.BoolVar(&t.assets, "assets", false, "with --warc, also fetch each page's images, styles and scripts")
 }
 
 func (t *archiveTopic) apply(a *app, p *plan) error {
+	if t.assets && t.path == "" {
+		return usage(errors.New("--assets is for an archive; add --warc FILE.warc.gz"))
+	} else if t.assets {
+		addAssets(p)
+	}
 	if err := a.downloads.apply(a, p); err != nil || t.path == "" {
 		return err
 	}
@@ -67,6 +77,21 @@ func (t *archiveTopic) apply(a *app, p *plan) error {
 		return usage(t.inBucket(a, p, open))
 	}
 	return a.outputFile(p, "--warc", t.path, open)
+}
+
+// addAssets also makes lost assets a loss of the crawl's, as lost downloads are.
+func addAssets(p *plan) {
+	p.config.Spider = append(slices.Clip(p.config.Spider), assets.New())
+	p.before = append(p.before, func(eng *engine.Engine[any]) error {
+		p.cleanup = append(p.cleanup, func() error {
+			counts := eng.Stats().Counts
+			if lost := counts[assets.CountLost]; float64(lost) > p.config.Tolerate*float64(lost+counts[assets.CountFetched]) {
+				return exitError{fmt.Errorf("the archive lacks %s that could not be had", quantity(lost, "asset")), exitLost}
+			}
+			return nil
+		})
+		return nil
+	})
 }
 
 // inBucket has the archive written as a staged file, which is uploaded at the end.

@@ -46,6 +46,11 @@ type outputTopic struct {
 	newBucket    func(name string, getenv func(string) string) (objects.Bucket, error)
 	schemes      map[string]NewSink
 	fill         fillSettings
+
+	// These are for a command whose items are findings.
+	mayBeEmpty bool // none is a result too
+	hasReport  bool // it shows them itself, so standard output is not the default
+	unmetered  bool // how often their fields are filled says nothing
 }
 
 func (t *outputTopic) define(_ *app, flags *pflag.FlagSet) {
@@ -62,7 +67,7 @@ func (t *outputTopic) define(_ *app, flags *pflag.FlagSet) {
 
 // outputs returns what -o and then -O name, or else standard output.
 func (t *outputTopic) outputs() []string {
-	if outputs := slices.Concat(t.add, t.replace); len(outputs) > 0 {
+	if outputs := slices.Concat(t.add, t.replace); len(outputs) > 0 || t.hasReport {
 		return outputs
 	}
 	return []string{"-"}
@@ -96,6 +101,7 @@ func (t *outputTopic) apply(a *app, p *plan) error {
 		}
 	}
 	t.options.Types, a.database.options.Types = t.types, t.types
+	t.options.MayBeEmpty, a.database.options.MayBeEmpty = t.mayBeEmpty, t.mayBeEmpty
 	hasFeed := slices.ContainsFunc(t.outputs(), a.isFeed)
 	var tableColumns []string
 	if !hasFeed {
@@ -130,7 +136,12 @@ func (t *outputTopic) apply(a *app, p *plan) error {
 	case !hasFeed && len(t.options.Fields) > 0 && len(a.database.addresses) == 0:
 		return usage(errors.New("--columns is for files of items and for databases, and no output is one"))
 	}
-	return t.fill.apply(a, p)
+	summary := p.summary
+	err := t.fill.apply(a, p)
+	if t.unmetered {
+		p.summary = summary
+	}
+	return err
 }
 
 func (a *app) isFeed(output string) bool {

@@ -23,4 +23,6 @@ type TableOptions struct {
 	Types FieldTypes
 	// Replace starts the table anew. The old rows stay until the crawl ends, and also if it fails.
 	Replace bool
+	// MayBeEmpty lets a crawl with no items replace the table all the same.
+	MayBeEmpty bool
 }

@@ -9,5 +9,5 @@ import (
 )
 
 func main() {
-	cli.Tool(cli.Demo(practice.New(), bookshop.New), extras.All())
+	cli.Tool(cli.Demo(practice.New(), bookshop.New), cli.Check(), extras.All())
 }

@@ -33,7 +33,7 @@ func list(t *testing.T, fields ...string) map[string][]string {
 
 func TestImportsGoOneWay(t *testing.T) {
 	// Ready-made spiders and the test kit may need the whole.
-	kits := []string{"spider/feed", "spider/paged", "spider/rules", "spider/site", "spider/sitemap", "spider/spidertest"}
+	kits := []string{"spider/check", "spider/feed", "spider/paged", "spider/rules", "spider/site", "spider/sitemap", "spider/spidertest"}
 	for pkg, deps := range list(t, ".Deps") {
 		top, isFloor := floorOf(pkg)
 		if !isFloor || slices.Contains(kits, pkg) {

@@ -25,6 +25,8 @@ type Options struct {
 	// Replace starts the file anew. The old one stays until the new one is ready, and also if the crawl fails.
 	// A crawl that has no items to put in place of some fails.
 	Replace bool
+	// MayBeEmpty lets a crawl with no items replace the file all the same.
+	MayBeEmpty bool
 	// Fields, if set, are the only ones to write, in this order. One that an item lacks is null.
 	Fields []string
 	// FieldsByType takes the place of Fields for the items of some Go types, by name.

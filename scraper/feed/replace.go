@@ -33,7 +33,7 @@ func (f *files) checkReplacement(ctx context.Context, jobItems int64) error {
 
 // wouldEmpty returns an old file that holds items, if the feed has none to replace it with.
 func (f *files) wouldEmpty() (name string, err error) {
-	if f.job.Incremental || f.job.Finished && len(f.series) == 0 && f.job.Position == nil {
+	if f.options.MayBeEmpty || f.job.Incremental || f.job.Finished && len(f.series) == 0 && f.job.Position == nil {
 		return "", nil
 	}
 	keys, err := f.seriesSoFar()

@@ -75,7 +75,7 @@ func (s *sink) Open(ctx context.Context, job scraper.Job) error {
 	if len(s.options.Key) == 0 {
 		job.Hooks.UseOutbox()
 	}
-	if s.options.Replace && !job.Incremental {
+	if s.options.Replace && !job.Incremental && !s.options.MayBeEmpty {
 		job.Hooks.OnCheck(s.checkNotEmptied)
 	}
 	err := s.transact(ctx, []string{runsTable, s.table}, true, func() error {
