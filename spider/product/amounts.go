@@ -87,9 +87,12 @@ func (l *layout) priceAt(i, start, end int) (shownPrice, bool) {
 	if cents, last, rest := l.centsAfter(i, number, p.after); cents != "" {
 		number, p.last, p.after = strings.Map(keepDigit, number)+"."+cents, last, rest
 	}
-	before, after := p.before, strings.TrimLeft(p.after, ".,-– ")
-	if strings.HasPrefix(p.after, "-") || strings.HasPrefix(p.after, "–") { // as in 5 – 7 €
-		after = strings.TrimLeft(after, "0123456789., \u00a0")
+	before, after := p.before, strings.TrimLeft(p.after, ".,-– ")  // as in 499,- kr
+	if strings.HasPrefix(words[end:], "-") && !hasSpace(p.after) { // as in a model's name
+		after = p.after[:1]
+	}
+	if start, end := nextNumber(after, 0); start == 0 && strings.IndexAny(p.after, "-–") == 0 { // 5 – 7 €
+		after = strings.TrimSpace(after[end:])
 	}
 	if before == "" && l.isBeside(i-1, i) && !strings.ContainsFunc(l.texts[i-1].text, unicode.IsDigit) {
 		before = l.texts[i-1].text
@@ -99,13 +102,16 @@ func (l *layout) priceAt(i, start, end int) (shownPrice, bool) {
 	}
 	if p.currency = currencyBeside(before, after); p.currency == "" {
 		e := l.texts[i].element
-		if p.before != "" || len(after) > 8 && p.after != "" || (l.hints(e)|l.hints(l.elements[e].parent))&price == 0 {
+		isAlone := len(p.before) <= 3 && (len(after) <= 8 || p.after == "") // but for a sign that is not known
+		if !isAlone || (l.hints(e)|l.hints(l.elements[e].parent))&price == 0 {
 			return p, false
 		}
 	}
 	p.amount = amountIn(number, p.currency)
 	return p, p.amount != ""
 }
+
+func hasSpace(text string) bool { return strings.ContainsFunc(text, unicode.IsSpace) }
 
 func keepDigit(r rune) rune {
 	if unicode.IsDigit(r) {
@@ -115,18 +121,21 @@ func keepDigit(r rune) rune {
 }
 
 // isBeside reports whether a text is a short one in the same small element as another.
-func (l *layout) isBeside(i, other int) bool {
-	if i < 0 || i >= len(l.texts) || len(l.texts[i].text) > 24 {
-		return false
+func (l *layout) isBeside(i, other int) bool { return l.sizeAround(i, other) > 0 }
+
+// sizeAround returns how many texts that element has, or 0.
+func (l *layout) sizeAround(i, other int) int {
+	if i < 0 || i >= len(l.texts) || len(l.texts[i].text) > 32 {
+		return 0
 	}
 	e := &l.elements[l.texts[other].element]
-	for range 3 {
+	for level := 0; level < 5 && e.end-e.start <= 10; level++ {
 		if e.start <= i && i < e.end {
-			break
+			return e.end - e.start
 		}
 		e = &l.elements[e.parent]
 	}
-	return e.start <= i && i < e.end && e.end-e.start <= 10
+	return 0
 }
 
 // centsAfter finds the cents of 19<sup>99</sup>, the text that they are in, and what follows them. A separator or the
@@ -148,7 +157,12 @@ func (l *layout) centsAfter(i int, whole, after string) (cents string, last int,
 		after == "€" && strings.Contains(next, "€") {
 		return "", i, ""
 	}
-	if rest = strings.TrimSpace(next[2:]); strings.Contains(after+l.texts[last].text, "€") {
+	rest = strings.TrimSpace(next[2:])
+	unit, _, _ := strings.Cut(rest, "/")
+	if hasWord(strings.TrimSpace(unit)) || l.elements[l.texts[i].element].marks != l.elements[l.texts[last].element].marks {
+		return "", i, "" // such as "12 reviews", or a former price
+	}
+	if strings.Contains(after+l.texts[last].text, "€") {
 		rest = "€"
 	}
 	return next[:2], last, rest
@@ -181,11 +195,12 @@ const commonCodes = "AED ARS AUD AZN BAM BDT BGN BHD BRL BYN CAD CHF CLP CNY COP
 func amountIn(number, code string) json.Number {
 	p, err := extract.ParsePrice(number, "")
 	if errors.Is(err, extract.ErrAmbiguous) {
-		separator := ""
-		if len(code) == 3 && strings.Contains("KWD BHD OMR JOD TND LYD", code) {
-			separator = "."
+		if len(code) == 3 && strings.Contains("KWD BHD OMR JOD TND", code) {
+			number += "0"
+		} else {
+			number = strings.Map(keepDigit, number)
 		}
-		p, err = extract.ParsePrice(strings.NewReplacer(".", separator, ",", separator).Replace(number), "")
+		p, err = extract.ParsePrice(number, "")
 	}
 	if err != nil || p.Float() <= 0 {
 		return ""
@@ -194,6 +209,17 @@ func amountIn(number, code string) json.Number {
 		return json.Number(strings.TrimSuffix(strings.TrimRight(string(p.Amount), "0"), "."))
 	}
 	return p.Amount
+}
+
+// firstAmount returns the first number in a text that has a currency beside it.
+func firstAmount(text string) json.Number {
+	text = text[:min(len(text), maxTitle)]
+	for start, end := nextNumber(text, 0); start >= 0; start, end = nextNumber(text, end) {
+		if code := currencyBeside(strings.TrimSpace(text[:start]), strings.TrimSpace(text[end:])); code != "" {
+			return amountIn(text[start:end], code)
+		}
+	}
+	return ""
 }
 
 // amountOf reads the amount that a page states for machines.

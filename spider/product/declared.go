@@ -2,6 +2,7 @@ package product
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -191,15 +192,18 @@ func scalar(object spider.Selection, paths ...string) string {
 	return ""
 }
 
-// plain returns a declared text without the markup and entities that templates leave in it.
+// plain returns a declared text without the markup, entities and escapes that templates leave in it.
 func plain(text string) string {
+	if decoded, err := url.PathUnescape(text); err == nil && strings.Contains(text, "%20") && !hasSpace(text) {
+		text = decoded
+	}
 	if strings.Contains(text, "<") {
 		text = tags.ReplaceAllString(text, " ")
 	}
 	return strings.Join(strings.Fields(dom.DecodeEntities(text)), " ")
 }
 
-var tags = regexp.MustCompile(`(?is)<(?:style|script)\b.*?</(?:style|script)>|</?[a-z][^<>]*>`)
+var tags = regexp.MustCompile(`(?is)<(?:style|script)\b.*?(?:</(?:style|script)>|$)|</?[a-z][^<>]*>`)
 
 func (e *evidence) openGraph() claim {
 	tag := func(names ...string) (content string) {

@@ -26,6 +26,11 @@ const (
 	struck  // struck out
 	other   // a saving, a fee, an instalment or the price of a unit
 	aside   // about other products, or the shop
+	paper   // a word for print
+	only    // a word for being shown there
+	wares   // a word for a product
+	number  // a word for its code
+	sku     // the shop's code for the product
 	known   // the hints have been worked out
 )
 
@@ -42,6 +47,11 @@ var classWords = hintsOf(map[hint]string{
 	aside: "related recommended recommendation recommendations recommend recs similar upsell upsells crosssell " +
 		"accessories viewed recently sponsored carousel minicart navbar megamenu breadcrumb breadcrumbs " +
 		"reviews comments newsletter cookie announcement",
+	paper:  "print",
+	only:   "only visible display show",
+	wares:  "product prod prd item article art",
+	number: "code number no nr ref reference",
+	sku:    "sku articul artikul artnr productcode",
 	hidden: "modal popup popover tooltip drawer",
 })
 
@@ -85,6 +95,12 @@ func hintsIn(names string) (found hint) {
 			if before, after, found := bytes.Cut(word, []byte("price")); found {
 				h |= price | classWords[string(before)] | classWords[string(after)]
 			}
+		}
+		if h&(paper|only) == paper|only { // as in print-only and visible-print
+			h |= hidden
+		}
+		if h&(wares|number) == wares|number {
+			h |= sku
 		}
 		if h&price != 0 {
 			h &^= aside

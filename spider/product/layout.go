@@ -32,6 +32,7 @@ type layout struct {
 
 	title   int // an element; 0 if none is known
 	prices  []shownPrice
+	entries [fields][]entry
 	buttons []int // the positions of those that buy the product
 	canBuy  bool  // one of those is shown and enabled
 }
@@ -62,13 +63,20 @@ type value struct {
 	element    int
 }
 
-func readLayout(root *html.Node, watch *unwind.Watch) *layout {
+// elementSize is about how many bytes a layout takes for each element of its page, the texts included.
+const elementSize = 160
+
+func countElements(root *html.Node) int {
 	count := 1
 	for n := root; n != nil; n = dom.Following(n, root) {
 		if n.Type == html.ElementNode {
 			count++
 		}
 	}
+	return count
+}
+
+func readLayout(root *html.Node, count int, watch *unwind.Watch) *layout {
 	w := walker{watch: watch, layout: &layout{
 		elements: make([]element, 0, count), texts: make([]text, 0, count/2), meta: map[string]string{},
 	}}

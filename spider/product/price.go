@@ -3,6 +3,7 @@ package product
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,7 @@ const (
 	byDeclaration = 3.5
 	byOpenGraph   = 3.25
 	byProperty    = 2.0
-	byData        = 1.0 // an attribute, a hidden input or a script
+	byData        = 1.5 // an attribute, a hidden input, a script or the page's summary
 	unseen        = 2.0 // in place of the score of its text, for a declared amount that the page does not show
 
 	leastPrice = 3.0
@@ -27,12 +28,14 @@ type candidate struct {
 	amount   json.Number
 	currency string
 
-	shown    float64 // the best score of its places in the text
-	places   int
-	position int // of the best of those
-	isFormer bool
-	declared float64
-	inData   bool
+	shown        float64 // the best score of its places in the text
+	places       int
+	position     int // of the best of those
+	followsTitle bool
+	isFormer     bool
+	declared     float64
+	inData       bool
+	lead         float64 // over the next best, once it has won
 }
 
 func (c *candidate) score() float64 {
@@ -65,15 +68,31 @@ func (cs *candidates) of(amount json.Number) *candidate {
 	return cs.byAmount[amount]
 }
 
-// price returns the amount with the best score, or the zero value if none is good enough.
-func (e *evidence) price() candidate {
-	best := &candidate{}
-	for _, c := range e.candidates() {
-		if c.score() >= leastPrice && c.score() > best.score() {
-			best = c
+// shown returns the candidate in the text that an amount for machines stands for, or nil. Such amounts may be unrounded,
+// in cents, or have three decimals that look like thousands.
+func (cs *candidates) shown(amount json.Number) *candidate {
+	x, _ := amount.Float64()
+	for _, shown := range []float64{x, math.Round(x*100) / 100, x / 100, x / 1000} {
+		c := cs.byAmount[json.Number(strconv.FormatFloat(shown, 'f', -1, 64))]
+		if c != nil && (shown == x || c.shown >= leastPrice) {
+			return c
 		}
 	}
-	if best.amount != "" && !isCode(best.currency) {
+	return nil
+}
+
+// price returns the amount with the best score, or the zero value if none is good enough.
+func (e *evidence) price() candidate {
+	list := e.candidates()
+	slices.SortStableFunc(list, func(a, b *candidate) int { return cmp.Compare(b.score(), a.score()) })
+	if len(list) == 0 || list[0].score() < leastPrice {
+		return candidate{}
+	}
+	best := list[0]
+	if best.lead = best.score(); len(list) > 1 {
+		best.lead -= list[1].score()
+	}
+	if !isCode(best.currency) {
 		best.currency = cmp.Or(e.declaredCurrency(), best.currency)
 	}
 	return *best
@@ -91,6 +110,9 @@ func (e *evidence) candidates() []*candidate {
 			c.isFormer = true
 			continue
 		}
+		if after := e.texts[p.first].at - e.position(e.title); 0 < after && after <= 20 && score >= leastPrice-1 {
+			c.followsTitle = true
+		}
 		if c.places++; c.places == 1 || score > c.shown {
 			c.shown, c.position, c.currency = score, e.texts[p.first].at, cmp.Or(p.currency, c.currency)
 		}
@@ -107,6 +129,11 @@ func (e *evidence) candidates() []*candidate {
 			}
 		}
 	}
+	for _, summary := range []string{e.documentTitle, e.meta["og:title"], e.meta["description"], e.meta["twitter:data1"]} {
+		if c := cs.byAmount[firstAmount(summary)]; c != nil && e.nearTitle(c.position) > 0.25 {
+			c.inData = true
+		}
+	}
 	if !slices.ContainsFunc(cs.list, func(c *candidate) bool { return c.declared > 0 }) {
 		e.weighState(cs)
 	}
@@ -119,7 +146,10 @@ func (cs *candidates) declare(source claim, weight float64) {
 		if o.amount == "" {
 			continue
 		}
-		c := cs.of(o.amount)
+		c := cs.shown(o.amount)
+		if c == nil {
+			c = cs.of(o.amount)
+		}
 		c.declared = max(c.declared, weight)
 		if code := strings.ToUpper(o.currency); isCode(code) && !isCode(c.currency) {
 			c.currency = code
@@ -146,8 +176,7 @@ func (e *evidence) declaredCurrency() string {
 func (e *evidence) weighState(cs *candidates) {
 	for _, source := range e.state() {
 		for _, o := range source.offers {
-			cents, _ := o.amount.Float64()
-			c := cmp.Or(cs.byAmount[o.amount], cs.byAmount[amountOf(strconv.FormatFloat(cents/100, 'f', 2, 64))])
+			c := cs.shown(o.amount)
 			if c == nil && strings.Contains(string(o.amount), ".") {
 				c = cs.of(o.amount)
 				c.declared = byData
@@ -178,7 +207,7 @@ func (l *layout) scoreShown(i int) (score float64, isFormer bool) {
 		sign{h&hidden != 0, -1.5},
 		sign{h&link != 0, -1},
 		sign{p.currency == "", -1},
-		sign{len(p.before)+len(p.after) > 40 && at != l.position(l.title), -1.5},
+		sign{len(p.before)+len(p.after) > 40, -1.5},
 	), false
 }
 
@@ -209,7 +238,9 @@ func (l *layout) labelsOf(p shownPrice) (before, after string) {
 		if l.isBeside(at, p.first) && !hasWord(l.texts[at].text) && !hasDigit(l.texts[at].text) {
 			at--
 		}
-		if l.isBeside(at, p.first) && !hasDigit(l.texts[at].text) {
+		// A badge such as "Free shipping" may stand before a price too, but has no colon and is not set with it.
+		if size := l.sizeAround(at, p.first); size > 0 && !hasDigit(l.texts[at].text) &&
+			(size <= p.last-at+2 || strings.HasSuffix(l.texts[at].text, ":")) {
 			before = l.texts[at].text
 		}
 	}

@@ -43,10 +43,13 @@ func Read(res *spider.Response) (Product, bool) {
 	if !res.IsHTML() {
 		return Product{}, false
 	}
-	e := gather(res.Root())
+	root := res.Root()
+	reading, count := page.Selection(root).Page(), countElements(root.Node())
+	defer reading.Reserve(elementSize * int64(count))()
+	e := gather(root, readLayout(root.Node(), count, reading.Watch()))
 	price := e.price()
 	sku, stock := e.sku(price), e.availability()
-	if !e.isOfOneProduct(price, sku, stock) {
+	if total(e.signsOfKind(price, sku, stock)...) < leastKind {
 		return Product{}, false
 	}
 	return Product{
@@ -55,7 +58,7 @@ func Read(res *spider.Response) (Product, bool) {
 		Price:        orNil(price.amount),
 		Currency:     orNil(price.currency),
 		Availability: orNil(stock),
-		SKU:          orNil(sku),
+		SKU:          orNil(sku.text),
 		GTIN:         orNil(e.gtin()),
 		Brand:        orNil(e.brand()),
 		Image:        orNil(e.image()),
@@ -75,14 +78,15 @@ type evidence struct {
 	state    func() []claim
 }
 
-func gather(root spider.Selection) *evidence {
-	e := &evidence{root: root, layout: readLayout(root.Node(), page.Selection(root).Page().Watch())}
+func gather(root spider.Selection, l *layout) *evidence {
+	e := &evidence{root: root, layout: l}
 	things := e.things()
 	e.findTitle(things)
 	e.findPrices()
 	e.findCards()
 	e.countShown()
 	e.findButtons()
+	e.findEntries()
 	e.chooseThings(things)
 	e.card, e.loose = e.openGraph(), e.looseProperties()
 	e.state = sync.OnceValue(e.readState)

@@ -28,7 +28,9 @@ func wordingOf(name string) (words wording) {
 	return slices.Compact(words)
 }
 
-func isBreak(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) }
+func isBreak(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && (r < 0x300 || !unicode.IsMark(r))
+}
 
 func isUnspaced(r rune) bool {
 	return r >= 0xE00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
@@ -90,14 +92,14 @@ func (l *layout) findTitle(things []thing) {
 	}
 }
 
-// name prefers the declared name, since a heading may have the brand or a badge in it.
+// name prefers a name for machines that is like the title and no longer, since a heading may have a badge in it.
 func (e *evidence) name() string {
-	title := ""
+	var title string
 	if e.title != 0 {
 		title = e.textOf(e.title)
 	}
-	for _, c := range e.declared {
-		if c.name != "" && (title == "" || wordingOf(c.name).likeness(wordingOf(title)) >= 0.5) && len(c.name) <= len(title)*2 {
+	for _, c := range append(slices.Clone(e.declared), e.card) {
+		if wordingOf(c.name).likeness(wordingOf(title)) >= 0.7 && len(c.name) <= len(title)+4 {
 			return c.name
 		}
 	}

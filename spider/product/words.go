@@ -13,7 +13,7 @@ import (
 
 // phrases are a set of them, in lower case and with one space between words.
 type phrases struct {
-	spaced   map[string]bool
+	all      map[string]bool
 	unspaced []string // in scripts that put no space between words
 }
 
@@ -24,13 +24,12 @@ const (
 )
 
 func phrasesOf(list string) phrases {
-	p := phrases{spaced: map[string]bool{}}
+	p := phrases{all: map[string]bool{}}
 	for phrase := range strings.SplitSeq(list, ",") {
 		if phrase = normal(phrase); strings.ContainsFunc(phrase, isUnspaced) {
 			p.unspaced = append(p.unspaced, phrase)
-		} else {
-			p.spaced[phrase] = true
 		}
+		p.all[phrase] = true
 	}
 	return p
 }
@@ -55,7 +54,7 @@ func normal(text string) string {
 }
 
 // has reports whether a normal text is one of the phrases.
-func (p phrases) has(text string) bool { return p.spaced[text] || slices.Contains(p.unspaced, text) }
+func (p phrases) has(text string) bool { return p.all[text] }
 
 // starts reports whether a normal text starts with one.
 func (p phrases) starts(text string) bool {
@@ -65,7 +64,7 @@ func (p phrases) starts(text string) bool {
 		} else {
 			end = len(text)
 		}
-		if p.spaced[text[:end]] {
+		if p.all[text[:end]] {
 			return true
 		}
 	}
@@ -87,6 +86,14 @@ func (p phrases) in(text string) bool {
 	return false
 }
 
+// mean returns a hint if a normal text has one of the phrases in it.
+func (p phrases) mean(h hint, text string) hint {
+	if p.in(text) {
+		return h
+	}
+	return 0
+}
+
 var (
 	formerLabels = phrasesOf("was,rrp,msrp,mrp,m r p,list price,original price,old price,previous price,retail price," +
 		"compare at,originally,uvp,statt,vorher,unverb preisempf,ancien prix,prix conseillé,au lieu de,antes,pvp," +
@@ -94,14 +101,14 @@ var (
 		"cena regularna,najniższa cena,původní cena,старая цена,原價,原价,市價,市场价,定価,参考価格,정가")
 	regularLabels = phrasesOf("regular price,reg,normal price,normalpreis,prix habituel,precio habitual,通常価格")
 	priceLabels   = phrasesOf("price,now,preis,jetzt,prix,precio,prezzo,preço,prijs,pris,hinta,hind,cena,cijena,preț,ár," +
-		"fiyat,harga,giá,цена,ціна,τιμή,السعر,价格,價格,售價,售价,特價,価格,판매가,가격")
+		"fiyat,harga,giá,цена,ціна,τιμή,السعر,价,價,価格,판매가,가격")
 	otherLabels = phrasesOf("save,saving,savings,shipping,delivery,postage,over,above,under,spend,orders,payments," +
 		"installments,instalments,deposit,fee,coupon,extra,sparen,ersparnis,versand,versandkosten,lieferung," +
 		"économisez,économie,livraison,dont,ahorras,ahorra,ahorro,envío,cuotas,risparmi,risparmia,spedizione,frete," +
 		"economize,bespaar,verzending,frakt,spar,oszczędzasz,dostawa,doprava,ušetříte,kargo,доставка,экономия,скидка," +
 		"кредит,рассрочка,運費,运费,免運,送料,배송비")
 	otherSuffixes = phrasesOf("off,shipping,delivery,postage,per month,a month,mo,month,monthly,discount,coupon,or more," +
-		"ex vat,excl,ex,ht,netto,zzgl mwst,versand,rabatt,mtl,monat,de livraison,de réduction,mois,de envío,mes,mese,мес")
+		"k,m,bn,million,billion,trillion,ex vat,excl,ex,ht,netto,zzgl mwst,versand,rabatt,mtl,monat,de livraison,de réduction,mois,de envío,mes,mese,мес")
 	unitSuffix = regexp.MustCompile(`^(?:/|per |pro |par |por |al )\s*(?:\d|(?:k?g|m?l|m|m2|m²|oz|fl|lb|sq|count|кг|л)(?:\PL|$))`)
 
 	buyLabels = phrasesOf("add to cart,add to basket,add to bag,add to trolley,add to shopping,add to my,add to order," +
@@ -126,18 +133,49 @@ var (
 	sortLabels = phrasesOf("sort by,sort,sorted by,filter,filters,filter by,refine,sortieren,sortierung,trier,filtrer," +
 		"ordenar,filtrar,ordina,filtra,sorteren,sorteer,sortera,sortuj,řadit,sırala,сортировка,сортировать,排序,並び替え")
 
-	skuLabels = phrasesOf("sku,sku code,product code,product number,product no,product id,item number,item no,item code," +
-		"item id,item,article number,article no,article code,art no,art nr,art,stock code,stock number,catalogue number," +
-		"cat no,order code,code,ref,reference,artikelnummer,artikel nr,artikelnr,bestellnummer,bestell nr,best nr," +
-		"produktnummer,référence,réf,code produit,code article,referencia,código,cód,código del producto,codice," +
-		"codice prodotto,codice articolo,cod,referência,código do produto,productcode,varenummer,varenr,tuotenumero," +
-		"tuotekoodi,tootekood,prekės kodas,produkta kods,preces kods,kod produktu,kod,symbol,indeks,kód produktu,kód," +
-		"cikkszám,cod produs,šifra,ürün kodu,stok kodu,κωδικός,κωδικός προϊόντος,артикул,арт,код товара,код товару,код," +
-		"رمز المنتج,מק ט,mã sản phẩm,商品编号,商品編號,货号,貨號,商品番号,商品コード,品番,상품코드,상품번호")
+	// The label of a SKU is one of skuLabels, or else is made of the words for a product and for a number.
+	skuLabels = phrasesOf("item,art,article,artikel,артикул,арт,symbol,indeks,artikelnummer,artikelnr,artnr,bestellnummer," +
+		"bestellnr,produktnummer,produktcode,productcode,artikelcode,productnummer,varenummer,varenr,varunummer," +
+		"tuotenumero,tuotenro,tuotekoodi,tootekood,cikkszám,termékkód,رمز المنتج,رقم المنتج,מק ט,mã sản phẩm,รหัสสินค้า," +
+		"商品编号,商品編號,商品编码,產品編號,商品貨號,货号,貨號,商品番号,商品コード,品番,상품코드,상품번호")
+	productWords = phrasesOf("product,item,article,art,stock,catalog,catalogue,cat,order,web,style,ad,listing,artikel," +
+		"produkt,bestell,best,produit,producto,artículo,prodotto,articolo,produto,artigo,produs,produktu,towaru," +
+		"katalogowy,katalogové,kat,zboží,výrobku,tovaru,proizvoda,artikla,izdelka,prekės,produkta,preces,toote,ürün,stok," +
+		"produk,προϊόντος,товара,товару,продукта,продукт,de,del,do,du,d,di,на")
+	numberWords = phrasesOf("sku,code,number,no,nr,n,nº,num,id,ref,reference,nummer,référence,réf,numéro,referencia,código," +
+		"cód,cod,codice,rif,referência,kod,kód,numer,číslo,šifra,kodas,kods,kood,kodu,kode,κωδικός,κωδ,код,номер")
+	makerWords = phrasesOf("manufacturer,mfr,mfg,vendor,supplier,model,hersteller,fabricant,fabricante,produttore," +
+		"producenta,výrobce,производителя")
 	gtinLabels  = phrasesOf("ean,ean13,ean 13,ean code,gtin,upc,isbn,isbn 13,barcode,code ean,kod ean,штрихкод,janコード")
 	brandLabels = phrasesOf("brand,brand name,manufacturer,marke,hersteller,marque,marca,merk,varumärke,marka," +
 		"producent,značka,výrobce,бренд,производитель,виробник,品牌,ブランド,브랜드")
 )
+
+// isSKULabel takes a normal text. Beside both kinds of word one other may stand, such as the shop's name.
+func isSKULabel(label string) bool {
+	if skuLabels.has(label) {
+		return true
+	}
+	var products, numbers, others int
+	for word := range strings.SplitSeq(label, " ") {
+		switch {
+		case word == "sku":
+			products, numbers = products+1, numbers+1
+		case numberWords.has(word):
+			numbers++
+		case productWords.has(word):
+			products++
+		case makerWords.has(word) || others > 0:
+			return false
+		default:
+			others++
+		}
+	}
+	if products == 0 { // by itself, "no" or "id" may be anything's
+		return others == 0 && len(label) > 2 && !strings.HasPrefix(label, "n")
+	}
+	return numbers > 0
+}
 
 // labelHints reads the words before and after an amount.
 func labelHints(before, after string) (h hint) {
@@ -146,13 +184,8 @@ func labelHints(before, after string) (h hint) {
 		h |= other
 	}
 	before = normal(before)
-	for labels, means := range map[*phrases]hint{
-		&formerLabels: former, &regularLabels: regular, &priceLabels: price, &otherLabels: other,
-	} {
-		if labels.in(before) {
-			h |= means
-		}
-	}
+	h |= formerLabels.mean(former, before) | regularLabels.mean(regular, before) | priceLabels.mean(price, before) |
+		otherLabels.mean(other, before)
 	after = strings.TrimLeftFunc(after, func(r rune) bool { return unicode.IsSpace(r) || currency.IsSign(r) })
 	if word, rest, _ := strings.Cut(after, " "); currency.Is(word) {
 		after = rest

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/trawl/trawl/spider/internal/dom"
 	"github.com/trawl/trawl/spider/internal/jsonld"
 )
 
@@ -25,7 +26,7 @@ func ToJSON(items []*Item, limit int, resolve func(link string) string) (string,
 // A writer puts a comma after every value.
 type writer struct {
 	out     []byte
-	limit   int // less one for each property that was read
+	limit   int // less one for each property and node that was read
 	resolve func(string) string
 	open    []*Item
 }
@@ -66,7 +67,12 @@ func (w *writer) item(item *Item) {
 			if len(w.open) <= jsonld.MaxDepth && !slices.Contains(w.open, p.Item) {
 				add(p.Name, value{item: p.Item})
 			}
-		} else if text, isLink := Value(p.Node); isLink {
+			continue
+		}
+		for n := p.Node; n != nil; n = dom.Following(n, p.Node) {
+			w.limit--
+		}
+		if text, isLink := Value(p.Node); isLink {
 			add(p.Name, value{text: w.resolve(text)})
 		} else if text != "" {
 			add(p.Name, value{text: text})
