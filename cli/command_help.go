@@ -30,7 +30,7 @@ func (a *app) printUsage(cmd *cobra.Command) error {
 		{"Pace", a.namesOf(&a.pace)},
 		{"Network and cache", a.namesOf(&a.network)},
 		{"Browser", a.namesOf(&a.browser)},
-		{"Jobs", a.namesOf(&a.state, &a.workers)},
+		{"Jobs", a.namesOf(&a.state, &a.changes, &a.workers)},
 		{"Monitoring", a.namesOf(&a.dashboard, &a.stats, &a.report)},
 	} {
 		flags := pflag.NewFlagSet("", pflag.ContinueOnError)

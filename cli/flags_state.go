@@ -91,7 +91,8 @@ func (t *stateTopic) advise(a *app, stats engine.Stats) (lines []string) {
 	case stats.NothingToDo && (t.runs.Again || t.onlyNews()):
 		lines = append(lines, "The last run was cut off at its very end and is finished now. The next is a new one.")
 	case stats.NothingToDo:
-		next := "Add --again to crawl everything anew, --changes for what differs, or --incremental to skip the pages that gave items."
+		next := "Add --again to crawl everything anew, --changes for the items that differ, " +
+			"or --incremental to skip the pages that gave items."
 		lines = append(lines, fmt.Sprintf("This job is already finished (%s, %s), so there is nothing to do.",
 			quantity(stats.Pages(), "page"), quantity(stats.Items, "item")), next)
 	case stats.Reason == engine.PageLimit || stats.Reason == engine.ItemLimit:

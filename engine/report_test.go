@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -54,4 +55,16 @@ func TestSecretsInAQueryStayOutOfLogsStatsAndErrors(t *testing.T) {
 		assert.Contains(t, log.String(), "(hidden)")
 		assert.NotContains(t, log.String()+got.err.Error(), "hush")
 	}
+}
+
+// fullSink fails to write and to close.
+type fullSink struct{}
+
+func (fullSink) Open(context.Context, scraper.Job) error     { return nil }
+func (fullSink) Write(context.Context, []scraper.Item) error { return errBroken }
+func (fullSink) Close(context.Context, scraper.Ending) error { return errBroken }
+
+func TestASinksErrorIsToldOnce(t *testing.T) {
+	eng := newEngine(t, scripted(walk, "http://a.test/1"), new(fakeWeb).config(engine.Config{}))
+	assert.EqualError(t, eng.Run(t.Context(), fullSink{}), errBroken.Error())
 }

@@ -45,7 +45,12 @@ func (c *crawl) run(caller context.Context, sinks []scraper.Sink) (err error) {
 	detached := context.WithoutCancel(ctx)
 	out := c.newCommitter()
 	ending := scraper.Failed // also after a panic
-	defer func() { err = errors.Join(err, c.closeSinks(detached, out, ending)) }()
+	defer func() {
+		// A sink that has failed to write may fail to close in the same words.
+		if closing := c.closeSinks(detached, out, ending); err == nil || closing == nil || closing.Error() != err.Error() {
+			err = errors.Join(err, closing)
+		}
+	}()
 
 	if err = c.openSinks(ctx, out, sinks); err == nil {
 		err = c.runSpider(ctx, detached, out)
