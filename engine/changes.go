@@ -102,14 +102,11 @@ func (s *scrape) compare(result *processed, fault error) (_, err error) {
 		return spider.Drop(dropPageFailed), nil
 	}
 	if result.found != nil {
-		result.change, err = s.changes.Compare(result.found, s.claimFor(result.keys, "changes"))
+		result.change, err = s.changes.Compare(result.found, func(id frontier.ID) (bool, error) {
+			return result.keys.hold(s.ctx, id, func() (bool, error) { return s.changes.HasFound(s.ctx, id) })
+		})
 	}
 	return fault, err
-}
-
-// claimFor claims as a Unique stage of that name would, for the commit of keys.
-func (s *scrape) claimFor(keys *itemKeys, stage string) changes.Claim {
-	return func(id frontier.ID) (bool, error) { return keys.claim(s.ctx, stage, 0, string(id[:])) }
 }
 
 // addChange puts an item's verdict in the batch, and the item for the monitors.

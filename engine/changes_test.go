@@ -281,3 +281,22 @@ func TestChangesThatCannotBeRightAreRefused(t *testing.T) {
 		require.ErrorContains(t, errors.Join(errs...), want)
 	}
 }
+
+// BenchmarkChanges is a job's second run on disk, in which no item differs.
+func BenchmarkChanges(b *testing.B) {
+	const perPage = 200
+	web := &fakeWeb{handler: func(w http.ResponseWriter, r *http.Request) {
+		for i := range perPage {
+			fmt.Fprintf(w, "%s-%d=1 ", r.URL.Path[1:], i)
+		}
+	}}
+	dir, s := b.TempDir(), spider.New("shop", shelf{new(atomic.Int64)}).StartAt(urls("http://a.test", 1+b.N/perPage)...)
+	for range 2 {
+		b.ResetTimer()
+		eng, err := engine.New(s, web.config(engine.Config{
+			Frontier: disk.New(dir, disk.Options{}), Changes: &engine.Changes{Key: []string{"name"}, Ignore: []string{"seen"}},
+		}))
+		require.NoError(b, err)
+		require.NoError(b, eng.Run(b.Context()))
+	}
+}

@@ -68,12 +68,13 @@ func (s *sweep) compareRest() (moreInDoubt int64, err error) {
 	}
 	stats, keys := s.collector.stats(), s.newKeys()
 	rest := changes.Sweep{
-		Tracker: s.changes, Sound: s.crawl.judge().isSound(stats), Claim: s.claimFor(keys, sweepKind),
+		Tracker: s.changes, Sound: s.crawl.judge().isSound(stats),
+		// Apart from the pages' claims, one of which may be that of a worker that died.
+		Claim: func(id frontier.ID) (bool, error) { return keys.addID(s.ctx, id.Derive(id, 0)) },
 		Emit: func(v changes.Verdict) error {
 			if v.Kind.IsNews() {
 				v.Item.Value = revive(s.crawl.program.ItemType, v.Item.JSON)
 			}
-			defer func() { keys.keys = nil }()
 			return s.write(processed{item: v.Item, change: v, keys: keys}, nil)
 		},
 	}

@@ -24,7 +24,10 @@ type uniqueKeys struct {
 // stateKey returns the name under which the job's state has a key.
 func stateKey(key frontier.ID) string { return "unique/" + string(key[:]) }
 
-func (u *uniqueKeys) add(ctx context.Context, key frontier.ID, lease frontier.Lease, by *outputBuffer) (isNew bool, err error) {
+// add holds a key for a lease, unless another has it on the way, or isCommitted finds that the job has it.
+func (u *uniqueKeys) add(
+	ctx context.Context, key frontier.ID, lease frontier.Lease, by *outputBuffer, isCommitted func() (bool, error),
+) (isNew bool, err error) {
 	mine := true
 	if u.shared != nil {
 		if mine, err = u.shared.ClaimKey(ctx, lease, key); err != nil {
@@ -44,8 +47,7 @@ func (u *uniqueKeys) add(ctx context.Context, key frontier.ID, lease frontier.Le
 		}
 		return false, nil
 	}
-	stored, err := u.frontier.Load(ctx, stateKey(key))
-	if stored != nil || err != nil {
+	if committed, err := isCommitted(); committed || err != nil {
 		u.release(key, by)
 		return false, u.control.fatal(ctx, err)
 	}
@@ -66,7 +68,8 @@ type itemKeys struct {
 	job    *uniqueKeys
 	scrape *scrape
 	stages []string // that the item has met
-	keys   []frontier.ID
+
+	held, toSave []frontier.ID
 }
 
 func (s *scrape) newKeys() *itemKeys { return &itemKeys{job: s.unique, scrape: s} }
@@ -81,14 +84,25 @@ func (k *itemKeys) Add(ctx context.Context, stage, key string) (isNew bool, err 
 	if k.stages = append(k.stages, stage); key == "" {
 		return true, nil
 	}
-	return k.claim(ctx, stage, namesakes, key)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", stage, namesakes, key))
+	return k.addID(ctx, frontier.ID(sum[:16]))
 }
 
-func (k *itemKeys) claim(ctx context.Context, stage string, namesakes int, key string) (isNew bool, err error) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", stage, namesakes, key))
-	id := frontier.ID(sum[:16])
-	if isNew, err = k.job.add(ctx, id, k.scrape.lease, &k.scrape.output); isNew {
-		k.keys = append(k.keys, id)
+func (k *itemKeys) addID(ctx context.Context, id frontier.ID) (isNew bool, err error) {
+	isNew, err = k.hold(ctx, id, func() (bool, error) {
+		stored, err := k.job.frontier.Load(ctx, stateKey(id))
+		return stored != nil, err
+	})
+	if isNew {
+		k.toSave = append(k.toSave, id)
+	}
+	return isNew, err
+}
+
+// hold is addID for a key whose commit the caller can tell by something else that it saves.
+func (k *itemKeys) hold(ctx context.Context, id frontier.ID, isCommitted func() (bool, error)) (isNew bool, err error) {
+	if isNew, err = k.job.add(ctx, id, k.scrape.lease, &k.scrape.output, isCommitted); isNew {
+		k.held = append(k.held, id)
 	}
 	return isNew, err
 }
@@ -97,8 +111,12 @@ func (k *itemKeys) commitWith(b *batch) {
 	if k == nil {
 		return
 	}
-	for _, key := range k.keys {
+	for _, key := range k.toSave {
 		b.save(stateKey(key), []byte{1})
-		b.release = append(b.release, func() { k.job.release(key, &k.scrape.output) })
 	}
+	job, by := k.job, &k.scrape.output
+	for _, key := range k.held {
+		b.release = append(b.release, func() { job.release(key, by) })
+	}
+	k.toSave, k.held = nil, nil
 }

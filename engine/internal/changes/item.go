@@ -112,6 +112,12 @@ func (t *Tracker) Look(ctx context.Context, it *Item) (err error) {
 	return err
 }
 
+// HasFound reports whether this run has committed a record.
+func (t *Tracker) HasFound(ctx context.Context, id frontier.ID) (bool, error) {
+	s, err := t.loadItem(ctx, id)
+	return s != nil && s.Run == t.run, err
+}
+
 func (t *Tracker) loadItem(ctx context.Context, id frontier.ID) (*stored, error) {
 	data, err := t.store.Load(ctx, idKey(itemKeys, id))
 	if err != nil {

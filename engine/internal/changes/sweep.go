@@ -105,10 +105,9 @@ func (s *Sweep) notFound(ctx context.Context, v frontier.Value) (Kind, error) {
 	}
 	verdict := Verdict{Kind: Removed, Item: old.item(), Writes: Writes{v.Key: nil}}
 	if !old.Keyed { // two pages may once have given it at the same moment, and left a record each
-		twin, err := s.loadItem(ctx, s.itemOf(*old).content)
-		if err != nil {
+		if found, err := s.HasFound(ctx, s.itemOf(*old).content); err != nil {
 			return "", err
-		} else if twin != nil && twin.Run == s.run {
+		} else if found {
 			verdict.Kind = ""
 		}
 	}
