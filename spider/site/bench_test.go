@@ -41,11 +41,11 @@ func BenchmarkFile(b *testing.B) {
 		start := server.URL + example.start
 		byFile, err := site.Recipe{}.Spider(parse(b, string(text)), site.Input{URLs: []string{start}})
 		require.NoError(b, err)
-		want := crawlLines(b, example.inGo.StartAt(start).Within())
-		require.Len(b, want, 1000)
-		for i, s := range []spider.Recipe{byFile, example.inGo} {
+		for i, s := range []spider.Recipe{byFile, example.inGo.StartAt(start).Within()} {
 			b.Run(example.name+[]string{"/file", "/go"}[i], func(b *testing.B) {
-				require.Equal(b, want, crawlLines(b, s))
+				want := crawlLines(b, example.inGo)
+				require.Len(b, want, 1000)
+				require.Equal(b, want, crawlLines(b, byFile))
 				for b.Loop() {
 					crawlLines(b, s)
 				}

@@ -92,7 +92,7 @@ func pack(item Item) []carried {
 	fields := make([]carried, len(item))
 	for i, f := range item {
 		flaw, _ := f.Value.(flawed)
-		value, _ := json.Marshal(f.Value) // a page gives only what JSON can hold
+		value, _ := appendJSON(nil, f.Value) // a page gives only what JSON can hold
 		fields[i] = carried{f.Name, value, flaw.fault, flaw.required}
 	}
 	return fields

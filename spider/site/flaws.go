@@ -2,7 +2,6 @@ package site
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,7 +18,7 @@ type flawed struct {
 	required bool // the item is not to be written
 }
 
-func (f flawed) MarshalJSON() ([]byte, error) { return json.Marshal(f.value) }
+func (f flawed) MarshalJSON() ([]byte, error) { return appendJSON(nil, f.value) }
 
 func (k *kind) mayBeFlawed() bool {
 	return k.Required != nil || slices.ContainsFunc(k.fields, func(f *field) bool { return f.reader != nil })

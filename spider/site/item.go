@@ -57,22 +57,46 @@ func (it Item) index(name string) int {
 }
 
 // MarshalJSON keeps the fields' order.
-func (it Item) MarshalJSON() ([]byte, error) {
-	object := bytes.NewBuffer(append(make([]byte, 0, 256), '{'))
-	encoder := json.NewEncoder(object) // the line break after each value is white space, which the caller drops
-	encoder.SetEscapeHTML(false)
+func (it Item) MarshalJSON() (object []byte, err error) {
+	object = append(make([]byte, 0, 256), '{')
 	for i, f := range it {
 		if i > 0 {
-			object.WriteByte(',')
+			object = append(object, ',')
 		}
-		if err := encoder.Encode(f.Name); err != nil {
-			return nil, err
-		}
-		object.WriteByte(':')
-		if err := encoder.Encode(f.Value); err != nil {
+		if object, err = appendJSON(append(appendText(object, f.Name), ':'), f.Value); err != nil {
 			return nil, err
 		}
 	}
-	object.WriteByte('}')
-	return object.Bytes(), nil
+	return append(object, '}'), nil
+}
+
+// appendJSON spares the commonest values the encoder, which would make a spider file slower than a struct.
+func appendJSON(dst []byte, value any) ([]byte, error) {
+	switch value := value.(type) {
+	case string:
+		return appendText(dst, value), nil
+	case json.Number:
+		if value != "" {
+			return append(dst, value...), nil
+		}
+	}
+	return encode(dst, value)
+}
+
+func appendText(dst []byte, text string) []byte {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			dst, _ = encode(dst, text) // any string will do
+			return dst
+		}
+	}
+	return append(append(append(dst, '"'), text...), '"')
+}
+
+func encode(dst []byte, value any) ([]byte, error) {
+	buffer := bytes.NewBuffer(dst)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
 }

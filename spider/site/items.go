@@ -107,7 +107,7 @@ func (r *reading) records(give func(record)) error {
 		if r.Each != "" {
 			for match := range source.Find(r.Each) {
 				r.any = true
-				give(r.record(make(Item, 0, 1+len(r.fields)), match))
+				give(r.record(make(Item, 0, 2+len(r.fields)), match))
 			}
 			continue
 		}
@@ -157,7 +157,7 @@ func (r *reading) sources() []*spider.Response {
 // looksLikeJSON goes by the body too, since many servers call all that they send HTML.
 func looksLikeJSON(res *spider.Response) bool {
 	start := bytes.TrimLeft(res.Body, "\ufeff \t\r\n")
-	return len(start) > 0 && (start[0] == '{' || start[0] == '[') || strings.Contains(res.Header.Get("Content-Type"), "json")
+	return len(start) > 0 && (start[0] == '{' || start[0] == '[' || strings.Contains(res.Header.Get("Content-Type"), "json"))
 }
 
 func (r *reading) record(item Item, in spider.Selection) record {

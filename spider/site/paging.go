@@ -121,25 +121,25 @@ func (g *Paging) position(res *spider.Response, next turn) any {
 		return nil
 	case g.Cursor == "":
 		return next.Number
-	case !isTrue(res, g.Cursor):
+	}
+	switch match, found := firstTrue(res, g.Cursor); {
+	case !found:
 		return nil
-	}
-	match, _ := res.Find(g.Cursor).First()
-	if dompage.Selection(match).IsNumber() { // which it stays in a JSON body
+	case dompage.Selection(match).IsNumber(): // which it stays in a JSON body
 		return json.Number(match.String())
+	default:
+		return orNull(match.String())
 	}
-	return orNull(match.String())
 }
 
 // digest stands for what a page gives.
 func (r *reading) digest(records []record) (sum uint64, isEmpty bool) {
 	hash, isEmpty := xxhash.New(), !r.any && r.Auto == "" && !r.wantsMarkdown()
+	var text []byte
 	for _, one := range records {
 		for _, f := range one.fields {
-			if flaw, ok := f.Value.(flawed); ok { // whose message names the page
-				f.Value = flaw.value
-			}
-			fmt.Fprintln(hash, f.Value)
+			text, _ = appendJSON(text[:0], f.Value) // a page gives only what JSON can hold
+			_, _ = hash.Write(text)
 		}
 		_, _ = hash.WriteString(one.link)
 	}
@@ -158,11 +158,16 @@ func (r *reading) digest(records []record) (sum uint64, isEmpty bool) {
 }
 
 func isTrue(res *spider.Response, selector string) bool {
+	_, found := firstTrue(res, selector)
+	return found
+}
+
+func firstTrue(res *spider.Response, selector string) (match spider.Selection, found bool) {
 	if isPath(selector) && !looksLikeJSON(res) {
-		return false
+		return match, false
 	}
-	match, found := res.Find(selector).First()
-	return found && (match.Node() != nil || match.String() != "false")
+	match, found = res.Find(selector).First()
+	return match, found && (match.Node() != nil || match.String() != "false")
 }
 
 // firstTurn has the number that a listing's first page was asked for by, or else From.
