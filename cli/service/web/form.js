@@ -5,7 +5,7 @@ import { capital, sentence } from "./format.js";
 const form = $("order-form");
 const argumentLabels = new Map([
   ["url", "Start URLs"], ["field", "Fields"], ["each", "Item selector"],
-  ["allow", "Follow only"], ["deny", "Never follow"],
+  ["allow", "Allowed URLs"], ["deny", "Denied URLs"], ["items", "URLs with items"],
 ]);
 
 export const control = (name) => form.elements.namedItem(name);

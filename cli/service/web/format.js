@@ -14,6 +14,12 @@ export function time(seconds) {
   return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
 }
 
+// secondsIn reads a duration as the server writes it, such as "1m30s".
+export function secondsIn(duration = "") {
+  const units = { h: 3600, m: 60, s: 1, ms: 1e-3, µs: 1e-6, ns: 1e-9 };
+  return total([...duration.matchAll(/([\d.]+)(\D+)/g)].map(([, n, unit]) => n * units[unit]));
+}
+
 export function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
   return `${number(bytes / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;

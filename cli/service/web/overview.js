@@ -1,6 +1,6 @@
 // A job's first tab: its plots, its hosts, its counts by cause and its latest items.
 import { $, el, show } from "./dom.js";
-import { number, percent, time, total } from "./format.js";
+import { number, percent, secondsIn, time, total } from "./format.js";
 import { cell, figureHeading, none, recordTable, row, table } from "./parts.js";
 import { plot, rates } from "./plot.js";
 
@@ -32,7 +32,9 @@ function paceOf(host, job) {
   if (job.state !== "running" || !host.slots) return cell("–", "quiet");
   if (host.outage > 0) return cell(`down for ${time(Math.ceil(host.outage))}`, "bad");
   if (host.rest > 0) return cell(`resting for ${time(host.rest)}`, "bad");
-  return cell(`${host.slots} at once${host.gap > 0 ? `, ${time(host.gap)} apart` : ""}`);
+  const slots = Math.min(host.slots, job.limits.per_host ?? Infinity);
+  const gap = Math.max(host.gap, secondsIn(job.limits.delay));
+  return cell(`${slots} at once${gap > 0 ? `, ${time(gap)} apart` : ""}`);
 }
 
 function showHosts(job, hosts) {

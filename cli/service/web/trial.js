@@ -1,4 +1,4 @@
-// The part of the form that tries the selectors on the first page, and has the server suggest some.
+// The part of the form that tries the selectors on one page, and has the server suggest some.
 import { busy } from "./actions.js";
 import { send } from "./api.js";
 import { $, el, show } from "./dom.js";
@@ -20,22 +20,25 @@ export function offerTrial(server, isPossible) {
 
 const usesFile = () => !$("file").disabled;
 
+const pageToTry = () => valueOf($("sample")) ?? valueOf(control("args.url"))?.[0];
+
 function ask(path, members) {
-  const url = valueOf(control("args.url"))?.[0];
-  return send("POST", path, { body: { ...members, url, render: valueOf(control("render")) }, seconds });
+  const body = { ...members, url: pageToTry(), render: valueOf(control("render")) };
+  return send("POST", path, { body, seconds }).catch((error) => {
+    if (error.field === "args.url" && valueOf($("sample"))) error.field = undefined; // the start URLs were not sent
+    throw error;
+  });
 }
 
 async function tryOut() {
-  check($("args"));
+  if (!pageToTry()) check($("args"));
   check($("file"));
   const { items, warning } = await ask("scrape", valuesIn($("args"), $("file")));
-  return () => showItems(items, `The first page gives ${quantity(items.length, "item")}.`, warning);
+  return () => showItems(items, `The page gives ${quantity(items.length, "item")}.`, warning);
 }
 
 async function suggest() {
-  if (!valueOf(control("args.url"))) {
-    throw Object.assign(new Error("give the URL of a page to suggest from"), { field: "args.url" });
-  }
+  if (!pageToTry()) throw Object.assign(new Error("give the URL of a page to suggest from"), { field: "args.url" });
   const { args, spider_file, items } = await ask("suggest", { like: valueOf($("like")) });
   return () => {
     if (usesFile()) fill($("file"), { spider_file });
