@@ -33,6 +33,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		{"a server that is down", pageWithoutItsServer},
 		{"a host that is down", pageInAnOutage},
 		{"the form's errors", pageWithFormErrors},
+		{"trying and suggesting selectors", pageTryingSelectors},
 		{"a schedule", pageWithASchedule},
 		{"a single crawl's end", pageAtACrawlsEnd},
 		{"a single crawl that is stopped or gone", pageOfACrawlCutShort},

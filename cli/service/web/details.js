@@ -15,7 +15,7 @@ export const describeOrder = (order) => definitions([
   ...settings.map((name) => [labelOf(name), String(order[name] ?? "")]),
   ["JavaScript", order.render && "runs in a browser"],
   ["Gives", order.changes && "only the changes since the last run"],
-  ["Key", order.key?.join(", ")],
+  ...["key", "ignore"].map((name) => [labelOf(name), order[name]?.join(", ")]),
 ]);
 
 export function showDetails(job) {

@@ -60,6 +60,9 @@ export function fill(parent, values) {
   }
 }
 
+export const readArguments = () => valuesIn($("args"), $("more-args"));
+export const fillArguments = (values) => ["args", "more-args"].forEach((id) => fill($(id), values));
+
 // check throws the error of the first control that the browser finds wrong.
 export function check(parent) {
   const input = controlsIn(parent).find((other) => !other.validity.valid);

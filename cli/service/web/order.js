@@ -2,7 +2,9 @@
 import { busy } from "./actions.js";
 import { get, send } from "./api.js";
 import { $, el, tell } from "./dom.js";
-import { blame, check, control, controlFor, fill, forgive, valueOf, valuesIn } from "./form.js";
+import {
+  blame, check, control, controlFor, fill, fillArguments, forgive, readArguments, valueOf, valuesIn,
+} from "./form.js";
 import { go } from "./route.js";
 import { offerTrial } from "./trial.js";
 
@@ -49,7 +51,7 @@ function reset(order) {
   control("timezone").value = Intl.DateTimeFormat().resolvedOptions().timeZone;
   $("zones").replaceChildren(...Intl.supportedValuesOf("timeZone").map((zone) => option(zone)));
   showSpider();
-  fill($("args"), order.args ?? {});
+  fillArguments(order.args ?? {});
   for (const id of ["naming", "file", "settings"]) fill($(id), order);
 }
 
@@ -61,7 +63,8 @@ function showSpider() {
   const more = all.filter((argument) => !first.includes(argument));
   forgive();
   $("args").replaceChildren(...first.map(controlFor));
-  if (more.length) $("args").append(el("details", {}, el("summary", {}, "More options"), ...more.map(controlFor)));
+  $("more-args").replaceChildren(...more.map(controlFor));
+  $("more").hidden = !more.length;
   $("file").hidden = $("file").disabled = Boolean(spider);
   offerTrial(server, isSite || !spider);
 }
@@ -69,14 +72,14 @@ function showSpider() {
 function showRepeat() {
   const repeats = $("repeat").checked;
   $("timing").hidden = $("timing").disabled = !repeats;
-  control("key").labels[0].hidden = control("key").disabled = !control("changes").checked;
+  $("comparing").hidden = $("comparing").disabled = !control("changes").checked;
   tell($("order-title"), edited ? "Edit the schedule" : repeats ? "New schedule" : "New job");
   tell($("submit"), repeats ? "Save" : "Start");
 }
 
 async function submit() {
   check(form);
-  const args = valuesIn($("args"));
+  const args = readArguments();
   const body = { spider: valueOf(control("spider")), args, ...valuesIn($("naming"), $("file"), $("settings")) };
   if (!$("repeat").checked) return { job: (await send("POST", "jobs", { body })).id };
   const schedule = { ...valuesIn($("timing")), paused: edited?.paused, job: body };
@@ -85,9 +88,9 @@ async function submit() {
 }
 
 control("spider").onchange = () => {
-  const { url } = valuesIn($("args"));
+  const { url } = readArguments();
   showSpider();
-  fill($("args"), { url });
+  fillArguments({ url });
 };
 $("repeat").onchange = control("changes").onchange = showRepeat;
 $("upload").onchange = async () => {

@@ -53,7 +53,7 @@ function showSchedule() {
     schedule.active && el("a", { href: linkTo({ job: schedule.active }) }, "See the run under way"));
   tell($("schedule-error"), sentence(schedule.error));
   tell($("schedule-pause"), schedule.paused ? "Resume" : "Pause");
-  show($("schedule-order"), describeOrder({ ...schedule.job, changes: schedule.changes, key: schedule.key }));
+  show($("schedule-order"), describeOrder({ ...schedule, ...schedule.job }));
 }
 
 const post = (verb) => send("POST", `schedules/${schedule.id}/${verb}`);

@@ -2,7 +2,7 @@
 import { busy } from "./actions.js";
 import { send } from "./api.js";
 import { $, el, show } from "./dom.js";
-import { blame, check, control, fill, forgive, valueOf, valuesIn } from "./form.js";
+import { blame, check, control, fill, fillArguments, forgive, readArguments, valueOf, valuesIn } from "./form.js";
 import { number, quantity, textOf } from "./format.js";
 import { fieldsOf, namesIn, recordTable } from "./parts.js";
 
@@ -33,7 +33,7 @@ function ask(path, members) {
 async function tryOut() {
   if (!pageToTry()) check($("args"));
   check($("file"));
-  const { items, warning } = await ask("scrape", valuesIn($("args"), $("file")));
+  const { items, warning } = await ask("scrape", { ...readArguments(), ...valuesIn($("file")) });
   return () => showItems(items, `The page gives ${quantity(items.length, "item")}.`, warning);
 }
 
@@ -42,7 +42,7 @@ async function suggest() {
   const { args, spider_file, items } = await ask("suggest", { like: valueOf($("like")) });
   return () => {
     if (usesFile()) fill($("file"), { spider_file });
-    else fill($("args"), { each: "", field: "", ...args, url: undefined });
+    else fillArguments({ each: "", field: "", ...args, url: undefined });
     showItems(items ?? [], `Filled in the ${usesFile() ? "spider file" : "selectors"}, which take items like these.`);
   };
 }
