@@ -36,6 +36,7 @@ func (s *Service) routes() *router {
 	rt.handle("GET /api/server", s.getServer)
 	rt.handle("GET /api/spiders", s.listSpiders)
 	rt.handle("GET /metrics", s.getMetrics)
+	rt.handle("GET /api/openapi.json", getOpenAPI)
 	rt.handle("POST /api/scrape", s.postScrape)
 	rt.handle("POST /api/suggest", s.postSuggest)
 
