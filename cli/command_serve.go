@@ -27,19 +27,26 @@ func (a *app) serveCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	used := a.settingsOf(append(a.downloading(), &a.service), "state", "listen", "max-jobs", "table", "key")
-	return a.withSettings(cmd, used, func([]string) error { return a.serve() })
+	return a.withSettings(cmd, used, func([]string) error { return a.withService(a.serve, &a.service) })
 }
 
-func (a *app) serve() (err error) {
+// withService calls run with the settings of a service that keeps no jobs.
+func (a *app) withService(run func(*plan, service.Config) error, topics ...topic) (err error) {
 	if a.isTool {
 		a.preferBreadthFirst()
 	}
-	p, err := a.newPlan(nil, append(a.downloading(), &a.service)...)
+	p, err := a.newPlan(nil, append(a.downloading(), topics...)...)
 	defer func() { err = errors.Join(err, p.close()) }()
 	if err != nil {
 		return err
 	}
-	config := a.serviceConfig(p)
+	if err = run(p, a.serviceConfig(p)); errors.As(err, new(*service.ConfigError)) {
+		return usage(err)
+	}
+	return err
+}
+
+func (a *app) serve(p *plan, config service.Config) error {
 	if err := a.keepJobs(&config); err != nil {
 		return err
 	}
@@ -50,9 +57,7 @@ func (a *app) serve() (err error) {
 	p.cleanup = append(p.cleanup, server.close)
 	config.Token = server.token
 	jobs, err := service.New(config)
-	if errors.As(err, new(*service.ConfigError)) {
-		return usage(err)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	p.cleanup = append(p.cleanup, jobs.Close)
@@ -75,7 +80,6 @@ func (a *app) serve() (err error) {
 	return nil
 }
 
-// serviceConfig returns the settings of a service that keeps no jobs.
 func (a *app) serviceConfig(p *plan) service.Config {
 	config := service.Config{
 		MaxRunning: a.dashboard.maxJobs, Engine: p.config, For: a.spiderConfigs(p),

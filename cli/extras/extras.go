@@ -3,7 +3,10 @@
 package extras
 
 import (
+	_ "time/tzdata" // for schedules, on a system that has no time zones
+
 	"github.com/trawl/trawl/cli"
+	"github.com/trawl/trawl/cli/mcp"
 	"github.com/trawl/trawl/engine/frontier/disk"
 	"github.com/trawl/trawl/engine/frontier/redis"
 	"github.com/trawl/trawl/middleware/render"
@@ -25,6 +28,7 @@ func All() cli.Option {
 		cli.Disk(disk.New),
 		cli.Redis(redis.New),
 		cli.WARC(warc.New),
+		cli.MCP(mcp.Serve),
 		cli.Browser(render.New),
 	)
 }

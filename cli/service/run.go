@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/scraper/fill"
+	"github.com/trawl/trawl/spider"
 )
 
 // saveEvery is how often a running job's record is stored. A crash loses so much of its plots and of its clock.
@@ -79,7 +80,7 @@ func (s *Service) launch(j *job) error {
 		config.Changes, config.Frontier = &engine.Changes{Key: w.Key, Ignore: w.Ignore}, r.recorder.forChanges()
 	}
 	config.Wire = r.monitor.notingHosts(config.Wire)
-	if r.engine, err = engine.FromRecipe(recipe, job.Args, config); err != nil {
+	if r.engine, err = newEngine(recipe, job.Args, config); err != nil {
 		return err
 	}
 	sinks := []scraper.Sink{r.recorder, meter, r.monitor}
@@ -97,6 +98,17 @@ func (s *Service) launch(j *job) error {
 		s.conclude(j, r.engine.Run(context.Background(), sinks...))
 	})
 	return nil
+}
+
+func newEngine(recipe spider.Recipe, args spider.Args, config engine.Config) (*engine.Engine[any], error) {
+	if preparer, ok := recipe.(Preparer); ok {
+		program, err := preparer.Prepare(&config).Build(args)
+		if err != nil {
+			return nil, err
+		}
+		recipe = built{program}
+	}
+	return engine.FromRecipe(recipe, args, config)
 }
 
 func (c *Config) outputFor(job *Job, staging string) (scraper.Sink, error) {

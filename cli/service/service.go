@@ -56,6 +56,13 @@ type Config struct {
 	Keep time.Duration
 }
 
+// A Preparer is a spider that changes the settings of its own run, as the link checker does. The recipe that Prepare
+// returns may change config as it is built.
+type Preparer interface {
+	spider.Recipe
+	Prepare(config *engine.Config) spider.Recipe
+}
+
 // An Output returns the sink for a job. It is called again, and must name the same place, when the job is resumed.
 type Output func(job OutputJob) (scraper.Sink, error)
 
@@ -171,7 +178,7 @@ func (c *Config) check() error {
 	case c.WebhookSecret != "" && len(signingKey(c.WebhookSecret)) == 0:
 		err = errors.New("the webhook secret begins with whsec_, but no Base64 follows")
 	default: // a bad setting is better refused now than by every job
-		_, err = engine.FromRecipe(idle{}, nil, c.Engine)
+		_, err = engine.FromRecipe(built{&spider.Program{}}, nil, c.Engine)
 	}
 	for i, recipe := range c.Spiders {
 		if (&Config{Spiders: c.Spiders[:i]}).spider(recipe.Name()) != nil {
@@ -194,12 +201,12 @@ func (c *Config) spider(name string) spider.Recipe {
 	return nil
 }
 
-// idle is a spider to try the settings on. It never runs.
-type idle struct{}
+// built is a spider that has had its arguments.
+type built struct{ program *spider.Program }
 
-func (idle) Name() string                               { return "idle" }
-func (idle) Params() []spider.Param                     { return nil }
-func (idle) Build(spider.Args) (*spider.Program, error) { return &spider.Program{}, nil }
+func (b built) Name() string                               { return b.program.Name }
+func (built) Params() []spider.Param                       { return nil }
+func (b built) Build(spider.Args) (*spider.Program, error) { return b.program, nil }
 
 func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
 
