@@ -16,8 +16,8 @@ import (
 // A Response is a downloaded page. Its methods are for one goroutine at a time, except for Resolve.
 //
 // Methods that take a selector read it as CSS, or as a path if the response is JSON. The prefixes "xpath:", "re:" and
-// "json:" choose another language; "schema:" reads JSON-LD, microdata and RDFa by type, and "state:" the data in scripts
-// by name.
+// "json:" choose another language; "schema:" reads JSON-LD, microdata and RDFa by type, and "state:" the data in
+// scripts by name.
 //
 // An invalid selector ends the callback with an error; outside a crawl it panics.
 // So does a page that is too large to parse. When the callback's context ends, slow reading ends the callback too.

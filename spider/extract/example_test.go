@@ -48,3 +48,10 @@ func ExampleJSONLD() {
 	}
 	// Output: The Sea 5.5 <nil>
 }
+
+func ExampleNewReader() {
+	dates, _ := extract.NewReader(extract.AsDate, extract.Locale("de"))
+	match, _ := page(`<p>5. März 2024</p>`).CSS("p").First()
+	fmt.Println(dates.Read(match))
+	// Output: 2024-03-05 00:00:00 +0000 UTC <nil>
+}

@@ -26,6 +26,17 @@ func errorOf[T any](body string) error {
 	return err
 }
 
+func TestSchemaAndStateTags(t *testing.T) {
+	type item struct {
+		Price float64 `schema:"Product.offers.price"`
+		Stock int     `state:"shop" path:"stock"`
+	}
+	got, err := extract.From[item](page(`<p itemscope itemtype=Product><b itemprop=offers itemscope>
+		<i itemprop=price>5.50</i></b><script>window.shop = {stock: 3}</script>`))
+	require.NoError(t, err)
+	assert.Equal(t, item{5.5, 3}, got)
+}
+
 type review struct {
 	Stars   uint8    `xpath:"./@data-stars"`
 	Replies []review `xpath:"./div"`

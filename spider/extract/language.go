@@ -95,7 +95,8 @@ var vocabularies = map[string]vocabulary{
 	"hr": {
 		"siječanj/siječnja veljača/veljače ožujak/ožujka travanj/travnja svibanj/svibnja lipanj/lipnja srpanj/srpnja " +
 			"kolovoza rujan/rujna listopada studeni/studenoga prosinac/prosinca",
-		"sekundu/sekunde/sekundi minutu/minute/minuta sata/sati dana tjedana/tjedna mjeseca/mjeseci godinu/godine/godina",
+		"sekundu/sekunde/sekundi minutu/minute/minuta sata/sati dana tjedana/tjedna " +
+			"mjeseca/mjeseci godinu/godine/godina",
 		"prije", "", "sad danas jučer",
 	},
 	"hu": {
@@ -150,7 +151,8 @@ var vocabularies = map[string]vocabulary{
 	"sk": {
 		"januára februára marec/marca apríla mája júna júla augusta september/septembra október/októbra " +
 			"november/novembra december/decembra",
-		"sekundou/sekundami minútou/minútami hodinou/hodinami dňom/dňami týždňom/týždňami mesiacom/mesiacmi rokom/rokmi",
+		"sekundou/sekundami minútou/minútami hodinou/hodinami dňom/dňami týždňom/týždňami " +
+			"mesiacom/mesiacmi rokom/rokmi",
 		"pred", "", "teraz dnes včera",
 	},
 	"sv": {

@@ -96,7 +96,8 @@ func priceCurrency(property *html.Node) string {
 			continue
 		}
 		if attribute(n, "itemprop") == "priceCurrency" {
-			if code := strings.ToUpper(cmp.Or(content(n), strings.TrimSpace(dom.Text(n)))); currency.Check(code) == nil {
+			code := strings.ToUpper(cmp.Or(content(n), strings.TrimSpace(dom.Text(n))))
+			if currency.Check(code) == nil {
 				return code
 			}
 		}

@@ -181,7 +181,9 @@ func (f *field) compileSteps(selectors []pair, inRow bool) error {
 				return err
 			})
 		default:
-			prefix := map[string]string{"xpath": "xpath:", "path": "json:", "re": "re:", "schema": "schema:", "state": "state:"}[s.key]
+			prefix := map[string]string{
+				"xpath": "xpath:", "path": "json:", "re": "re:", "schema": "schema:", "state": "state:",
+			}[s.key]
 			selector, err := spider.Compile(prefix + s.value)
 			if err != nil {
 				return err

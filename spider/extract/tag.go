@@ -74,7 +74,8 @@ func (t *tag) set(key, value string) error {
 		slips := []string{"css", "cs", "ccs", "sel", "selector", "xpath", "xpth", "path", "jsonpath", "jmespath",
 			"gjson", "re", "regex", "regexp", "jsonld", "col", "attr"}
 		if slices.Contains(slips, strings.ToLower(strings.Trim(key, ",;"))) {
-			return fmt.Errorf("there is no tag %q; select with css, xpath, path, re, jsonld, schema, state or column", key)
+			return fmt.Errorf("there is no tag %q; select with css, xpath, path, re, jsonld, schema, state or column",
+				key)
 		}
 	}
 	return nil

@@ -190,8 +190,8 @@ func parseBool(text string) (bool, error) {
 	case "false", "no", "n", "off", "0":
 		return false, nil
 	}
-	return false, advisedError{errors.New("neither true nor false"), `to ask whether anything matches, add extract:"exists"`,
-		"to ask whether anything matches, select xpath:boolean(…)"}
+	return false, advisedError{errors.New("neither true nor false"),
+		`to ask whether anything matches, add extract:"exists"`, "to ask whether anything matches, select xpath:boolean(…)"}
 }
 
 // setNumber sets a value from a number in JSON's notation.

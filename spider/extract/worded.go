@@ -60,7 +60,8 @@ func (v vocabulary) namedMonth(text string, weekdayLast bool) (time.Time, bool) 
 
 // namedDay returns how many days ago "today" or "yesterday" is, or -1 for "now".
 func (v vocabulary) namedDay(text string) (int, bool) {
-	i := slices.IndexFunc(strings.Fields(v.days), func(entry string) bool { return isForm(entry, strings.ToLower(text)) })
+	text = strings.ToLower(text)
+	i := slices.IndexFunc(strings.Fields(v.days), func(entry string) bool { return isForm(entry, text) })
 	return i - 1, i >= 0
 }
 

@@ -159,7 +159,8 @@ func (l *layout) centsAfter(i int, whole, after string) (cents string, last int,
 	}
 	rest = strings.TrimSpace(next[2:])
 	unit, _, _ := strings.Cut(rest, "/")
-	if hasWord(strings.TrimSpace(unit)) || l.elements[l.texts[i].element].marks != l.elements[l.texts[last].element].marks {
+	if hasWord(strings.TrimSpace(unit)) ||
+		l.elements[l.texts[i].element].marks != l.elements[l.texts[last].element].marks {
 		return "", i, "" // such as "12 reviews", or a former price
 	}
 	if strings.Contains(after+l.texts[last].text, "€") {
@@ -186,9 +187,9 @@ func currencyBeside(before, after string) string {
 }
 
 // commonCodes leaves out the currencies whose codes are far more often words or parts of a model's name.
-const commonCodes = "AED ARS AUD AZN BAM BDT BGN BHD BRL BYN CAD CHF CLP CNY COP CRC CZK DKK DZD EGP EUR GBP GHS HKD HRK " +
-	"HUF IDR ILS INR IQD IRR ISK JOD JPY KES KRW KWD KZT LKR MDL MKD MXN MYR NGN NOK NPR NZD OMR PHP PKR PLN QAR RON " +
-	"RSD RUB SAR SEK SGD THB TND TRY TWD TZS UAH UGX USD UYU UZS VND XAF XOF ZAR"
+const commonCodes = "AED ARS AUD AZN BAM BDT BGN BHD BRL BYN CAD CHF CLP CNY COP CRC CZK DKK DZD EGP EUR GBP GHS " +
+	"HKD HRK HUF IDR ILS INR IQD IRR ISK JOD JPY KES KRW KWD KZT LKR MDL MKD MXN MYR NGN NOK NPR NZD OMR PHP PKR " +
+	"PLN QAR RON RSD RUB SAR SEK SGD THB TND TRY TWD TZS UAH UGX USD UYU UZS VND XAF XOF ZAR"
 
 // amountIn reads a number as an amount of a currency, in which 1.234 has thousands unless that has three decimals. It
 // is empty for zero, which stands for a price that is not known.

@@ -11,7 +11,8 @@ import (
 )
 
 func page(url, body string) *spider.Response {
-	return &spider.Response{URL: url, Header: http.Header{"Content-Type": {"text/html; charset=utf-8"}}, Body: []byte(body)}
+	header := http.Header{"Content-Type": {"text/html; charset=utf-8"}}
+	return &spider.Response{URL: url, Header: header, Body: []byte(body)}
 }
 
 // besideTree times the reading of some pages, their trees included, and the building of those alone.

@@ -39,10 +39,14 @@ type thing struct {
 
 // things returns the products in the page's JSON-LD.
 func (e *evidence) things() []thing {
-	if !slices.ContainsFunc(e.scripts, func(n *html.Node) bool { return strings.Contains(strings.ToLower(attribute(n, "type")), "ld+json") }) {
+	if !slices.ContainsFunc(e.scripts, isJSONLD) {
 		return nil
 	}
 	return thingsIn(e.root, page.JSONLD)
+}
+
+func isJSONLD(script *html.Node) bool {
+	return strings.Contains(strings.ToLower(attribute(script, "type")), "ld+json")
 }
 
 func thingsIn(part spider.Selection, syntax page.Syntax) (things []thing) {
@@ -75,7 +79,11 @@ func (e *evidence) chooseThings(inJSONLD []thing) {
 			e.declared = append(e.declared, claimOf(own.Selection))
 		}
 	}
-	e.listed = max(len(inJSONLD), len(e.items)) - 1
+	names := map[string]bool{}
+	for _, t := range inJSONLD {
+		names[t.name] = true // variants often share one
+	}
+	e.listed = max(len(names), len(e.items)) - 1
 }
 
 // own returns the thing that is named as the page is or, among those of one name, the first that is offered.
@@ -213,8 +221,12 @@ func (e *evidence) openGraph() claim {
 		return content
 	}
 	c := claim{
-		name: plain(tag("title")), sku: tag("retailer_item_id", "sku", "retailer_part_no"), gtin: tag("ean", "upc", "gtin"),
-		brand: plain(tag("brand")), image: tag("image"), description: plain(cmp.Or(tag("description"), e.meta["description"])),
+		name:        plain(tag("title")),
+		sku:         tag("retailer_item_id", "sku", "retailer_part_no"),
+		gtin:        tag("ean", "upc", "gtin"),
+		brand:       plain(tag("brand")),
+		image:       tag("image"),
+		description: plain(cmp.Or(tag("description"), e.meta["description"])),
 	}
 	o := offer{
 		amount:       cmp.Or(amountOf(tag("sale_price:amount")), amountOf(tag("price:amount"))),

@@ -1,6 +1,7 @@
 package product
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,15 +11,14 @@ import (
 // gtin returns a barcode's number, if its check digit is right.
 func (e *evidence) gtin() string {
 	valid := func(text string) string {
-		if digits := strings.NewReplacer("-", "", " ", "").Replace(text); isGTIN(digits) {
+		if digits := strings.ReplaceAll(strings.ReplaceAll(text, "-", ""), " ", ""); isGTIN(digits) {
 			return digits
 		}
 		return ""
 	}
-	if declared := e.first(func(c claim) string { return valid(c.gtin) }); declared != "" {
-		return declared
-	}
-	return valid(e.labelled(gtinField, func(value string) bool { return valid(value) != "" }).text)
+	field := func(c claim) string { return valid(c.gtin) }
+	shown := e.labelled(gtinField, func(value string) bool { return valid(value) != "" })
+	return cmp.Or(e.first(field), valid(shown.text), e.inState(field))
 }
 
 func isGTIN(digits string) bool {
@@ -34,24 +34,22 @@ func isGTIN(digits string) bool {
 
 func (e *evidence) brand() string {
 	isName := func(text string) bool { return text != "" && len(text) <= 60 && !strings.Contains(text, "://") }
-	declared := e.first(func(c claim) string {
+	field := func(c claim) string {
 		if isName(c.brand) {
 			return c.brand
 		}
 		return ""
-	})
-	if declared != "" {
-		return declared
 	}
 	shown := e.labelled(brandField, isName)
 	if e.nearTitle(shown.at) < 0.05 || shown.at < e.position(e.title)-5 { // before the title it heads a menu
-		return ""
+		shown.text = ""
 	}
-	return shown.text
+	return cmp.Or(e.first(field), shown.text, e.inState(field))
 }
 
 func (e *evidence) image() string {
-	link := e.first(func(c claim) string { return c.image })
+	field := func(c claim) string { return c.image }
+	link := e.first(field)
 	if link == "" {
 		name := wordingOf(e.name())
 		for _, i := range e.images {
@@ -62,7 +60,7 @@ func (e *evidence) image() string {
 			}
 		}
 	}
-	if link == "" {
+	if link = cmp.Or(link, e.inState(field)); link == "" {
 		return ""
 	}
 	absolute, _ := e.root.Resolve(link) // an invalid link is no image
@@ -70,5 +68,6 @@ func (e *evidence) image() string {
 }
 
 func (e *evidence) description() string {
-	return e.first(func(c claim) string { return c.description })
+	field := func(c claim) string { return c.description }
+	return cmp.Or(e.first(field), e.inState(field))
 }

@@ -12,17 +12,25 @@ const leastKind = 3
 func (e *evidence) signsOfKind(price candidate, sku code, stock Availability) []sign {
 	isOffered := slices.ContainsFunc(e.declared, func(c claim) bool { return len(c.offers) > 0 && !c.isRange })
 	kind := strings.ToLower(e.meta["og:type"])
+	// A listing declares its entries, or the one that it features.
+	names := append(e.pageNames(), wordingOf(e.textOf(e.title)))
+	isUnlike := len(e.declared) > 0 && !slices.ContainsFunc(e.declared, func(c claim) bool {
+		return c.name == "" || bestLikeness(wordingOf(c.name), names) > 0.2
+	})
+	leadsWithRow := e.leadsWithRow(price)
 	return []sign{
 		{len(e.declared) > 0, 1.5},
 		{isOffered, 1.5},
 		{kind == "product" || kind == "og:product" || kind == "product.item" || len(e.card.offers) > 0, 1.5},
 		{price.amount != "", 1.5},
-		{price.shown >= 4.5 || price.lead >= 1 && price.followsTitle, 1.5},
+		{price.shown >= 4.5 || price.inData && len(e.prices) == 0 || price.lead >= 1 && price.followsTitle, 1.5},
 		{sku.text != "", 1.5},
 		{sku.isShown, 1.5},
 		{stock != "", 1},
 		{len(e.buttons) > 0 || stock == OutOfStock, 0.5},
-		{!isOffered && !sku.isShown && e.leadsWithRow(price), -1.5},
+		{!isOffered && !sku.isShown && leadsWithRow, -1.5},
+		{(isUnlike || e.listed > 1) && len(e.declared) > 0 && leadsWithRow, -6},
+		{isUnlike && price.places == 0 && len(e.buttons) == 0 && e.title != 0, -4},
 		{!isOffered && e.canSort(), -1.5},
 		{len(e.buttons) > 5, -1.5},
 		{kind == "article" && len(e.declared)+len(e.buttons) == 0, -1},

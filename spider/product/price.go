@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/trawl/trawl/spider/internal/currency"
 )
@@ -45,7 +44,8 @@ func (c *candidate) score() float64 {
 		score += max(c.shown, unseen)
 	case c.places > 0:
 		score += c.shown
-	case c.isFormer:
+	case c.isFormer: // whatever else says so
+		return 0
 	case c.declared > 0:
 		score += unseen
 	}
@@ -68,8 +68,8 @@ func (cs *candidates) of(amount json.Number) *candidate {
 	return cs.byAmount[amount]
 }
 
-// shown returns the candidate in the text that an amount for machines stands for, or nil. Such amounts may be unrounded,
-// in cents, or have three decimals that look like thousands.
+// shown returns the candidate in the text that an amount for machines stands for, or nil. That may be unrounded, in
+// cents, or have three decimals that look like thousands.
 func (cs *candidates) shown(amount json.Number) *candidate {
 	x, _ := amount.Float64()
 	for _, shown := range []float64{x, math.Round(x*100) / 100, x / 100, x / 1000} {
@@ -123,13 +123,15 @@ func (e *evidence) candidates() []*candidate {
 	cs.declare(e.card, byOpenGraph)
 	cs.declare(e.loose, byProperty)
 	for _, v := range e.values {
-		if strings.HasSuffix(strings.ToLower(v.name), "price") && hintsIn(v.name)&(former|struck|other) == 0 && !e.isAside(v.element) {
+		isPrice := len(v.text) < 16 && hasSuffixFold(v.name, "price") &&
+			hintsIn(v.name)&(price|former|struck|other) == price
+		if isPrice && !e.isAside(v.element) {
 			if c := cs.byAmount[amountOf(v.text)]; c != nil {
 				c.inData = true
 			}
 		}
 	}
-	for _, summary := range []string{e.documentTitle, e.meta["og:title"], e.meta["description"], e.meta["twitter:data1"]} {
+	for _, summary := range []string{e.documentTitle, e.card.name, e.meta["description"], e.meta["twitter:data1"]} {
 		if c := cs.byAmount[firstAmount(summary)]; c != nil && e.nearTitle(c.position) > 0.25 {
 			c.inData = true
 		}
@@ -171,13 +173,12 @@ func (e *evidence) declaredCurrency() string {
 	})
 }
 
-// weighState adds the word of the page's scripts. They often count in cents, so a whole number only confirms an amount
-// that is shown.
+// weighState adds the word of the page's scripts. What may be in cents only confirms an amount that is shown.
 func (e *evidence) weighState(cs *candidates) {
 	for _, source := range e.state() {
 		for _, o := range source.offers {
 			c := cs.shown(o.amount)
-			if c == nil && strings.Contains(string(o.amount), ".") {
+			if c == nil && o.amount != "" && !o.mayBeCents {
 				c = cs.of(o.amount)
 				c.declared = byData
 			}
@@ -188,83 +189,4 @@ func (e *evidence) weighState(cs *candidates) {
 			}
 		}
 	}
-}
-
-// scoreShown says how much a price in the text looks like the product's, or else that it is a former one.
-func (l *layout) scoreShown(i int) (score float64, isFormer bool) {
-	p, h := l.prices[i], l.hintsOfPrice(i)
-	if h&struck != 0 || h&former != 0 && (l.undercuts(i-1, i) || l.undercuts(i+1, i)) {
-		return 0, true
-	}
-	at := l.texts[p.first].at
-	return 3*l.nearTitle(at) + 1.5*l.nearButton(at) + total(
-		sign{h&price != 0, 1.5},
-		sign{h&current != 0, 0.5},
-		sign{l.undercuts(i, i-1) || l.undercuts(i, i+1), 1},
-		sign{h&regular != 0, -0.25},
-		sign{h&former != 0, -1},
-		sign{h&(other|option) != 0, -3},
-		sign{h&hidden != 0, -1.5},
-		sign{h&link != 0, -1},
-		sign{p.currency == "", -1},
-		sign{len(p.before)+len(p.after) > 40, -1.5},
-	), false
-}
-
-// hintsOfPrice gathers those of a price's label and of the small elements around it that hold no other amount.
-func (l *layout) hintsOfPrice(index int) hint {
-	p := &l.prices[index]
-	if p.hints != 0 {
-		return p.hints
-	}
-	i := l.texts[p.first].element
-	p.hints = known | l.elements[i].marks&(link|option|struck) | l.zone(i)&hidden | labelHints(l.labelsOf(*p))
-	for level := 0; level < 5 && !l.holdsTitle(i) && l.elements[i].end-l.elements[i].start <= 12; level++ {
-		own := l.hints(i)
-		if p.hints |= own & price; !l.elements[i].isMixed && (level < 3 || own&price != 0) {
-			p.hints |= own & (current | regular | former | struck | other)
-		}
-		i = l.elements[i].parent
-	}
-	return p.hints
-}
-
-// labelsOf returns the words before and after a price, from its own text or the nearest.
-func (l *layout) labelsOf(p shownPrice) (before, after string) {
-	before, after = p.before, p.after
-	if at := strings.LastIndexFunc(before, unicode.IsDigit); at >= 0 { // the label of an earlier amount is not this one's
-		before = before[at+1:]
-	} else if at := p.first - 1; !hasWord(before) {
-		if l.isBeside(at, p.first) && !hasWord(l.texts[at].text) && !hasDigit(l.texts[at].text) {
-			at--
-		}
-		// A badge such as "Free shipping" may stand before a price too, but has no colon and is not set with it.
-		if size := l.sizeAround(at, p.first); size > 0 && !hasDigit(l.texts[at].text) &&
-			(size <= p.last-at+2 || strings.HasSuffix(l.texts[at].text, ":")) {
-			before = l.texts[at].text
-		}
-	}
-	if at := p.last + 1; !hasWord(after) && l.isBeside(at, p.last) && l.texts[at].text[0] == '/' {
-		after += l.texts[at].text
-	}
-	return before, after
-}
-
-// undercuts reports whether one price stands beside another that is higher, and looks like its former one.
-func (l *layout) undercuts(lower, higher int) bool {
-	if min(lower, higher) < 0 || max(lower, higher) >= len(l.prices) {
-		return false
-	}
-	p, q := l.prices[lower], l.prices[higher]
-	now, _ := p.amount.Float64()
-	then, _ := q.amount.Float64()
-	return max(p.first-q.last, q.first-p.last) <= 6 && now < then && then < 10*now &&
-		l.hintsOfPrice(lower)&(other|struck) == 0 && l.hintsOfPrice(higher)&(struck|former|regular) != 0
-}
-
-func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
-
-// hasWord reports whether a text has more in it than a currency.
-func hasWord(text string) bool {
-	return strings.ContainsFunc(text, unicode.IsLetter) && !currency.Is(text) || strings.Contains(text, " ")
 }

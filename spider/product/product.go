@@ -54,7 +54,7 @@ func Read(res *spider.Response) (Product, bool) {
 	}
 	return Product{
 		URL:          weburl.Redact(res.URL),
-		Name:         orNil(e.name()),
+		Name:         orNil(cmp.Or(e.name(), e.inState(func(c claim) string { return c.name }))),
 		Price:        orNil(price.amount),
 		Currency:     orNil(price.currency),
 		Availability: orNil(stock),
@@ -106,6 +106,7 @@ type offer struct {
 	currency     string
 	availability Availability
 	sku          string
+	mayBeCents   bool // as scripts often count
 }
 
 // first returns the first value that a source gives for a field, asking the most trusted first.
@@ -116,6 +117,14 @@ func (e *evidence) first(field func(claim) string) string {
 		}
 	}
 	return cmp.Or(field(e.card), field(e.loose))
+}
+
+// inState is [evidence.first] for the scripts, which are asked last.
+func (e *evidence) inState(field func(claim) string) (value string) {
+	for _, c := range e.state() {
+		value = cmp.Or(value, field(c))
+	}
+	return value
 }
 
 // orNil copies the text, or an item would keep its whole page alive.

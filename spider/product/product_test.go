@@ -3,7 +3,6 @@ package product_test
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,7 +39,8 @@ func ExampleRead() {
 }
 
 func TestSourcesAreJoined(t *testing.T) {
-	got, ok := read(`<meta property=og:image content=/pot.png>` + declared(`"description": "<p>Holds &amp;amp; pours"`) +
+	got, ok := read(`<meta property=og:image content=/pot.png>` +
+		declared(`"description": "<p>Holds &amp;amp; pours"`) +
 		`<div itemscope itemtype=https://schema.org/Product>` + title + `<b itemprop=brand>Acme</b>
 		<p itemprop=offers itemscope><meta itemprop=priceCurrency content=CAD><link itemprop=availability
 		href=https://schema.org/SoldOut></div><p class=price>$24.50<table><tr><th>EAN<td>4006381333931</table>
@@ -51,6 +51,15 @@ func TestSourcesAreJoined(t *testing.T) {
 	assert.JSONEq(t, `{"url": "https://shop.test/p/774411", "name": "Blue tea pot", "price": 24.5, "currency": "CAD",
 		"availability": "OutOfStock", "sku": "TP-7", "gtin": "4006381333931", "brand": "Acme",
 		"image": "https://shop.test/pot.png", "description": "Holds & pours"}`, string(item))
+}
+
+func TestPageThatOnlyItsScriptsFill(t *testing.T) {
+	got, ok := read(`<title>Blue tea pot | Shop</title><div id=app></div><script type=application/json>{"props": {
+		"product": {"name": "Blue tea pot", "price": "24.00", "currency": "EUR", "inStock": false,
+		"brand": {"name": "Acme"}, "related": [{"name": "Cup", "price": 3.5}]}}}</script>`)
+	require.True(t, ok)
+	assert.Equal(t, []string{"Blue tea pot", "24", "EUR", "OutOfStock", "Acme"},
+		[]string{text(got.Name), text(got.Price), text(got.Currency), text(got.Availability), text(got.Brand)})
 }
 
 var prices = map[string]string{
@@ -73,6 +82,7 @@ var prices = map[string]string{
 	cards + `<p>$24`:                                                         "24 $",
 	cards:                                                                    " ",
 	`<p class=price><s>$30</s>`:                                              " ",
+	declared(`"offers": {"price": 30}`) + `<s>$30</s>`:                       " ",
 	`<p class=price>$0.00`:                                                   " ",
 	`<script>s = {"name": "Blue tea pot", "price": 2450}</script>`:           " ",
 	`<script>s = {"name": "Red mug", "price": 24.5}</script>`:                " ",
@@ -122,11 +132,11 @@ func TestSKU(t *testing.T) {
 func TestAvailability(t *testing.T) {
 	for markup, want := range map[string]product.Availability{
 		button: product.InStock,
-		`<button disabled>Add to cart</button><p>Sold out`: product.OutOfStock,
-		`<p>Derzeit nicht verfügbar.` + cards:              product.OutOfStock,
-		`<p hidden>Sold out<p>In stock`:                    product.InStock,
-		`<select><option>XL, sold out</select>`:            "",
-		declared(`"offers": [{"availability": "OutOfStock"}, {"availability": "http://schema.org/InStock"}]`): product.InStock,
+		`<button disabled>Add to cart</button><p>Sold out`:                                  product.OutOfStock,
+		`<p>Derzeit nicht verfügbar.` + cards:                                               product.OutOfStock,
+		`<p hidden>Sold out<p>In stock`:                                                     product.InStock,
+		`<select><option>XL, sold out</select>`:                                             "",
+		declared(`"offers": [{"availability": "OutOfStock"}, {"availability": "InStock"}]`): product.InStock,
 	} {
 		got, ok := read(title + `<p class=price>$24<p>SKU: TP7</p>` + markup)
 		assert.True(t, ok, markup)
@@ -146,9 +156,11 @@ func TestOtherPagesGiveNoProduct(t *testing.T) {
 		"",
 		listing + cards,
 		listing + `<p>Sort by</p>` + cards + `<script type=application/ld+json>[` +
-			strings.TrimSuffix(versus.Repeat(4, `{"@type": "Product", "name": "Cup {n}", "offers": {"price": 1}},`), ",") + `]</script>`,
+			versus.Repeat(4, `{"@type": "Product", "name": "Cup {n}", "offers": {"price": 1}},`) + `]</script>`,
 		listing + cards + `<script type=application/ld+json>{"@type": "Product", "name": "Kitchen",
 			"offers": {"@type": "AggregateOffer", "lowPrice": 1, "highPrice": 90}}</script>`,
+		listing + cards + declared(`"sku": "TP7", "offers": {"price": 1, "availability": "InStock"}`),
+		`<h1>Our trip to Kyoto</h1><p>It rained.` + declared(`"offers": {"price": 1, "availability": "InStock"}`),
 		`<h1>Tea sales rise</h1><p>They reached $10.5 billion.`,
 	} {
 		_, ok := read(markup)

@@ -94,9 +94,10 @@ func TestScoresOnRealShops(t *testing.T) {
 			add("availability", cmp.Or(text(got.Availability), "InStock"), p.Availability) // as the set's authors do
 		}
 	}
-	for field, least := range map[string]float64{"price": 0.8, "sku": 0.8, "availability": 0.8} {
+	for field, least := range map[string]float64{"price": 0.91, "sku": 0.85, "availability": 0.95} {
 		for _, group := range []string{"all", "tuning", "held out"} {
-			t.Logf("%s, %s: F1 %.3f %+v", field, group, scores[[2]string{field, group}].f1(), scores[[2]string{field, group}])
+			score := scores[[2]string{field, group}]
+			t.Logf("%s, %s: F1 %.3f %+v", field, group, score.f1(), score)
 		}
 		assert.GreaterOrEqual(t, scores[[2]string{field, "all"}].f1(), least, field)
 	}

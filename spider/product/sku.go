@@ -1,6 +1,7 @@
 package product
 
 import (
+	"iter"
 	"net/url"
 	"regexp"
 	"slices"
@@ -97,7 +98,7 @@ func (e *evidence) ballot(price candidate) ballot {
 func (l *layout) skuInAttribute() (code string) {
 	best := 0.1
 	for _, v := range l.values {
-		if len(v.name) >= 3 && strings.EqualFold(v.name[len(v.name)-3:], "sku") && hasDigit(v.text) {
+		if hasSuffixFold(v.name, "sku") && hasDigit(v.text) {
 			if near := l.nearTitle(l.position(v.element)); near > best && !l.isAside(v.element) {
 				code, best = v.text, near
 			}
@@ -123,11 +124,12 @@ var scriptSKU = regexp.MustCompile(`^["']?\s*[:=]\s*["']([\w./-]{3,40})["']`)
 // onlySKUInScripts returns the SKU that the scripts name, if they name just one.
 func (l *layout) onlySKUInScripts() (only string) {
 	for _, script := range l.scripts {
-		for before, rest, found := strings.Cut(dom.Text(script), "ku"); found; before, rest, found = strings.Cut(rest, "ku") {
-			if !strings.HasSuffix(before, "s") && !strings.HasSuffix(before, "S") {
+		for before, rest := range occurrences(dom.Text(script), "ku") {
+			if !hasSuffixFold(before, "s") {
 				continue
 			}
-			if match := scriptSKU.FindStringSubmatch(rest[:min(len(rest), 2*maxCode)]); match != nil && hasDigit(match[1]) {
+			match := scriptSKU.FindStringSubmatch(rest[:min(len(rest), 2*maxCode)])
+			if match != nil && hasDigit(match[1]) {
 				if only != "" && only != match[1] {
 					return ""
 				}
@@ -150,7 +152,8 @@ const maxCode = 40
 
 func isCodeLike(text string) bool {
 	return 2 <= len(text) && len(text) <= maxCode && strings.Count(text, " ") <= 2 &&
-		!strings.ContainsAny(text, "{}<>$€£,:") && !slices.Contains([]string{"n/a", "null", "undefined", "none", "false"}, strings.ToLower(text))
+		!strings.ContainsAny(text, "{}<>$€£,:") &&
+		!slices.Contains([]string{"n/a", "null", "undefined", "none", "false"}, strings.ToLower(text))
 }
 
 // codesInURL returns the parts of URLs that look like a product's number: mostly digits or capitals, and not few.
@@ -176,7 +179,7 @@ func codesInURL(urls ...string) (codes []string) {
 // isInScript reports whether a script gives a code as the value of something called an id.
 func (l *layout) isInScript(code string) bool {
 	for _, script := range l.scripts {
-		for before, rest, found := strings.Cut(dom.Text(script), code); found; before, rest, found = strings.Cut(rest, code) {
+		for before := range occurrences(dom.Text(script), code) {
 			key := strings.TrimRight(before[max(len(before)-16, 0):], `"' [`)
 			if strings.HasSuffix(key, ":") || strings.HasSuffix(key, "=") {
 				key = strings.ToLower(strings.TrimRight(key, `"' :=`))
@@ -187,4 +190,21 @@ func (l *layout) isInScript(code string) bool {
 		}
 	}
 	return false
+}
+
+// occurrences yields the text before each occurrence of a part, from the last one, and all the text after it.
+func occurrences(text, part string) iter.Seq2[string, string] {
+	return func(yield func(before, after string) bool) {
+		for {
+			before, after, found := strings.Cut(text, part)
+			if !found || !yield(before, after) {
+				return
+			}
+			text = after
+		}
+	}
+}
+
+func hasSuffixFold(text, suffix string) bool {
+	return strings.EqualFold(text[max(len(text)-len(suffix), 0):], suffix)
 }

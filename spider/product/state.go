@@ -2,6 +2,7 @@ package product
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,10 +24,13 @@ const (
 // it tells its analytics.
 func (e *evidence) readState() (claims []claim) {
 	name := e.name()
+	if name == "" { // a page that only its scripts fill
+		name = titleParts.Split(e.documentTitle, 2)[0]
+	}
 	needle, wanted := unescapedPart(name), wordingOf(name)
 	places, objects := 0, 0
 	for _, script := range e.scripts {
-		if len(needle) < 4 || strings.Contains(attribute(script, "type"), "ld+json") {
+		if len(needle) < 4 || isJSONLD(script) {
 			continue
 		}
 		code := dom.Text(script)
@@ -48,6 +52,8 @@ func (e *evidence) readState() (claims []claim) {
 	}
 	return claims
 }
+
+var titleParts = regexp.MustCompile(` [-|–—·] `)
 
 // unescapedPart returns the start of a name that a script is likely to write as it is.
 func unescapedPart(name string) string {
@@ -118,24 +124,30 @@ func claimOfObject(object string) claim {
 		return ""
 	}
 	c := claim{
-		name:  plain(text("name", "productname", "itemname", "title", "producttitle", "displayname", "contentname")),
-		sku:   text("sku", "productsku", "skucode", "articlenumber", "itemnumber", "productcode"),
-		id:    text("productid", "itemid", "id"),
-		gtin:  text("gtin", "gtin13", "ean", "upc", "barcode"),
-		brand: plain(cmp.Or(text("brand", "brandname", "itembrand", "productbrand"), members["brand"].Get("name").Str)),
+		name:        plain(text("name", "productname", "itemname", "title", "producttitle", "displayname")),
+		sku:         text("sku", "productsku", "skucode", "articlenumber", "itemnumber", "productcode"),
+		image:       text("image", "imageurl"),
+		description: plain(text("description")),
+		gtin:        text("gtin", "gtin13", "ean", "upc", "barcode"),
+		brand:       plain(cmp.Or(text("brand", "brandname", "itembrand"), members["brand"].Get("name").Str)),
 	}
-	code := text("currency", "currencycode", "pricecurrency")
-	if i := slices.IndexFunc(priceKeys, func(key string) bool { return members[key].IsObject() }); i >= 0 && text(priceKeys...) == "" {
+	o := offer{currency: text("currency", "currencycode", "pricecurrency")}
+	o.availability = availabilityOf(text("availability"))
+	switch cmp.Or(members["instock"].Raw, members["available"].Raw) {
+	case "true":
+		o.availability = InStock
+	case "false":
+		o.availability = OutOfStock
+	}
+	amount := text(priceKeys...)
+	i := slices.IndexFunc(priceKeys, func(key string) bool { return members[key].IsObject() })
+	if i >= 0 && amount == "" {
 		members = membersOf(members[priceKeys[i]])
-		members["prices"] = gjson.Parse(cmp.Or(members["current"].Raw, members["value"].Raw, members["amount"].Raw))
-		code = cmp.Or(text("currency", "currencycode"), code)
+		amount = cmp.Or(text(priceKeys...), text("current", "value", "amount"))
+		o.currency = cmp.Or(text("currency", "currencycode"), o.currency)
 	}
-	for _, key := range priceKeys {
-		if amount := amountOf(text(key)); amount != "" {
-			c.offers = []offer{{amount: amount, currency: code}}
-			break
-		}
-	}
+	o.amount, o.mayBeCents = amountOf(amount), len(amount) > 2 && !strings.ContainsAny(amount, ".,")
+	c.offers = []offer{o}
 	return c
 }
 

@@ -11,8 +11,8 @@ import (
 // availabilityOf reads a value of schema.org or OpenGraph.
 func availabilityOf(value string) Availability {
 	switch strings.ReplaceAll(normal(jsonld.ShortName(value)), " ", "") {
-	case "instock", "limitedavailability", "onlineonly", "instoreonly", "preorder", "presale", "backorder", "madetoorder",
-		"available", "availablefororder":
+	case "instock", "limitedavailability", "onlineonly", "instoreonly", "preorder", "presale", "backorder",
+		"madetoorder", "available", "availablefororder":
 		return InStock
 	case "outofstock", "soldout", "discontinued", "oos":
 		return OutOfStock
@@ -31,7 +31,8 @@ func (l *layout) findButtons() {
 		}
 		// A link or a sentence that only starts so, such as "Buy gift cards", does not.
 		marks := l.elements[element].marks
-		if label = normal(label); (buyLabels.has(label) || marks&button != 0 && buyLabels.starts(label)) && !l.isAside(element) {
+		label = normal(label)
+		if (buyLabels.has(label) || marks&button != 0 && buyLabels.starts(label)) && !l.isAside(element) {
 			l.buttons = append(l.buttons, l.position(element))
 			l.canBuy = l.canBuy || marks&disabled == 0 && l.zone(element)&hidden == 0
 		}
@@ -60,18 +61,9 @@ func (l *layout) nearButton(position int) (near float64) {
 	return near
 }
 
-// availability is what the page declares, or else what it shows near its title. A product is in stock if any of its
-// offers is.
+// availability is what the page declares, or else what it shows near its title.
 func (e *evidence) availability() Availability {
-	declared := e.first(func(c claim) (found string) {
-		for _, o := range c.offers {
-			if found != string(InStock) {
-				found = cmp.Or(string(o.availability), found)
-			}
-		}
-		return found
-	})
-	if declared != "" {
+	if declared := e.first(claim.availability); declared != "" {
 		return Availability(declared)
 	}
 	if e.canBuy {
@@ -80,13 +72,26 @@ func (e *evidence) availability() Availability {
 	var found Availability
 	best := 0.0
 	for t := range e.around(buyBefore/2, buyAfter/2) {
-		if near := e.nearTitle(t.at); near > best && len(t.text) <= maxLabel && e.elements[t.element].marks&option == 0 {
-			words := normal(t.text)
-			if isOut := soldOutLabels.in(words); (isOut || inStockLabels.starts(words)) && e.zone(t.element)&(aside|hidden) == 0 {
-				if best, found = near, InStock; isOut {
-					found = OutOfStock
-				}
+		near := e.nearTitle(t.at)
+		if near <= best || len(t.text) > maxLabel || e.elements[t.element].marks&option != 0 {
+			continue
+		}
+		words := normal(t.text)
+		isOut := soldOutLabels.in(words)
+		if (isOut || inStockLabels.starts(words)) && e.zone(t.element)&(aside|hidden) == 0 {
+			if best, found = near, InStock; isOut {
+				found = OutOfStock
 			}
+		}
+	}
+	return cmp.Or(found, Availability(e.inState(claim.availability)))
+}
+
+// availability is InStock if that of any offer is.
+func (c claim) availability() (found string) {
+	for _, o := range c.offers {
+		if found != string(InStock) {
+			found = cmp.Or(string(o.availability), found)
 		}
 	}
 	return found

@@ -2,7 +2,6 @@ package product
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -11,142 +10,67 @@ import (
 
 // This file has what shops write, in the languages that most of them use.
 
-// phrases are a set of them, in lower case and with one space between words.
-type phrases struct {
-	all      map[string]bool
-	unspaced []string // in scripts that put no space between words
-}
-
-// maxPhrase is the most words in a phrase, and maxLabel the length in bytes of the longest text that is searched.
-const (
-	maxPhrase = 5
-	maxLabel  = 100
-)
-
-func phrasesOf(list string) phrases {
-	p := phrases{all: map[string]bool{}}
-	for phrase := range strings.SplitSeq(list, ",") {
-		if phrase = normal(phrase); strings.ContainsFunc(phrase, isUnspaced) {
-			p.unspaced = append(p.unspaced, phrase)
-		}
-		p.all[phrase] = true
-	}
-	return p
-}
-
-// normal returns a text in lower case, with one space in place of each run of punctuation and space.
-func normal(text string) string {
-	var out strings.Builder
-	out.Grow(len(text))
-	gap := false
-	for _, r := range text {
-		if isBreak(r) {
-			gap = out.Len() > 0
-			continue
-		}
-		if gap {
-			out.WriteByte(' ')
-		}
-		gap = false
-		out.WriteRune(unicode.ToLower(r))
-	}
-	return out.String()
-}
-
-// has reports whether a normal text is one of the phrases.
-func (p phrases) has(text string) bool { return p.all[text] }
-
-// starts reports whether a normal text starts with one.
-func (p phrases) starts(text string) bool {
-	for end, words := 0, 0; end < len(text) && words < maxPhrase; words++ {
-		if next := strings.IndexByte(text[end+1:], ' '); next >= 0 {
-			end += 1 + next
-		} else {
-			end = len(text)
-		}
-		if p.all[text[:end]] {
-			return true
-		}
-	}
-	return text != "" && text[0] >= 0xE0 &&
-		slices.ContainsFunc(p.unspaced, func(phrase string) bool { return strings.HasPrefix(text, phrase) })
-}
-
-// in reports whether a normal text has one in it.
-func (p phrases) in(text string) bool {
-	if strings.ContainsFunc(text, isUnspaced) &&
-		slices.ContainsFunc(p.unspaced, func(phrase string) bool { return strings.Contains(text, phrase) }) {
-		return true
-	}
-	for more := true; more; _, text, more = strings.Cut(text, " ") {
-		if p.starts(text) {
-			return true
-		}
-	}
-	return false
-}
-
-// mean returns a hint if a normal text has one of the phrases in it.
-func (p phrases) mean(h hint, text string) hint {
-	if p.in(text) {
-		return h
-	}
-	return 0
-}
-
 var (
-	formerLabels = phrasesOf("was,rrp,msrp,mrp,m r p,list price,original price,old price,previous price,retail price," +
-		"compare at,originally,uvp,statt,vorher,unverb preisempf,ancien prix,prix conseillé,au lieu de,antes,pvp," +
-		"precio recomendado,precio anterior,prezzo consigliato,prezzo precedente,anziché,adviesprijs,ord pris,førpris," +
-		"cena regularna,najniższa cena,původní cena,старая цена,原價,原价,市價,市场价,定価,参考価格,정가")
+	formerLabels = phrasesOf("was,rrp,msrp,mrp,m r p,list price,original price,old price,previous price," +
+		"retail price,compare at,originally,uvp,statt,vorher,unverb preisempf,ancien prix,prix conseillé," +
+		"au lieu de,antes,pvp,precio recomendado,precio anterior,prezzo consigliato,prezzo precedente,anziché," +
+		"adviesprijs,ord pris,førpris,cena regularna,najniższa cena,původní cena,старая цена,原價,原价,市價,市场价,定価,参考価格," +
+		"정가")
 	regularLabels = phrasesOf("regular price,reg,normal price,normalpreis,prix habituel,precio habitual,通常価格")
-	priceLabels   = phrasesOf("price,now,preis,jetzt,prix,precio,prezzo,preço,prijs,pris,hinta,hind,cena,cijena,preț,ár," +
-		"fiyat,harga,giá,цена,ціна,τιμή,السعر,价,價,価格,판매가,가격")
-	otherLabels = phrasesOf("save,saving,savings,shipping,delivery,postage,over,above,under,spend,orders,payments," +
-		"installments,instalments,deposit,fee,coupon,extra,sparen,ersparnis,versand,versandkosten,lieferung," +
-		"économisez,économie,livraison,dont,ahorras,ahorra,ahorro,envío,cuotas,risparmi,risparmia,spedizione,frete," +
-		"economize,bespaar,verzending,frakt,spar,oszczędzasz,dostawa,doprava,ušetříte,kargo,доставка,экономия,скидка," +
-		"кредит,рассрочка,運費,运费,免運,送料,배송비")
-	otherSuffixes = phrasesOf("off,shipping,delivery,postage,per month,a month,mo,month,monthly,discount,coupon,or more," +
-		"k,m,bn,million,billion,trillion,ex vat,excl,ex,ht,netto,zzgl mwst,versand,rabatt,mtl,monat,de livraison,de réduction,mois,de envío,mes,mese,мес")
-	unitSuffix = regexp.MustCompile(`^(?:/|per |pro |par |por |al )\s*(?:\d|(?:k?g|m?l|m|m2|m²|oz|fl|lb|sq|count|кг|л)(?:\PL|$))`)
+	priceLabels   = phrasesOf("price,now,preis,jetzt,prix,precio,prezzo,preço,prijs,pris,hinta,hind,cena,cijena," +
+		"preț,ár,fiyat,harga,giá,цена,ціна,τιμή,السعر,价,價,価格,판매가,가격")
+	otherLabels = phrasesOf("save,saving,savings,shipping,delivery,postage,over,above,under,spend,orders," +
+		"payments,installments,instalments,deposit,fee,coupon,extra,sparen,ersparnis,versand,versandkosten," +
+		"lieferung,économisez,économie,livraison,dont,ahorras,ahorra,ahorro,envío,cuotas,risparmi,risparmia," +
+		"spedizione,frete,economize,bespaar,verzending,frakt,spar,oszczędzasz,dostawa,doprava,ušetříte,kargo," +
+		"доставка,экономия,скидка,кредит,рассрочка,運費,运费,免運,送料,배송비")
+	otherSuffixes = phrasesOf("off,shipping,delivery,postage,per month,a month,mo,month,monthly,discount,coupon," +
+		"or more,k,m,bn,million,billion,trillion,ex vat,excl,ex,ht,netto,zzgl mwst,versand,rabatt,mtl,monat," +
+		"de livraison,de réduction,mois,de envío,mes,mese,мес")
+	unitSuffix = regexp.MustCompile(
+		`^(?:/|per |pro |par |por |al )\s*(?:\d|(?:k?g|m?l|m|m2|m²|oz|fl|lb|sq|count|кг|л)(?:\PL|$))`)
 
-	buyLabels = phrasesOf("add to cart,add to basket,add to bag,add to trolley,add to shopping,add to my,add to order," +
-		"buy now,buy it now,buy,pre order,preorder,order now,place bid,in den warenkorb,in den einkaufswagen,kaufen," +
-		"zum warenkorb hinzufügen,jetzt kaufen,ajouter au panier,acheter,j achète,añadir al carrito,añadir a la cesta," +
-		"agregar al carrito,agregar al carro,comprar,aggiungi al carrello,acquista,adicionar ao carrinho," +
-		"in winkelwagen,in winkelmand,bestellen,lägg i varukorg,lägg i varukorgen,lägg i kundvagn,köp,læg i kurv,køb," +
-		"legg i handlekurv,kjøp,lisää ostoskoriin,lisa ostukorvi,į krepšelį,pievienot grozam,ielikt grozā,do koszyka," +
-		"dodaj do koszyka,kup teraz,do košíku,přidat do košíku,vložit do košíku,koupit,do košíka,kosárba," +
-		"adaugă în coș,adauga in cos,dodaj u košaricu,sepete ekle,satın al,προσθήκη στο καλάθι,купить,в корзину," +
-		"добавить в корзину,купити,до кошика,купи,أضف إلى السلة,أضف للسلة,הוסף לסל,beli,mua ngay,thêm vào giỏ," +
-		"加入购物车,加入購物車,立即购买,立即購買,カートに入れる,カートに追加,장바구니,구매하기,หยิบใส่ตะกร้า")
-	soldOutLabels = phrasesOf("out of stock,sold out,currently unavailable,no longer available,temporarily unavailable," +
-		"not in stock,discontinued,nicht verfügbar,nicht auf lager,nicht lieferbar,nicht mehr verfügbar,ausverkauft," +
-		"rupture de stock,épuisé,indisponible,agotado,sin stock,no disponible,esaurito,non disponibile,esgotado," +
-		"indisponível,uitverkocht,niet op voorraad,niet leverbaar,slut i lager,slutsåld,udsolgt,utsolgt,loppuunmyyty," +
-		"niedostępny,brak w magazynie,vyprodáno,není skladem,elfogyott,stoc epuizat,tükendi,stokta yok,εξαντλήθηκε," +
-		"нет в наличии,немає в наявності,غير متوفر,stok habis,hết hàng,缺货,缺貨,售完,售罄,在庫切れ,売り切れ,품절")
+	buyLabels = phrasesOf("add to cart,add to basket,add to bag,add to trolley,add to shopping,add to my," +
+		"add to order,buy now,buy it now,buy,pre order,preorder,order now,place bid,in den warenkorb," +
+		"in den einkaufswagen,kaufen,zum warenkorb hinzufügen,jetzt kaufen,ajouter au panier,acheter,j achète," +
+		"añadir al carrito,añadir a la cesta,agregar al carrito,agregar al carro,comprar,aggiungi al carrello," +
+		"acquista,adicionar ao carrinho,in winkelwagen,in winkelmand,bestellen,lägg i varukorg,lägg i varukorgen," +
+		"lägg i kundvagn,köp,læg i kurv,køb,legg i handlekurv,kjøp,lisää ostoskoriin,lisa ostukorvi,į krepšelį," +
+		"pievienot grozam,ielikt grozā,do koszyka,dodaj do koszyka,kup teraz,do košíku,přidat do košíku," +
+		"vložit do košíku,koupit,do košíka,kosárba,adaugă în coș,adauga in cos,dodaj u košaricu,sepete ekle," +
+		"satın al,προσθήκη στο καλάθι,купить,в корзину,добавить в корзину,купити,до кошика,купи,أضف إلى السلة," +
+		"أضف للسلة,הוסף לסל,beli,mua ngay,thêm vào giỏ,加入购物车,加入購物車,立即购买,立即購買,カートに入れる,カートに追加,장바구니,구매하기," +
+		"หยิบใส่ตะกร้า")
+	soldOutLabels = phrasesOf("out of stock,sold out,currently unavailable,no longer available," +
+		"temporarily unavailable,not in stock,discontinued,nicht verfügbar,nicht auf lager,nicht lieferbar," +
+		"nicht mehr verfügbar,ausverkauft,rupture de stock,épuisé,indisponible,agotado,sin stock,no disponible," +
+		"esaurito,non disponibile,esgotado,indisponível,uitverkocht,niet op voorraad,niet leverbaar,slut i lager," +
+		"slutsåld,udsolgt,utsolgt,loppuunmyyty,niedostępny,brak w magazynie,vyprodáno,není skladem,elfogyott," +
+		"stoc epuizat,tükendi,stokta yok,εξαντλήθηκε,нет в наличии,немає в наявності,غير متوفر,stok habis,hết hàng," +
+		"缺货,缺貨,售完,售罄,在庫切れ,売り切れ,품절")
 	inStockLabels = phrasesOf("in stock,auf lager,sofort lieferbar,en stock,disponibilità immediata,em estoque," +
 		"op voorraad,i lager,på lager,varastossa,skladem,raktáron,în stoc,stokta,в наличии,в наявності,有货,在庫あり")
 
-	sortLabels = phrasesOf("sort by,sort,sorted by,filter,filters,filter by,refine,sortieren,sortierung,trier,filtrer," +
-		"ordenar,filtrar,ordina,filtra,sorteren,sorteer,sortera,sortuj,řadit,sırala,сортировка,сортировать,排序,並び替え")
+	sortLabels = phrasesOf("sort by,sort,sorted by,filter,filters,filter by,refine,sortieren,sortierung,trier," +
+		"filtrer,ordenar,filtrar,ordina,filtra,sorteren,sorteer,sortera,sortuj,řadit,sırala,сортировка,сортировать," +
+		"排序,並び替え")
 
 	// The label of a SKU is one of skuLabels, or else is made of the words for a product and for a number.
-	skuLabels = phrasesOf("item,art,article,artikel,артикул,арт,symbol,indeks,artikelnummer,artikelnr,artnr,bestellnummer," +
-		"bestellnr,produktnummer,produktcode,productcode,artikelcode,productnummer,varenummer,varenr,varunummer," +
-		"tuotenumero,tuotenro,tuotekoodi,tootekood,cikkszám,termékkód,رمز المنتج,رقم المنتج,מק ט,mã sản phẩm,รหัสสินค้า," +
-		"商品编号,商品編號,商品编码,產品編號,商品貨號,货号,貨號,商品番号,商品コード,品番,상품코드,상품번호")
-	productWords = phrasesOf("product,item,article,art,stock,catalog,catalogue,cat,order,web,style,ad,listing,artikel," +
-		"produkt,bestell,best,produit,producto,artículo,prodotto,articolo,produto,artigo,produs,produktu,towaru," +
-		"katalogowy,katalogové,kat,zboží,výrobku,tovaru,proizvoda,artikla,izdelka,prekės,produkta,preces,toote,ürün,stok," +
-		"produk,προϊόντος,товара,товару,продукта,продукт,de,del,do,du,d,di,на")
-	numberWords = phrasesOf("sku,code,number,no,nr,n,nº,num,id,ref,reference,nummer,référence,réf,numéro,referencia,código," +
-		"cód,cod,codice,rif,referência,kod,kód,numer,číslo,šifra,kodas,kods,kood,kodu,kode,κωδικός,κωδ,код,номер")
-	makerWords = phrasesOf("manufacturer,mfr,mfg,vendor,supplier,model,hersteller,fabricant,fabricante,produttore," +
-		"producenta,výrobce,производителя")
-	gtinLabels  = phrasesOf("ean,ean13,ean 13,ean code,gtin,upc,isbn,isbn 13,barcode,code ean,kod ean,штрихкод,janコード")
+	skuLabels = phrasesOf("item,art,article,artikel,артикул,арт,symbol,indeks,artikelnummer,artikelnr,artnr," +
+		"bestellnummer,bestellnr,produktnummer,produktcode,productcode,artikelcode,productnummer,varenummer,varenr," +
+		"varunummer,tuotenumero,tuotenro,tuotekoodi,tootekood,cikkszám,termékkód,رمز المنتج,رقم المنتج,מק ט," +
+		"mã sản phẩm,รหัสสินค้า,商品编号,商品編號,商品编码,產品編號,商品貨號,货号,貨號,商品番号,商品コード,品番,상품코드,상품번호")
+	productWords = phrasesOf("product,item,article,art,stock,catalog,catalogue,cat,order,web,style,ad,listing," +
+		"artikel,produkt,bestell,best,produit,producto,artículo,prodotto,articolo,produto,artigo,produs,produktu," +
+		"towaru,katalogowy,katalogové,kat,zboží,výrobku,tovaru,proizvoda,artikla,izdelka,prekės,produkta,preces," +
+		"toote,ürün,stok,produk,προϊόντος,товара,товару,продукта,продукт,de,del,do,du,d,di,на")
+	numberWords = phrasesOf("sku,code,number,no,nr,n,nº,num,id,ref,reference,nummer,référence,réf,numéro," +
+		"referencia,código,cód,cod,codice,rif,referência,kod,kód,numer,číslo,šifra,kodas,kods,kood,kodu,kode," +
+		"κωδικός,κωδ,код,номер")
+	makerWords = phrasesOf("manufacturer,mfr,mfg,vendor,supplier,model,hersteller,fabricant,fabricante," +
+		"produttore,producenta,výrobce,производителя")
+	gtinLabels = phrasesOf("ean,ean13,ean 13,ean code,gtin,upc,isbn,isbn 13,barcode,code ean,kod ean,штрихкод," +
+		"janコード")
 	brandLabels = phrasesOf("brand,brand name,manufacturer,marke,hersteller,marque,marca,merk,varumärke,marka," +
 		"producent,značka,výrobce,бренд,производитель,виробник,品牌,ブランド,브랜드")
 )

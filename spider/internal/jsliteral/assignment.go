@@ -17,7 +17,8 @@ type Assignment struct {
 
 // WithoutGlobal takes "window." and its like from the start of a name.
 func WithoutGlobal(name string) string {
-	if first, rest, found := strings.Cut(name, "."); found && (first == "window" || first == "self" || first == "globalThis") {
+	first, rest, found := strings.Cut(name, ".")
+	if found && (first == "window" || first == "self" || first == "globalThis") {
 		return rest
 	}
 	return name
@@ -132,7 +133,8 @@ func (t *tokens) value(isList bool) string {
 		default:
 		}
 		newStatement := t.startsLine && endsValue(t.previous) && js.IsIdentifierName(t.kind)
-		if depth < 0 || depth == 0 && (t.kind == js.SemicolonToken || t.kind == js.CommaToken && !isList || newStatement) {
+		separates := t.kind == js.SemicolonToken || t.kind == js.CommaToken && !isList
+		if depth < 0 || depth == 0 && (separates || newStatement) {
 			break
 		}
 		end = t.end

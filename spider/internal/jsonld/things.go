@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Things returns the things of any of some types in some blocks. Those at the top of a block, an array or a @graph come first,
+// Things returns the things of any of some types. Those at the top of a block, an array or a @graph come first,
 // and then those inside others. No type gives all of the former.
 func Things(blocks []string, types ...string) (found []gjson.Result) {
 	var level []gjson.Result

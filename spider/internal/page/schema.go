@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"unicode"
 
 	"github.com/trawl/trawl/spider/internal/jsonld"
 	"github.com/trawl/trawl/spider/internal/microdata"
@@ -20,10 +20,11 @@ type schemaQuery struct {
 	path  jsonQuery
 }
 
+var typeName = regexp.MustCompile(`^(\*|[\pL\d_]+)$`)
+
 func compileSchema(expression string) (query, error) {
 	typ, path, _ := strings.Cut(strings.TrimSpace(expression), ".")
-	isName := typ != "" && !strings.ContainsFunc(typ, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if !isName && typ != "*" {
+	if !typeName.MatchString(typ) {
 		return nil, errors.New("name a type or *, and then any path, as in schema:Product.offers.price")
 	}
 	compiled, err := compileJSON(path)
@@ -63,8 +64,8 @@ func (q schemaQuery) each(from Selection, yield func(Selection) bool) {
 	}
 }
 
-// Things returns those of some types that the selection describes in a syntax, as [jsonld.Things] orders them. If there are
-// none, a block that is beyond repair and mentions one is an error.
+// Things returns those of some types that the selection describes in a syntax, as [jsonld.Things] orders them. If
+// there are none, a block that is beyond repair and mentions one is an error.
 func (s Selection) Things(in Syntax, types ...string) (things []Selection, err error) {
 	d := s.described(in)
 	for _, thing := range jsonld.Things(d.blocks, types...) {
