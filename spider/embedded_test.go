@@ -100,6 +100,7 @@ var scripts = []struct{ script, selector, want string }{
 	{`shop.push({n: 1}, {n: 2}); shop.push(arguments); shop.push({n: 3})`, "shop.#.n", "1|2|3"},
 	{"x = /'/; y = 4 / 2 // shop = 1\n z = 'shop = 2'; a.shop = 3; shopping = 4; shop == 5; shop = 6", "shop", "6"},
 	{`shop = {n: 1}`, "other", ""},
+	{`shop = #`, "shop", ""},
 	{`shop = {n: 1, at: new Date()}`, "shop.n", `the page's shop cannot be read: "new Date()" is not a literal; ` +
 		"pick out the data with a regular expression"},
 }

@@ -83,3 +83,16 @@ func ExampleCompile() {
 	fmt.Println(titles.In(served("text/html", shelf).Root()).Texts())
 	// Output: [Dune Emma]
 }
+
+func ExampleMatches_Decode() {
+	res := served("text/html", `<script id="__NEXT_DATA__" type="application/json">
+		{"props": {"book": {"title": "Dune", "pages": 412}}}</script>
+		<p itemscope itemtype="https://schema.org/Product"><b itemprop="sku">B-7</b></p>`)
+	var book struct {
+		Title string
+		Pages int
+	}
+	err := res.Find("state:__NEXT_DATA__.props.book").Decode(&book)
+	fmt.Println(book, res.Text("schema:Product.sku"), err)
+	// Output: {Dune 412} B-7 <nil>
+}

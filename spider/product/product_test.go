@@ -3,10 +3,12 @@ package product_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/trawl/trawl/internal/testkit/versus"
 	"github.com/trawl/trawl/spider/product"
@@ -170,6 +172,20 @@ func TestOtherPagesGiveNoProduct(t *testing.T) {
 	res.Header.Set("Content-Type", "application/json")
 	_, ok := product.Read(res)
 	assert.False(t, ok)
+}
+
+// TestAnyMarkupGivesAnItemThatCanBeWritten joins the pieces that the rules look for in any order.
+func TestAnyMarkupGivesAnItemThatCanBeWritten(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		title, button, cards, "<p class=price>", "<b>", "</b>", "<s>", "<sup>", "<script>", "</script>", "<h1>", "19", "99",
+		"000", "١٢", ".", ",", " ", "-", "–", "€", "$", "元", "/", ":", "：", "#", "SKU", "Was", "{", "}", `"`, `\`,
+		`name: "Blue tea pot"`, "price: ", declared(`"offers": {"price": 19}`), "<i itemprop=price>",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		got, _ := read(strings.Join(rapid.SliceOfN(pieces, 10, 40).Draw(t, "pieces"), ""))
+		_, err := json.Marshal(got)
+		require.NoError(t, err)
+	})
 }
 
 // FuzzRead checks that any page gives an item that can be written.

@@ -67,7 +67,11 @@ const maxFaults = 16
 func (t *tokens) next() {
 	t.previous, t.startsLine = t.kind, false
 	for {
-		t.start = t.input.Offset()
+		// After a fault at the very end the lexer is past it, and would panic.
+		if t.start = t.input.Offset(); t.start >= len(t.script) {
+			t.kind, t.ended = js.ErrorToken, true
+			return
+		}
 		switch t.kind, _ = t.lexer.Next(); t.kind {
 		case js.WhitespaceToken, js.CommentToken:
 			continue
