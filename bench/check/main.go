@@ -98,7 +98,7 @@ func (b *bench) compare(site docsites.Site, start string) (row string, err error
 	if err := errors.Join(os.WriteFile(urls, []byte(list), 0o600), os.WriteFile(files, []byte(asFiles), 0o600)); err != nil {
 		return "", err
 	}
-	lychee := []string{b.lychee, "--no-progress", "--format", "json", "--include-fragments", "--include-verbatim"}
+	lychee := []string{b.lychee, "--no-progress", "--format", "json", "--include-fragments"}
 	sides := [][]string{
 		{b.crawl, "check", start, "--internal", "-q"},
 		slices.Concat(lychee, []string{

@@ -13,17 +13,17 @@ import (
 // CSS reads the style sheet at url.
 func CSS(url, source string) *Document {
 	d := &Document{base: url, encoding: "utf-8"}
-	d.addCSS([]byte(source))
+	d.addCSS(source)
 	return d
 }
 
-func (d *Document) addCSS(source []byte) {
-	if !bytes.ContainsAny(source, "(@") {
+func (d *Document) addCSS(source string) {
+	if source == "" || !strings.ContainsAny(source, "(@") {
 		return
 	}
-	lexer := css.NewLexer(parse.NewInputBytes(bytes.Clone(source))) // which writes past the end
-	var rule string                                                 // the at-rule that has just begun
-	depth, imageSet := 0, -1                                        // the depth at which strings are URLs
+	lexer := css.NewLexer(parse.NewInputString(source))
+	var rule string          // the at-rule that has just begun
+	depth, imageSet := 0, -1 // the depth at which strings are URLs
 	for {
 		token, text := lexer.Next()
 		switch token {

@@ -1,12 +1,10 @@
 package refs
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 )
 
 // maxText is how many bytes of a link's text are kept.
@@ -15,54 +13,39 @@ const maxText = 120
 // An htmlReader reads a page tag by tag.
 type htmlReader struct {
 	Document
-	tokens     *html.Tokenizer
-	attributes [][2][]byte // of the current tag
-	baseHref   string
-	link       int // 1 + the index of the link whose text is being read, or 0
-	text       []byte
+	scanner
+	baseHref string
+	link     int // 1 + the index of the link whose text is being read, or 0
+	text     []byte
 }
 
 // HTML reads the page at url, whose source was decoded from encoding.
 func HTML(url, source, encoding string) *Document {
-	r := &htmlReader{Document: Document{base: url, encoding: encoding}, tokens: html.NewTokenizer(strings.NewReader(source))}
-	for inStyle := false; ; {
-		wasInStyle := inStyle
-		inStyle = false
-		switch token := r.tokens.Next(); token {
-		case html.ErrorToken:
+	r := &htmlReader{Document: Document{base: url, encoding: encoding}, scanner: scanner{rest: source}}
+	for r.rest != "" {
+		if text := r.next(); r.link > 0 && len(r.text) < maxText {
+			if len(r.text) == 0 {
+				text = text[skipSpaces(text, 0):]
+			}
+			r.text = append(r.text, text...)
+		}
+		if r.name != "" && !r.isEnd {
+			r.startTag()
+		} else if r.name == "a" {
 			r.endLink()
-			if base, err := r.Resolve(r.baseHref); err == nil {
-				r.base = base
-			}
-			return &r.Document
-		case html.StartTagToken, html.SelfClosingTagToken:
-			tag := r.startTag()
-			if tag == atom.Noscript || token == html.SelfClosingTagToken { // the latter as in XHTML and SVG
-				r.tokens.NextIsNotRawText()
-			} else {
-				inStyle = tag == atom.Style
-			}
-		case html.EndTagToken:
-			if r.link > 0 {
-				if name, _ := r.tokens.TagName(); string(name) == "a" {
-					r.endLink()
-				}
-			}
-		case html.TextToken:
-			if wasInStyle {
-				r.addCSS(r.tokens.Text())
-			} else if r.link > 0 && len(r.text) < maxText {
-				r.text = bytes.TrimLeft(append(r.text, r.tokens.Text()...), spaces)
-			}
-		default:
 		}
 	}
+	r.endLink()
+	if base, err := r.Resolve(r.baseHref); err == nil {
+		r.base = base
+	}
+	return &r.Document
 }
 
 func (r *htmlReader) endLink() {
 	if r.link > 0 {
 		ref := &r.Refs[r.link-1]
-		ref.Text = cmp.Or(label(string(r.text)), ref.Text)
+		ref.Text = cmp.Or(label(html.UnescapeString(string(r.text))), ref.Text)
 	}
 	r.link, r.text = 0, r.text[:0]
 }
@@ -75,29 +58,12 @@ func label(text string) string {
 	return strings.TrimSpace(text)
 }
 
-// get returns the first attribute of that name.
-func (r *htmlReader) get(name string) string {
-	for _, attribute := range r.attributes {
-		if string(attribute[0]) == name {
-			return string(attribute[1])
-		}
+func (r *htmlReader) startTag() {
+	if len(r.attributes) > 0 {
+		r.addAnchor(r.get("id"))
+		r.addCSS(r.get("style"))
 	}
-	return ""
-}
-
-func (r *htmlReader) startTag() atom.Atom {
-	name, more := r.tokens.TagName()
-	for r.attributes = r.attributes[:0]; more; {
-		var key, value []byte
-		key, value, more = r.tokens.TagAttr()
-		r.attributes = append(r.attributes, [2][]byte{key, value})
-		if string(key) == "style" {
-			r.addCSS(value)
-		}
-	}
-	r.addAnchor(r.get("id"))
-	tag := atom.Lookup(name)
-	switch string(name) {
+	switch r.name {
 	case "a":
 		r.endLink()
 		r.addAnchor(r.get("name"))
@@ -137,7 +103,14 @@ func (r *htmlReader) startTag() atom.Atom {
 			r.add(Link, r.get("data"), "")
 		}
 	}
-	return tag
+	switch r.name {
+	case "script", "style", "title", "textarea", "iframe", "xmp", "noembed", "noframes":
+		if r.isClosing { // as in XHTML and SVG
+			return
+		} else if text := r.rawText(); r.name == "style" {
+			r.addCSS(text)
+		}
+	}
 }
 
 func (r *htmlReader) addAnchor(name string) {
@@ -147,8 +120,11 @@ func (r *htmlReader) addAnchor(name string) {
 }
 
 func (r *htmlReader) addRelation() {
-	kind := Link
-	for relation := range strings.FieldsSeq(strings.ToLower(r.get("rel"))) {
+	kind, relations := Link, strings.Fields(strings.ToLower(r.get("rel")))
+	if len(relations) == 0 { // To the standard it is no link then.
+		return
+	}
+	for _, relation := range relations {
 		switch relation {
 		case "preconnect", "dns-prefetch": // These name a server, and no file on it.
 			return

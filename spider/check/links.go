@@ -2,7 +2,6 @@ package check
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/internal/weburl"
@@ -44,7 +43,7 @@ func (c *Checker) targetAt(url string, depth int) *target {
 	id := idOf(url)
 	t := c.targets[id]
 	if t == nil {
-		t = &target{url: strings.Clone(url), depth: depth}
+		t = &target{url: url, depth: depth}
 		t.leftAlone = depth > 0 && c.leavesAlone(url)
 		t.settled, c.targets[id] = t.leftAlone, t
 	}

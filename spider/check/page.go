@@ -58,7 +58,7 @@ func readPage(res *spider.Response) *page {
 		}
 		if at := (place{m, fragment}); m != nil && ref.Kind != refs.Lazy && !seen[at] {
 			seen[at] = true
-			m.links = append(m.links, reference{fragment, ref.Text})
+			m.links = append(m.links, reference{strings.Clone(fragment), strings.Clone(ref.Text)}) // or they keep the page
 		}
 	}
 	p.mentions = slices.DeleteFunc(p.mentions, func(m *mention) bool { return m.links == nil })
@@ -74,7 +74,7 @@ func (p *page) mention(doc *refs.Document, href string, byURL map[string]*mentio
 		url = weburl.HideSecrets(href)
 	}
 	if byURL[url] == nil {
-		byURL[url] = &mention{url: url, invalid: err}
+		byURL[url] = &mention{url: strings.Clone(url), invalid: err}
 		p.mentions = append(p.mentions, byURL[url])
 	}
 	return byURL[url]
