@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Kind is the JSON type of a value.
@@ -133,6 +134,17 @@ func (f Field) Precision() Precision {
 		return Double
 	}
 	return Decimal
+}
+
+// Time returns the value if it is a day such as "2027-01-31", which is taken to be in UTC, or a time in RFC 3339 that
+// whole microseconds keep.
+func (f Field) Time() (t time.Time, isDay, ok bool) {
+	layout := time.RFC3339
+	if isDay = len(f.Raw) == len(time.DateOnly)+len(`""`); isDay {
+		layout = time.DateOnly
+	}
+	t, err := time.Parse(layout, f.Text())
+	return t, isDay, err == nil && t.Year() > 0 && t.Nanosecond()%1000 == 0
 }
 
 // Empty reports whether the value is null, a string of white space, or a list or object with nothing in it.

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"fmt"
+	"github.com/trawl/trawl/scraper"
 	"io"
 	"iter"
 	"path/filepath"
@@ -30,6 +31,11 @@ type TypedFormat interface {
 	TypedColumns()
 }
 
+// A declarable [Format] can be told the types of some fields.
+type declarable interface {
+	WithTypes(types scraper.FieldTypes) Format
+}
+
 // findFormat returns the format that name ends in.
 func findFormat(name string, options Options) (Format, error) {
 	name = strings.ToLower(name)
@@ -46,6 +52,9 @@ func findFormat(name string, options Options) (Format, error) {
 	case i >= 0 && packing != nil:
 		return nil, fmt.Errorf("%s files are compressed already; end the name in .%[1]s", extension)
 	case i >= 0:
+		if format, ok := options.Formats[i].(declarable); ok && len(options.Types) > 0 {
+			return format.WithTypes(options.Types), nil
+		}
 		return options.Formats[i], nil
 	case extension == "xlsx" || extension == "parquet":
 		return nil, fmt.Errorf("this program is built without %s; import github.com/trawl/trawl/scraper/feed/%[1]s "+

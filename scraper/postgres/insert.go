@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -35,7 +36,7 @@ func (d *database) Insert(
 	d.lines = d.lines[:0]
 	for row := range rows {
 		for i := range row {
-			d.lines = append(appendCell(d.lines, literal(&row[i], columns[i].Type.Name)), '\t')
+			d.lines = append(appendCell(d.lines, literal(&row[i], columns[i].Type)), '\t')
 		}
 		d.lines[len(d.lines)-1] = '\n'
 	}
@@ -57,7 +58,7 @@ func (d *database) insert(
 	for row := range rows {
 		var rowKey []byte
 		for i := range row {
-			if params = append(params, literal(&row[i], columns[i].Type.Name)); slices.Contains(key, columns[i].Name) {
+			if params = append(params, literal(&row[i], columns[i].Type)); slices.Contains(key, columns[i].Name) {
 				rowKey = append(append(rowKey, params[len(params)-1]...), 0)
 			}
 		}
@@ -96,7 +97,7 @@ func (d *database) insertThroughView(
 		for _, statement := range table.ViewSQL(view, columns, key, row) {
 			var params [][]byte
 			for _, i := range statement.Params {
-				params = append(params, literal(&row[i], columns[i].Type.Name))
+				params = append(params, literal(&row[i], columns[i].Type))
 			}
 			batch.ExecParams(statement.SQL, params, nil, nil, nil)
 		}
@@ -132,10 +133,12 @@ func appendCell(line, text []byte) []byte {
 }
 
 // literal returns a value as a column of this type reads it, or nil for NULL.
-func literal(value *table.Value, columnType string) []byte {
-	switch {
+func literal(value *table.Value, t table.Type) []byte {
+	switch columnType := t.Name; {
 	case value.Kind == record.Null:
 		return nil
+	case t.For == table.Day|table.Moment && len(value.Bytes()) == len(time.DateOnly):
+		return []byte(value.Text() + " 00:00Z")
 	case columnType == "jsonb", columnType == "json":
 		return value.Raw
 	case value.Kind == record.Array && strings.HasSuffix(columnType, "[]"):

@@ -19,6 +19,8 @@ const (
 	blankMark = "made by Trawl; its first value will choose its type"
 )
 
+const timestamptz = "timestamp with time zone"
+
 func dialect() table.Dialect {
 	const integers = table.Int | table.Long
 	const numbers = integers | table.Float | table.Decimal
@@ -28,6 +30,8 @@ func dialect() table.Dialect {
 			{Name: "boolean", For: table.Bool, Holds: table.Bool},
 			{Name: "bigint", For: integers, Holds: integers},
 			{Name: "numeric", For: numbers, Holds: numbers},
+			{Name: "date", For: table.Day, Holds: table.Day},
+			{Name: timestamptz, For: table.Day | table.Moment, Holds: table.Day | table.Moment},
 			{Name: "jsonb", For: table.JSON, Holds: table.All},
 			{Name: "text", For: table.All, Holds: table.All},
 		},
@@ -167,8 +171,12 @@ func (d *database) Extend(ctx context.Context, t table.Table, columns []table.Co
 }
 
 func (d *database) Retype(ctx context.Context, name string, column table.Column) error {
-	err := d.Exec(ctx, fmt.Sprintf("ALTER TABLE %[1]s ALTER %[2]s TYPE %[3]s USING %[2]s::text::%[3]s%[4]s",
-		table.Quote(name), table.Quote(column.Name), column.Type.Name, commentSQL(name, column)))
+	old := table.Quote(column.Name) + "::text"
+	if column.Type.Name == timestamptz { // It has held days, which begin in UTC whatever the session's zone.
+		old = "(" + old + " || ' 00:00Z')"
+	}
+	err := d.Exec(ctx, fmt.Sprintf("ALTER TABLE %[1]s ALTER %[2]s TYPE %[3]s USING %[4]s::%[3]s%[5]s",
+		table.Quote(name), table.Quote(column.Name), column.Type.Name, old, commentSQL(name, column)))
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "0A000" { // a view uses the column
 		return table.RowError(err)
 	}

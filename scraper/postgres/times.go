@@ -86,7 +86,7 @@ func (d *database) convert(ctx context.Context, t table.Type, rows [][]table.Val
 	var texts []string
 	for _, row := range rows {
 		if value := &row[column]; value.Kind != record.Null {
-			values, texts = append(values, value), append(texts, string(literal(value, t.Name)))
+			values, texts = append(values, value), append(texts, string(literal(value, t)))
 		}
 	}
 	results, err := d.Query(ctx,

@@ -21,14 +21,15 @@ const text = "TEXT"
 // dialect follows https://www.sqlite.org/datatype3.html. Any column takes any value, but converts it to its own type if
 // it can. Only a column with no type leaves all values alone.
 func dialect() table.Dialect {
-	const unconverted = table.Bool | table.Int | table.Float | table.Text | table.JSON | table.Respelled
+	const texts = table.Text | table.Day | table.Moment
+	const unconverted = table.Bool | table.Int | table.Float | texts | table.JSON | table.Respelled
 	return table.Dialect{
 		Types: []table.Type{
 			{Holds: table.All}, // for a field that has only been null
 			{Name: "BOOLEAN", For: table.Bool, Holds: unconverted | table.Long},
 			{Name: "INTEGER", For: table.Int | table.Long, Holds: unconverted | table.Long},
 			{Name: "REAL", For: table.Int | table.Float, Holds: unconverted},
-			{Name: text, For: table.Text | table.Numeral | table.JSON, Holds: table.All},
+			{Name: text, For: texts | table.Numeral | table.JSON, Holds: table.All},
 			{For: table.All, Holds: table.All},
 		},
 		Legal:       func(name string) bool { return name != "" && !strings.Contains(name, "\x00") },

@@ -11,11 +11,16 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/trawl/trawl/internal/record"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/feed"
 )
 
 // Format writes a nullable column for each field, of the narrowest type that holds all its values exactly: boolean,
 // int64, double, JSON for lists and objects, or else string. Pages are compressed with Snappy.
-type Format struct{}
+type Format struct{ types scraper.FieldTypes }
+
+// WithTypes returns the format that writes a double for each number field, and a date or timestamp for each date field.
+func (Format) WithTypes(types scraper.FieldTypes) feed.Format { return Format{types} }
 
 // Extension returns "parquet".
 func (Format) Extension() string { return "parquet" }
@@ -36,7 +41,7 @@ func (Format) Inspect(file *io.SectionReader) ([]string, error) {
 }
 
 // Merge writes old's rows and then the items. A column's type widens if their values need it.
-func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items iter.Seq[[]byte]) error {
+func (f Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items iter.Seq[[]byte]) error {
 	t, err := readTable(old)
 	if err != nil {
 		return err
@@ -44,7 +49,7 @@ func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items 
 	if len(t.kinds) == 0 {
 		t.columns, t.kinds = record.NewColumns(columns), make([]kinds, len(columns))
 	}
-	t.infer(items)
+	t.infer(items, f.types)
 	out := newWriter(w, t)
 	for i, group := range t.old {
 		if err := out.addGroup(group, i == len(t.old)-1); err != nil {
@@ -65,9 +70,10 @@ func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items 
 
 // A table is the columns of a file, and its rows so far.
 type table struct {
-	old     []parquet.RowGroup
-	columns *record.Columns
-	kinds   []kinds
+	old      []parquet.RowGroup
+	columns  *record.Columns
+	kinds    []kinds
+	oldKinds []kinds // as the old file declares them
 }
 
 func readTable(content *io.SectionReader) (*table, error) {
@@ -83,7 +89,7 @@ func readTable(content *io.SectionReader) (*table, error) {
 	for _, field := range file.Schema().Fields() {
 		kind, ok := kindOfNode(field)
 		if !ok {
-			return nil, fmt.Errorf("its column %q is not a plain boolean, int64, double, string or JSON", field.Name())
+			return nil, fmt.Errorf("its column %q is not a plain boolean, int64, double, date, timestamp, string or JSON", field.Name())
 		}
 		names, t.kinds = append(names, field.Name()), append(t.kinds, kind)
 	}
@@ -98,9 +104,9 @@ func readTable(content *io.SectionReader) (*table, error) {
 }
 
 // infer finds the columns, and the kinds of value in each.
-func (t *table) infer(items iter.Seq[[]byte]) {
+func (t *table) infer(items iter.Seq[[]byte], types scraper.FieldTypes) {
 	declared := t.kinds
-	t.kinds = make([]kinds, len(declared))
+	t.oldKinds, t.kinds = declared, make([]kinds, len(declared))
 	for _, group := range t.old {
 		for column, chunk := range group.ColumnChunks() {
 			t.kinds[column] |= kindsOfChunk(chunk.(*parquet.FileColumnChunk), declared[column])
@@ -112,7 +118,12 @@ func (t *table) infer(items iter.Seq[[]byte]) {
 			if column == len(t.kinds) {
 				t.kinds = append(t.kinds, 0)
 			}
-			t.kinds[column] |= kindOfField(&cells[column])
+			cell := &cells[column]
+			meant := types[string(cell.Name)]
+			if column < len(declared) && declared[column]&(days|moments) != 0 {
+				meant = scraper.Date
+			}
+			t.kinds[column] |= kindOfField(cell, meant)
 		}
 	}
 	for column, kind := range declared {

@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/trawl/trawl/internal/record"
+	"github.com/trawl/trawl/scraper"
 )
 
 // kinds is a set of the kinds of value that a column holds.
@@ -19,6 +20,8 @@ const (
 	doubles
 	nested
 	texts
+	days
+	moments
 )
 
 func kindOfNumber(precision record.Precision) kinds {
@@ -27,7 +30,7 @@ func kindOfNumber(precision record.Precision) kinds {
 	}[precision]
 }
 
-func kindOfField(field *record.Field) kinds {
+func kindOfField(field *record.Field, meant scraper.FieldType) kinds {
 	switch field.Kind {
 	case record.Null:
 		return 0
@@ -36,9 +39,21 @@ func kindOfField(field *record.Field) kinds {
 	case record.Array, record.Object:
 		return nested
 	case record.Number:
-		return kindOfNumber(field.Precision())
+		if kind := kindOfNumber(field.Precision()); kind != integers || meant != scraper.Number {
+			return kind
+		}
+		return doubles
 	}
-	return texts
+	if meant != scraper.Date {
+		return texts
+	}
+	switch _, isDay, ok := field.Time(); {
+	case !ok:
+		return texts
+	case isDay:
+		return days
+	}
+	return moments
 }
 
 // kindsOfChunk goes by the statistics, for an old column's type says little: all its values may be null, or its
@@ -69,6 +84,10 @@ func kindOfNode(node parquet.Node) (_ kinds, ok bool) {
 		return texts, true
 	case *format.JsonType:
 		return nested, true
+	case *format.DateType:
+		return days, true
+	case *format.TimestampType:
+		return moments, parquet.EqualTypes(node.Type(), moments.node().Type())
 	case *format.IntType:
 		return integers, logical.IsSigned && logical.BitWidth == 64
 	case nil:
@@ -89,6 +108,10 @@ func (k kinds) node() parquet.Node {
 		return parquet.Int(64)
 	case doubles, integers | doubles:
 		return parquet.Leaf(parquet.DoubleType)
+	case days:
+		return parquet.Date()
+	case moments, days | moments:
+		return parquet.Timestamp(parquet.Microsecond)
 	case nested:
 		return parquet.JSON()
 	}

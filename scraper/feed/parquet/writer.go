@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -23,6 +24,7 @@ type writer struct {
 	file   *output
 	out    *parquet.GenericWriter[any]
 	types  []parquet.Kind
+	table  *table
 	values [][]parquet.Value
 	text   []byte // what the values point to
 
@@ -30,7 +32,7 @@ type writer struct {
 }
 
 func newWriter(w io.Writer, t *table) *writer {
-	out := &writer{file: &output{w}, values: make([][]parquet.Value, len(t.kinds))}
+	out := &writer{file: &output{w}, table: t, values: make([][]parquet.Value, len(t.kinds))}
 	// A page's statistics would put whole values in its header, of which Arrow reads 16 MiB at most.
 	out.out = parquet.NewGenericWriter[any](out.file, t.schema(),
 		parquet.Compression(&parquet.Snappy), parquet.DataPageStatistics(false))
@@ -44,6 +46,9 @@ func (w *writer) add(column int, cell *record.Field) {
 	switch kind := w.types[column]; {
 	case cell.Kind == record.Null:
 		w.put(column, parquet.NullValue())
+	case w.holdsTimes(column):
+		t, _, _ := cell.Time()
+		w.putTime(column, t)
 	case kind == parquet.Boolean:
 		w.put(column, parquet.BooleanValue(cell.Bool()))
 	case kind == parquet.Int64:
@@ -99,6 +104,16 @@ func (w *writer) addOld(column int, value parquet.Value) {
 	switch kind := w.types[column]; {
 	case value.IsNull():
 		w.put(column, parquet.NullValue())
+	case w.table.oldKinds[column]&(days|moments) != 0:
+		t, layout := time.UnixMicro(value.Int64()).UTC(), time.RFC3339Nano
+		if value.Kind() == parquet.Int32 {
+			t, layout = time.Unix(int64(value.Int32())*secondsPerDay, 0).UTC(), time.DateOnly
+		}
+		if w.holdsTimes(column) {
+			w.putTime(column, t)
+		} else {
+			w.putText(column, t.AppendFormat(nil, layout))
+		}
 	case value.Kind() == parquet.ByteArray:
 		w.putText(column, value.ByteArray())
 	case value.Kind() == kind:
@@ -109,6 +124,21 @@ func (w *writer) addOld(column int, value parquet.Value) {
 		w.putText(column, strconv.AppendFloat(nil, value.Double(), 'f', -1, 64))
 	default:
 		w.putText(column, []byte(value.String()))
+	}
+}
+
+const secondsPerDay = 24 * 60 * 60
+
+func (w *writer) holdsTimes(column int) bool {
+	kind := w.table.kinds[column]
+	return kind != 0 && kind&^(days|moments) == 0
+}
+
+func (w *writer) putTime(column int, t time.Time) {
+	if w.types[column] == parquet.Int32 {
+		w.put(column, parquet.Int32Value(int32(t.Unix()/secondsPerDay)))
+	} else {
+		w.put(column, parquet.Int64Value(t.UnixMicro()))
 	}
 }
 

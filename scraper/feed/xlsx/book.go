@@ -39,9 +39,9 @@ type book struct {
 	sheets []listedSheet
 	tables []table // on that sheet
 
-	stringsPart string
-	added       []newPart
-	entries     map[string]string // that list the added parts, by the part that they go into
+	stringsPart, stylesPart string
+	added                   []newPart
+	entries                 map[string]string // that list the added parts, by the part that they go into
 }
 
 type listedSheet struct {
@@ -129,6 +129,8 @@ func openBook(file *io.SectionReader) (_ *book, err error) {
 			sheetPart = link.Target
 		} else if path.Base(link.Type) == "sharedStrings" {
 			b.stringsPart = link.Target
+		} else if path.Base(link.Type) == "styles" {
+			b.stylesPart = link.Target
 		}
 	}
 	if b.sheet, err = b.scanSheet(sheetPart, b.stringsPart); err == nil {

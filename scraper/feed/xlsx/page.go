@@ -83,7 +83,7 @@ func rowsOf(pages []*page, items iter.Seq[[]byte]) iter.Seq[[]record.Field] {
 }
 
 // edits returns the changes that put the page's new columns and its items into its sheet.
-func (p *page) edits(next func() ([]byte, bool), shared *sharedStrings) []edit {
+func (p *page) edits(next func() ([]byte, bool), shared *sharedStrings, dates *dates) []edit {
 	edits := []edit{{span: p.dimension}} // It is optional, and would be out of date.
 	if len(p.header) > 0 && p.width > len(p.header) {
 		edits = append(edits, insert(p.afterHeader, string(appendNames(nil, p.names(), len(p.header), p.headerRow))))
@@ -104,6 +104,7 @@ func (p *page) edits(next func() ([]byte, bool), shared *sharedStrings) []edit {
 			}
 			row.forgetResults()
 			row.addFormulas(p.formulas)
+			dates.place(&row, values)
 			if _, err := w.Write(row.appendRow(w.AvailableBuffer(), values, shared)); err != nil {
 				return err
 			}

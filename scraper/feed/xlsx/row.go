@@ -104,13 +104,21 @@ func (row *template) forgetResults() {
 // addFormulas puts each formula in its cell, unless that has one.
 func (row *template) addFormulas(formulas []templateCell) {
 	for _, formula := range formulas {
-		i, found := slices.BinarySearchFunc(row.Cells, formula, func(a, b templateCell) int { return a.column - b.column })
-		if !found {
-			row.Cells = slices.Insert(row.Cells, i, formula)
-		} else if len(row.Cells[i].Content) == 0 {
-			row.Cells[i].Content = formula.Content
+		if cell := row.cellAt(formula.column); cell.Reference == "" && cell.Style == 0 && len(cell.Content) == 0 {
+			*cell = formula
+		} else if len(cell.Content) == 0 {
+			cell.Content = formula.Content
 		}
 	}
+}
+
+// cellAt adds the cell if the row lacks it.
+func (row *template) cellAt(column int) *templateCell {
+	i, found := slices.BinarySearchFunc(row.Cells, column, func(cell templateCell, column int) int { return cell.column - column })
+	if !found {
+		row.Cells = slices.Insert(row.Cells, i, templateCell{column: column})
+	}
+	return &row.Cells[i]
 }
 
 func (c *templateCell) appendStyle(dst []byte) []byte {

@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/zip"
 
 	"github.com/trawl/trawl/internal/record"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/feed"
 )
 
 // Excel's limits.
@@ -26,7 +28,10 @@ const (
 
 // Format writes a header and a row for each item to the sheet "items", or to the first if there is none of that name.
 // When a sheet is full, it goes on in "items 2".
-type Format struct{}
+type Format struct{ types scraper.FieldTypes }
+
+// WithTypes returns the format that writes date cells for the fields of that type.
+func (Format) WithTypes(types scraper.FieldTypes) feed.Format { return Format{types} }
 
 // Extension returns "xlsx".
 func (Format) Extension() string { return "xlsx" }
@@ -59,14 +64,14 @@ func (Format) Accept(item []byte) error {
 }
 
 // Merge writes old with the items added.
-func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items iter.Seq[[]byte]) error {
+func (f Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items iter.Seq[[]byte]) error {
 	book, err := openBook(old)
 	if err != nil {
 		return err
 	}
 	next, stop := iter.Pull(items)
 	defer stop()
-	edits, err := book.edits(paginate(book.sheet, columns, items), items, next)
+	edits, err := book.edits(paginate(book.sheet, columns, items), items, next, f.types)
 	if err != nil {
 		return err
 	}
@@ -90,7 +95,9 @@ func (Format) Merge(w io.Writer, old *io.SectionReader, columns []string, items 
 }
 
 // edits returns all changes to the workbook, by part. The sheets take their items from next, in order.
-func (b *book) edits(pages []*page, items iter.Seq[[]byte], next func() ([]byte, bool)) (map[string][]edit, error) {
+func (b *book) edits(
+	pages []*page, items iter.Seq[[]byte], next func() ([]byte, bool), types scraper.FieldTypes,
+) (map[string][]edit, error) {
 	var shared *sharedStrings
 	if slices.ContainsFunc(pages, func(p *page) bool { return p.hasEscapes }) {
 		var err error
@@ -101,10 +108,15 @@ func (b *book) edits(pages []*page, items iter.Seq[[]byte], next func() ([]byte,
 	for _, p := range pages[1:] {
 		p.part = b.addSheet()
 	}
+	dates, styles, err := b.dateStyles(types)
+	if err != nil {
+		return nil, err
+	}
 	edits, err := b.listAdded()
 	if err != nil {
 		return nil, err
 	}
+	edits[b.stylesPart] = styles
 	first := pages[0]
 	for _, t := range b.tables {
 		first.formulas = append(first.formulas, t.formulas()...)
@@ -113,7 +125,7 @@ func (b *book) edits(pages []*page, items iter.Seq[[]byte], next func() ([]byte,
 		}
 	}
 	for _, p := range pages {
-		edits[p.part] = p.edits(next, shared)
+		edits[p.part] = p.edits(next, shared, dates)
 	}
 	if shared != nil {
 		edits[b.stringsPart] = shared.edits(rowsOf(pages, items))

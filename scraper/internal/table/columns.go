@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/trawl/trawl/scraper"
 )
 
 // maxColumns is PostgreSQL's limit, which is the lower one.
@@ -72,11 +74,15 @@ func standIn(field string) string {
 func (s *sink) fit(ctx context.Context, t *Table, rows []row) ([]Column, error) {
 	fields := s.batch.fields
 	used, kinds := make([]bool, len(fields)), make([]Kinds, len(fields))
+	meant := make([]scraper.FieldType, len(fields))
+	for i, field := range fields {
+		meant[i] = s.options.Types[field]
+	}
 	for _, r := range rows {
 		for i := range r.cells {
 			c := &r.cells[i]
 			used[c.field] = true
-			kinds[c.field] |= c.Is
+			kinds[c.field] |= c.as(meant[c.field])
 		}
 	}
 	columns, added := s.dialect.match(*t, fields, used)

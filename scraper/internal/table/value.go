@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/internal/record"
+	"github.com/trawl/trawl/scraper"
 )
 
 // Kinds is a set of the kinds of value that column types tell apart. A null is of no kind, and fits everywhere.
@@ -24,6 +25,10 @@ const (
 	Text          // a string
 	Numeral       // a string that a column of numbers would take for a number
 	JSON          // an array or object
+
+	// These take the place of Text in a field of the type [scraper.Date].
+	Day
+	Moment
 
 	// Respelled comes on top of a number's kind, in a column that the user has declared: a string that differs from the
 	// plain spelling of its number, such as "1.10".
@@ -56,6 +61,22 @@ func kindOf(field *record.Field) Kinds {
 	default:
 		return JSON
 	}
+}
+
+// as returns the kinds that a column must have room for, given what v's field is meant to be.
+func (v *Value) as(meant scraper.FieldType) Kinds {
+	if meant == scraper.Number && v.Is == Int {
+		return Int | Float
+	} else if meant != scraper.Date || v.Is != Text {
+		return v.Is
+	}
+	switch _, isDay, ok := v.Time(); {
+	case !ok:
+		return Text
+	case isDay:
+		return Day
+	}
+	return Moment
 }
 
 func numberKind(number *record.Field) Kinds {
