@@ -16,7 +16,6 @@ import (
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/middleware"
 	"github.com/trawl/trawl/middleware/internal/failure"
-	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -65,7 +64,7 @@ func (f *fetcher) isNew(url string) bool {
 	return !had
 }
 
-// fetchAll goes level by level. Its error is that of a crawl which is stopping, or a panic.
+// fetchAll goes level by level. Its error is that of a crawl which is stopping.
 func (f *fetcher) fetchAll(ctx context.Context, page *refs.Document) error {
 	docs := []*refs.Document{page}
 	for level := 0; len(docs) > 0; level++ {
@@ -80,15 +79,13 @@ func (f *fetcher) fetchAll(ctx context.Context, page *refs.Document) error {
 					continue
 				}
 				group.Go(func() error {
-					return scraper.Try(func() error {
-						style, err := fetch(ctx, url, ref.Kind == refs.Style)
-						if style != nil {
-							mu.Lock()
-							defer mu.Unlock()
-							styles = append(styles, style)
-						}
-						return err
-					})
+					style, err := fetch(ctx, url, ref.Kind == refs.Style)
+					if style != nil {
+						mu.Lock()
+						defer mu.Unlock()
+						styles = append(styles, style)
+					}
+					return err
 				})
 			}
 		}
@@ -110,7 +107,7 @@ func fetch(ctx context.Context, url string, isStyle bool) (*refs.Document, error
 		return nil, err
 	case err == nil:
 		if spider.Count(ctx, CountFetched); isStyle {
-			return refs.CSS(res.URL, res.Source()), nil
+			return refs.CSS(res.URL, string(res.Body)), nil
 		}
 	case answered && status.Status < 500 && !failure.Transient(status.Status), errors.As(err, new(*spider.SkipError)):
 		spider.Count(ctx, CountMissing)

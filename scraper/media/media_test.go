@@ -45,7 +45,7 @@ type unused interface {
 	Jar(session string) spider.Jar
 	Count(name string)
 	Log() *slog.Logger
-	RetireSession(ctx context.Context, name string) error
+	RetireSession(name string) error
 }
 
 func newSite(t testing.TB, handler http.HandlerFunc) *site {

@@ -159,7 +159,7 @@ func TestSinks(t *testing.T) {
 	}
 	common := []map[string]func(*store){
 		valueCases(), keyCases(), userTableCases(), replaceCases(), jobCases(), cascadeCases(), sameRowsCases(),
-		placeholderCases(),
+		placeholderCases(), typeCases(),
 	}
 	t.Run("SQLite", func(t *testing.T) {
 		t.Parallel()

@@ -1,8 +1,6 @@
 package table_test
 
 import (
-	"testing"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -10,8 +8,8 @@ import (
 	"github.com/trawl/trawl/scraper/internal/table"
 )
 
-func TestDeclaredTypesChooseTheColumns(t *testing.T) {
-	eachStore(t, func(s *store) {
+func typeCases() map[string]func(*store) {
+	return map[string]func(*store){"declared types choose the columns": func(s *store) {
 		options := table.Options{Table: "t", Types: scraper.FieldTypes{
 			"n": scraper.Number, "day": scraper.Date, "at": scraper.Date, "odd": scraper.Date,
 		}}
@@ -27,9 +25,10 @@ func TestDeclaredTypesChooseTheColumns(t *testing.T) {
 		}
 		assert.Equal(s, pick(s, "REAL TEXT TEXT TEXT TEXT", "numeric date timestamptz text text"), one(pick(s,
 			"SELECT group_concat(type, ' ') FROM pragma_table_info('t')",
-			"SELECT string_agg(udt_name, ' ' ORDER BY ordinal_position) FROM information_schema.columns WHERE table_name = 't'")))
+			"SELECT string_agg(udt_name, ' ' ORDER BY ordinal_position) FROM information_schema.columns "+
+				"WHERE table_name = 't' AND table_schema = current_schema")))
 		assert.Equal(s, "3", one(pick(s,
 			"SELECT count(*) FROM t WHERE time(at) = '00:00:00'", "SELECT count(*) FROM t WHERE (at AT TIME ZONE 'UTC')::time = '00:00'")))
 		assert.Equal(s, "2027-01-31", one("SELECT min(odd) FROM t"))
-	})
+	}}
 }
