@@ -109,9 +109,9 @@ func (j judge) check(stats Stats, checkSinks func() error) error {
 }
 
 // countsCoverJob reports whether the spider has counted every page. It has not if a program without its
-// checks began the job.
+// checks began the job, or if a limit has cut a page short.
 func (j judge) countsCoverJob(stats Stats) bool {
 	var checked int64
 	j.collector.update(func() { checked = j.collector.tally[frontier.Counter{Name: countChecked}] })
-	return checked >= stats.Parsed
+	return checked >= stats.Parsed && stats.Partial == 0
 }
