@@ -11,6 +11,8 @@ import (
 
 	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/engine/frontier/disk"
 	"github.com/trawl/trawl/scraper/fill"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/site"
@@ -43,7 +45,8 @@ func (b tab) watchPaused(args spider.Args, config engine.Config) (server *httpte
 
 func pageAtACrawlsEnd(t *testing.T, b tab) {
 	shop := serveLamps(t)
-	_, ended := b.watchPaused(spider.Args{"url": {shop.url}, "each": {"li"}, "field": {"name=h2"}}, engine.Config{})
+	_, ended := b.watchPaused(spider.Args{"url": {shop.url}, "each": {"li"}, "field": {"name=h2"}},
+		engine.Config{Frontier: disk.New(t.TempDir(), frontier.Runs{}), Changes: &engine.Changes{Key: []string{"name"}}})
 	b.click("#pause")
 	require.ErrorAs(t, <-ended, new(*engine.LostError))
 	b.sees("#job", "lost data", "ran to its end", "The crawl lost 3 of its requests.")

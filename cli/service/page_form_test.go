@@ -100,7 +100,7 @@ func pageTryingSelectors(t *testing.T, b tab) {
 	assert.Empty(t, c.states(), "a trial is no job")
 
 	b.enter(field("spider"), "")
-	b.enter(field("spider_file"), "\n\nstrat = []")
+	b.enter(field("spider_file"), "\n\nbegin = []")
 	b.click("#try")
 	b.isBlamed("spider_file", "3")
 	b.click("#suggest")
