@@ -29,6 +29,7 @@ func vocabularyOf(language string) vocabulary {
 	return vocabularies[language]
 }
 
+//nolint:misspell // the words are not English
 var vocabularies = map[string]vocabulary{
 	"ar": {months: "يناير فبراير مارس أبريل/ابريل مايو يونيو يوليو أغسطس/اغسطس سبتمبر أكتوبر/اكتوبر نوفمبر ديسمبر"},
 	"bg": {

@@ -10,6 +10,7 @@ import (
 
 // This file has what shops write, in the languages that most of them use.
 
+//nolint:misspell // most of the words are not English
 var (
 	formerLabels = phrasesOf("was,rrp,msrp,mrp,m r p,list price,original price,old price,previous price," +
 		"retail price,compare at,originally,uvp,statt,vorher,unverb preisempf,ancien prix,prix conseillé," +
