@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/extract"
+	dompage "github.com/trawl/trawl/spider/internal/page"
 )
 
 // currencySuffix makes the name of the field beside a price, which is a plain number so that it sorts and adds up.
@@ -85,15 +86,8 @@ func (f *field) fillTyped(item Item, in spider.Selection) (_ Item, matched bool)
 	var value, currency any
 	var fault error
 	if f.all {
-		values, currencies := []any{}, []any{}
-		for match := range in.Find(f.selector) {
-			one, itsCurrency, err := f.read(match)
-			if matched, fault = true, cmp.Or(fault, err); one != nil || err != nil {
-				values, currencies = append(values, one), append(currencies, itsCurrency)
-			}
-		}
-		value, currency = values, currencies
-	} else if match, found := in.Find(f.selector).First(); found {
+		value, currency, matched, fault = f.readAll(in)
+	} else if match, found := f.first(in); found {
 		matched = true
 		value, currency, fault = f.read(match)
 	}
@@ -104,6 +98,27 @@ func (f *field) fillTyped(item Item, in spider.Selection) (_ Item, matched bool)
 		item = item.With(f.currency, currency)
 	}
 	return item, matched
+}
+
+// readAll leaves out the blank matches, and has nil for those that cannot be read.
+func (f *field) readAll(in spider.Selection) (values, currencies []any, matched bool, fault error) {
+	values, currencies = []any{}, []any{}
+	for match := range in.Find(f.selector) {
+		value, currency, err := f.read(match)
+		if matched, fault = true, cmp.Or(fault, err); value != nil || err != nil {
+			values, currencies = append(values, value), append(currencies, currency)
+		}
+	}
+	return values, currencies, matched, fault
+}
+
+// first takes the way that allocates nothing where there is no tree, for which a match's text is not enough.
+func (f *field) first(in spider.Selection) (spider.Selection, bool) {
+	if inner := dompage.Selection(in); inner.Language() != dompage.CSS && !hasLanguage(f.selector) {
+		match := inner.First(f.selector)
+		return spider.Selection(match), match.Exists()
+	}
+	return in.Find(f.selector).First()
 }
 
 func (f *field) read(match spider.Selection) (value, currency any, err error) {

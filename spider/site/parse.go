@@ -53,6 +53,8 @@ func syntaxHint(line string) string {
 	switch {
 	case regexp.MustCompile(`(^|[{,])\s*[\w-]+(:\w+|\[\])+\s*=`).MatchString(line):
 		return `; a name with a type or [] needs quotes, as in "price:number" = ".price"`
+	case strings.ContainsAny(line, "\u00a0“”‘’"):
+		return "; the line has a no-break space or curly quotes, as text from a web page may"
 	case strings.Contains(line, `\`):
 		return `; text with a backslash needs single quotes, as in '\d+'`
 	}

@@ -247,11 +247,12 @@ func (f *File) FieldTypes() scraper.FieldTypes {
 		}
 		for _, pair := range page.Fields {
 			switch name, typ, all := splitName(pair.Key); {
-			case all:
-			case typ == extract.AsNumber, typ == extract.AsPrice:
+			case !all && (typ == extract.AsNumber || typ == extract.AsPrice):
 				types[name] = scraper.Number
-			case typ == extract.AsDate:
+			case !all && typ == extract.AsDate:
 				types[name] = scraper.Date
+			default:
+				delete(types, name)
 			}
 		}
 	}
