@@ -46,7 +46,7 @@ func TestAMistakeIsRefusedWithItsLine(t *testing.T) {
 	const two = "\n[[page]]\nname = 'b'"
 	for text, want := range map[string]string{
 		"":                                                                          "line 1: page: the file has no [[page]]",
-		"\nstrat = []":                                                              "line 2: strat: there is no such key; here they are name, start,",
+		"\nstarts = []":                                                             "line 2: starts: there is no such key; here they are name, start,",
 		"[page]\neach = 'p'":                                                        "line 1: page: begin each kind of page with [[page]]",
 		"start = [\n'a.test',\n'b c']\n[[page]]":                                    `line 3: start: "b c"`,
 		"start = 'a.test/{page}'\n[[page]]":                                         "line 1: start: give the first page itself",
