@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"net/http"
-	"strings"
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/internal/changes"
@@ -128,23 +127,30 @@ func (s *scrape) recordPage() (writes changes.Writes) {
 		o.requeue != nil || o.skip == skipDuplicate { // then another request has it
 		return nil
 	}
-	outcome := changes.Read
-	if o.failure != nil {
-		switch cause := causeOf(o.failure.Err, o.phase); {
-		case cause.status == http.StatusNotFound || cause.status == http.StatusGone:
-		case cause.isMissing():
-			outcome = changes.Denied
-		default:
-			outcome = changes.Failed
-		}
-	} else if o.stopped {
-		outcome = changes.Stopped
-	} else if o.skip == "robots.txt" || strings.HasPrefix(o.skip, SkipTrap) {
-		outcome = changes.Refused
-	}
-	writes, err := s.changes.Settle(s.ctx, &s.page, outcome, s.items)
+	writes, err := s.changes.Settle(s.ctx, &s.page, o.coverage(), s.items)
 	o.putBack = s.control.fatal(s.ctx, err) != nil
 	return writes
+}
+
+// coverage returns how much of its page a request has read.
+func (o *outcome) coverage() changes.Outcome {
+	answer := cause{status: o.status} // a callback may have accepted any status
+	if o.failure != nil {
+		answer = causeOf(o.failure.Err, o.phase)
+	}
+	switch {
+	case o.stopped:
+		return changes.Stopped
+	case answer.status == http.StatusNotFound || answer.status == http.StatusGone:
+		return changes.Read
+	case o.failure != nil && !answer.isMissing():
+		return changes.Failed
+	case o.failure != nil || answer.status >= http.StatusBadRequest:
+		return changes.Denied
+	case o.skip != "" && o.phase == inDownload:
+		return changes.Refused
+	}
+	return changes.Read
 }
 
 // forget returns the writes that make the next run give an item again that a sink has rejected.

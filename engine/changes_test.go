@@ -53,8 +53,8 @@ func (s shelf) Parse(_ context.Context, res *response, out *spider.Out[product])
 			return spider.Stop("enough")
 		} else if isProduct {
 			out.Item(product{name, price, s.Clock.Add(1)})
-		} else {
-			out.Follow(word, shelf{})
+		} else if word[0] == '/' {
+			out.Request(spider.Request{URL: word, AcceptStatus: []int{http.StatusUnauthorized}}, shelf{})
 		}
 	}
 	return nil
@@ -161,6 +161,7 @@ func TestChangesFromNightToNight(t *testing.T) {
 		{"a page that fails keeps its own item only", details, "name", []night{
 			{catalogue{"/a": "500", "/l2": "/"}, "removed c=1", 1},
 			{catalogue{"/a": "403"}, "", 1},
+			{catalogue{"/a": "401"}, "", 1}, // which the callback accepts
 			{catalogue{"/a": "a=lost"}, "", 1},
 			{catalogue{"/a": "a=1"}, "", 0},
 		}},

@@ -13,6 +13,7 @@ import (
 // An outcome is what the first error of a scrape made of it. Without an error, the request is parsed.
 type outcome struct {
 	phase   phase
+	status  int // of the response that went to the callback
 	decided bool
 
 	putBack bool                // the crawl is stopping

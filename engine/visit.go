@@ -65,7 +65,7 @@ func (v *visit) downloadAndParse() {
 			yield(spider.Output{}, err)
 			return
 		}
-		v.outcome.phase = inCallback
+		v.outcome.phase, v.outcome.status = inCallback, res.Status
 		v.filter.checkLinks(res, v.runtime.chains.parse(v.ctx, res), v.claim)(yield)
 	}, v.errback)
 }

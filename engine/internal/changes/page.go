@@ -25,7 +25,7 @@ type Outcome uint8
 // The outcomes.
 const (
 	Read    Outcome = iota // all of it, or that it is gone
-	Refused                // nothing, and no retry would help: robots.txt or the trap guard has ruled it out
+	Refused                // nothing, and no retry would help: it was skipped before its callback, as for robots.txt
 	Denied                 // nothing: the site has answered with a status such as 403
 	Failed                 // nothing, or a part
 	Stopped                // a part: its callback has stopped the crawl, and may have left out any link
