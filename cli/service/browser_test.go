@@ -56,7 +56,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 
 func startChromium(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium")), chromedp.IgnoreCertErrors,
+		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium")), chromedp.IgnoreCertErrors, chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := chromedp.NewExecAllocator(context.Background(), options...)
