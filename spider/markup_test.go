@@ -128,7 +128,7 @@ func TestResolveOnARefusedPageIsAnError(t *testing.T) {
 	for i := range 300_000 {
 		fmt.Fprintf(&body, "<body a%d>", i)
 	}
-	res := htmlPage("<math></math>" + body.String())
+	res := htmlPage("<math><p></math>" + body.String())
 	_, err := res.Resolve("next")
 	require.ErrorIs(t, err, markup.ErrTooManyAttributes)
 	_, err = res.Root().Resolve("next")
@@ -206,7 +206,7 @@ func TestUnclosedRecordsKeepTheirOwnFields(t *testing.T) {
 }
 
 func TestResolveWhileTheCallbackReads(t *testing.T) {
-	for _, body := range []string{"<base href=/sub/>é", "<base href=/sub/><math></math>"} {
+	for _, body := range []string{"<base href=/sub/>é", "<base href=/sub/><math><p></math>"} {
 		res := htmlPage(body)
 		var fetches sync.WaitGroup
 		for range 4 {

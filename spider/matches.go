@@ -53,7 +53,7 @@ func (m Matches) Texts() []string {
 // Attr returns an attribute of the first match that has it, or "".
 func (m Matches) Attr(name string) string {
 	for s := range m {
-		if value, ok := dom.Attr(s.Node(), name); ok {
+		if value, ok := dom.Attr(s.inner().Peek(), name); ok {
 			return value
 		}
 	}

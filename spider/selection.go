@@ -48,7 +48,7 @@ func (s Selection) Texts(selector string) []string { return s.Find(selector).Tex
 func (s Selection) Attr(selector, name string) (value string) {
 	s.compile(selector).Leading(s.inner(), func(match page.Selection) bool {
 		var found bool
-		value, found = dom.Attr(match.Node(), name)
+		value, found = dom.Attr(match.Peek(), name)
 		return !found
 	})
 	return value

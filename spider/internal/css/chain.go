@@ -52,16 +52,13 @@ func chainFor(selector string) chain {
 }
 
 func compileChain(selector string) (c chain) {
-	const combinators = ">+~ \t\r\n\f"
 	l := link{}
 	for rest := strings.TrimSpace(selector); rest != ""; {
-		end := indexOutside(rest, func(s string) bool { return strings.IndexByte(combinators, s[0]) >= 0 })
-		if l.compile(rest[:end]) != nil {
+		compound, combinator, next := cutCompound(rest)
+		if l.compile(compound) != nil {
 			return nil
 		}
-		c = append(c, l)
-		next := strings.TrimLeft(rest[end:], combinators)
-		l, rest = link{combinator: cmp.Or(strings.TrimSpace(rest[end:len(rest)-len(next)]), " ")[0]}, next
+		c, l, rest = append(c, l), link{combinator: combinator}, next
 	}
 	return c
 }

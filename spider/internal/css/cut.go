@@ -1,11 +1,22 @@
 package css
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // CutOutside is strings.Cut at the first sep that is outside quotes, brackets and escapes.
 func CutOutside(s, sep string) (before, after string, found bool) {
 	i := indexOutside(s, func(rest string) bool { return strings.HasPrefix(rest, sep) })
 	return s[:i], strings.TrimPrefix(s[i:], sep), i < len(s)
+}
+
+// cutCompound cuts a selector at its first combinator, which at the end is given as a space.
+func cutCompound(selector string) (compound string, combinator byte, rest string) {
+	const combinators = ">+~ \t\r\n\f"
+	end := indexOutside(selector, func(s string) bool { return strings.IndexByte(combinators, s[0]) >= 0 })
+	rest = strings.TrimLeft(selector[end:], combinators)
+	return selector[:end], cmp.Or(strings.TrimSpace(selector[end:len(selector)-len(rest)]), " ")[0], rest
 }
 
 // indexOutside returns the first place outside quotes, brackets and escapes that is wanted, or else len(s).

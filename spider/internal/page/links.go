@@ -27,7 +27,7 @@ func (set LinkSet) AddFrom(match Selection, yield func(string) bool) bool {
 }
 
 func (s Selection) hrefs(yield func(string) bool) {
-	root := s.Node()
+	root := s.Peek()
 	if root == nil || root.Type == html.TextNode {
 		if link := s.String(); link != "" {
 			yield(link)

@@ -31,6 +31,8 @@ const (
 	forDecoded = iota
 	forSource
 	forTree
+	forOutline
+	forPruned   // the last pruned tree
 	forFragment // the last tree of markup in a value
 	forResult   // the last thing given to [Page.Keep]
 	claims
@@ -62,7 +64,11 @@ type Page struct {
 	refusal  error                  // why there is no root
 	base     atomic.Pointer[string] // set once, with the outline or the tree
 
-	excerpts  []excerptTree
+	pruned   []prunedTree
+	leader   *pruning                                  // the first selector that has asked for one
+	costLeft int                                       // for all of them; beyond that the whole tree is cheaper
+	twins    atomic.Pointer[map[*html.Node]*html.Node] // from their nodes to the root's, once there is one
+
 	doc       *goquery.Document
 	source    string
 	validJSON bool
@@ -183,6 +189,9 @@ func (p *Page) Tree() *html.Node {
 		if p.refusal == nil && p.base.Load() == nil && p.format == content.HTML {
 			p.setBase(baseHref(p.root))
 		}
+		if p.refusal == nil && p.leader != nil {
+			p.pairUp()
+		}
 	}
 	if p.refusal != nil {
 		unwind.Raise(p.refusal)
@@ -195,7 +204,8 @@ func (p *Page) dropTree() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.doc == nil {
-		p.root, p.source = nil, ""
+		p.root, p.source, p.outlined, p.skimmed = nil, "", nil, false
+		p.twins.Store(nil)
 		p.cache.Clear()
 	}
 }

@@ -62,7 +62,7 @@ func TestReadingAfterTheEndGivesNoPartialResult(t *testing.T) {
 func TestResolveAfterTheEndIsNoBadLink(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	p := htmlPage("<math></math>") // which has no outline
+	p := htmlPage("<math><p></math>") // which has no outline
 	assert.ErrorIs(t, read(ended, NewCrawl(), p, func(context.Context) { _, _ = p.TryResolve("a") }), context.Canceled)
 }
 

@@ -14,11 +14,12 @@ import (
 
 // A Selection is one match of a selector. The spider package defines its own by it, so either converts to the other.
 type Selection struct {
-	page  *Page
-	node  *html.Node
-	value string
-	kind  selectionKind
-	in    Syntax // of a jsonldValue
+	page     *Page
+	node     *html.Node
+	value    string
+	kind     selectionKind
+	inPruned bool   // the node is of a pruned tree
+	in       Syntax // of a jsonldValue
 }
 
 type selectionKind uint8
@@ -61,7 +62,7 @@ func (s Selection) VisibleText() string {
 	if s.kind != treeNode {
 		return s.String()
 	}
-	return dom.CleanText(s.node, true)
+	return dom.CleanText(s.Peek(), true)
 }
 
 // String returns the selection's own clean text. That of a table's cell or row is its [Selection.VisibleText].
@@ -70,7 +71,7 @@ func (s Selection) String() string {
 	case s.kind == wholePage && s.page.format == content.JSON:
 		return s.raw()
 	case s.kind == wholePage, s.kind == treeNode:
-		n := s.Node()
+		n := s.Peek()
 		return dom.CleanText(n, n.DataAtom == atom.Td || n.DataAtom == atom.Th || n.DataAtom == atom.Tr)
 	default:
 		return strings.Clone(s.value) // or an item would keep alive the whole body that it is a piece of
@@ -79,7 +80,7 @@ func (s Selection) String() string {
 
 // HTML returns the markup of the selection, with its own tags.
 func (s Selection) HTML() string {
-	n := s.Node()
+	n := s.Peek()
 	if n == nil {
 		return html.EscapeString(s.value)
 	}
@@ -98,14 +99,25 @@ func (s Selection) HTML() string {
 func (s Selection) Node() *html.Node {
 	if s.kind == wholePage {
 		return s.page.Tree()
+	} else if s.inPruned {
+		return s.twin()
 	}
 	return s.node
 }
 
+// Peek is [Selection.Node] for a caller that keeps no node and changes none, and that looks only at the node's content
+// and at the start tags of its ancestors. That needs no whole tree.
+func (s Selection) Peek() *html.Node {
+	if s.isPruned() {
+		return s.node
+	}
+	return s.Node()
+}
+
 // markup returns the tree to look for elements in. Text is parsed, as feeds and APIs often carry HTML in it.
 func (s Selection) markup() *html.Node {
-	if n := s.Node(); n != nil && n.Type != html.TextNode && n.Type != html.CommentNode {
-		return n
+	if n := s.Peek(); n != nil && n.Type != html.TextNode && n.Type != html.CommentNode {
+		return s.Node()
 	}
 	return s.page.parseFragment([]byte(s.raw()))
 }
@@ -116,7 +128,7 @@ func (s Selection) raw() string {
 	case wholePage:
 		return s.page.Source()
 	case treeNode:
-		return dom.Text(s.node)
+		return dom.Text(s.Peek())
 	default:
 		return s.value
 	}

@@ -1,51 +1,54 @@
-// Package skim finds as much of a page as many crawls want without building its tree: the links, and where the title,
-// headings, meta and link elements are. Every answer from it is the one that the tree would give.
+// Package skim finds a page's tags without building its tree, and cuts its source down to what a selector needs.
+//
+// Nearly all of a real page lies in self-contained elements: those whose content is properly nested and has no effect on
+// how the rest is parsed. The source can lose that content, and still gives the same tree but for those elements'
+// children. All other markup is left to the parser, so this package repairs nothing. Where the parser might even split
+// the source into other tags than are found here, the page has no outline.
 package skim
 
 import (
-	"slices"
+	"iter"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
-// An Outline is what skimming finds.
+// An Outline is the start tags of a page.
 type Outline struct {
-	Links    []Link
-	excerpts [len(excerptTags)]Excerpt
+	BaseHref  string // of the first <base> that has one
+	LinksMove bool   // the tree may have the links in another order
+
+	source []byte
+	tags   []tag
+	isDeep bool // the tree may be too deep for the parser, and be flattened
 }
 
-// A Link is the href of an a, area or base element, or the src of an iframe.
-type Link struct {
-	Tag  atom.Atom
-	Href string
+// A tag is a start tag, and the extent of its element. Unless that is nested, the extent is a guess.
+type tag struct {
+	start, body, end int32 // in the source: the tag, its content, and its end tag
+	next             int32 // the first tag after the element
+	nameLength       int32
+	kind
 }
 
-// excerptTags are the elements whose text and attributes do not depend on what is around them.
-var excerptTags = [...]atom.Atom{atom.Title, atom.Meta, atom.Link, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}
+func (o *Outline) nameOf(t *tag) []byte { return o.source[t.start+1:][:t.nameLength] }
 
-// HasExcerpt reports whether an outline knows where the elements of this name are.
-func HasExcerpt(tag atom.Atom) bool { return slices.Contains(excerptTags[:], tag) }
-
-// An Excerpt is where in the source the elements of one name are, in order.
-type Excerpt struct {
-	Spans   []Span
-	Partial bool // there are more, which only the tree can tell
-}
-
-// A Span is a range of the source's bytes.
-type Span struct{ Start, End int }
-
-// Excerpt returns that of a name for which [HasExcerpt] holds.
-func (o *Outline) Excerpt(tag atom.Atom) *Excerpt {
-	return &o.excerpts[slices.Index(excerptTags[:], tag)]
-}
-
-// BaseHref returns the href of the first <base> that has one, or "".
-func (o *Outline) BaseHref() string {
-	for _, link := range o.Links {
-		if link.Tag == atom.Base {
-			return link.Href
+// Links yields the href of each a and area element or, for frames, the src of each iframe.
+func (o *Outline) Links(frames bool) iter.Seq2[atom.Atom, html.Attribute] {
+	wanted, attribute := link, "href"
+	if frames {
+		wanted, attribute = frame, "src"
+	}
+	return func(yield func(atom.Atom, html.Attribute) bool) {
+		for i := range o.tags {
+			if t := &o.tags[i]; t.is(wanted) {
+				if value, ok := o.attribute(t, attribute); ok && !yield(linkAtoms[t.nameLength], html.Attribute{Key: attribute, Val: value}) {
+					return
+				}
+			}
 		}
 	}
-	return ""
 }
+
+// linkAtoms has the elements that link, by the length of their names.
+var linkAtoms = [...]atom.Atom{len("a"): atom.A, len("area"): atom.Area, len("iframe"): atom.Iframe}

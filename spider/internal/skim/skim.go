@@ -1,241 +1,166 @@
 package skim
 
-import (
-	"bytes"
-	"errors"
-	"io"
+import "bytes"
 
-	"github.com/tdewolff/parse/v2"
-	lex "github.com/tdewolff/parse/v2/html"
-	"golang.org/x/net/html/atom"
+const (
+	// TagSize is the memory that an outline takes for each start tag.
+	TagSize = 32
+	// MaxTags bounds an outline. A page with more is left to the tree, which has its own limit.
+	MaxTags = 1 << 20
 )
 
-// A skimmer makes a page's [Outline] with a lexer, which is many times faster than building the tree. It repairs
-// nothing: its methods return false at any markup that the lexer and the HTML standard read differently, or where the
-// tree could drop or move a link, and the page is then left to the tree.
+// A skimmer reads a page's tags. Its methods return false if the page can have no outline.
 type skimmer struct {
 	Outline
-	input *parse.Input
-	lexer *lex.Lexer
-
-	cells     []bool // for each open table, whether we are in one of its cells; what is not gets moved before it
-	templates int
-	svgs      int
-
-	textOf  string   // the element, just opened, that must hold nothing but text
-	reading *Excerpt // that of the title or heading that is open
-	from    int      // where that element starts
-	spans   int      // in all the excerpts
+	nesting
+	at      int // in the source
+	nameEnd int // of the tag just read
+	lowered []byte
+	hasBase bool
 }
 
-// maxFinds bounds an outline's memory. A page with more links and excerpts is left to the tree, which has its own limit.
-const maxFinds = 1 << 20
-
-// Read returns the outline of a page, or nil if only the tree can tell. It changes the source and the byte after it.
-func Read(source []byte) *Outline {
-	s := &skimmer{input: parse.NewInputBytes(source)}
-	s.lexer = lex.NewLexer(s.input)
-	source = s.input.Bytes()
+// Read returns the outline of a page, or nil if only the tree can tell. The source has so many <, and must not
+// change afterwards.
+func Read(source []byte, brackets int) *Outline {
+	s := &skimmer{Outline: Outline{source: source}}
+	s.tags = make([]tag, 0, min(brackets*5/8+4, MaxTags))
+	s.open = make([]openElement, 0, 32)
 	for {
-		if s.reading == nil && s.textOf == "" {
-			s.input.Move(skippableLength(source[s.input.Offset():]))
-			s.input.Skip()
+		text := s.at
+		start, isEnd, ok := s.nextTag(false)
+		if s.top().is(holdsRows) && skip(source, text, space) < start {
+			s.noteIrregular() // the parser moves such text, unless it is a comment
 		}
-		start := s.input.Offset()
-		svg := bytes.HasPrefix(source[start:], []byte("<svg"))
-		if svg {
-			source[start+1] = 'x' // under its own name, the lexer would pass over all that is in it
-		}
-		ok := false
-		switch token, data := s.lexer.Next(); token {
-		case lex.ErrorToken:
-			if errors.Is(s.lexer.Err(), io.EOF) {
-				s.abandonExcerpt()
-				return &s.Outline
-			}
-		case lex.StartTagToken:
-			if svg {
-				source[start+1] = 's'
-			}
-			ok = s.textOf == "" && s.startTag(s.lexer.Text(), start)
-		case lex.EndTagToken:
-			ok = s.endTag(s.lexer.Text())
-		case lex.TextToken:
-			ok = s.text(data)
-		case lex.CommentToken:
-			ok = !bytes.HasPrefix(data, []byte("<!-->")) && !bytes.HasPrefix(data, []byte("<!--->"))
-		case lex.DoctypeToken:
-			ok = true
-		default: // all of an element that the lexer takes for XML
-		}
-		if !ok || len(s.Links)+s.spans > maxFinds {
+		switch {
+		case !ok:
+			s.closeFrom(0, len(source))
+			return &s.Outline
+		case isEnd && !s.endTag(start), !isEnd && !s.startTag(start), len(s.tags) > MaxTags:
 			return nil
 		}
 	}
 }
 
-func (s *skimmer) text(data []byte) bool {
-	switch {
-	case s.textOf == "":
-		// Outside SVG, a CDATA section ends at the first >.
-		return !bytes.HasPrefix(data, []byte("<![CDATA[")) || bytes.IndexByte(data, '>') == len(data)-1
-	case s.svgs > 0:
-		return bytes.IndexByte(data, '<') < 0 // no element has raw text there
-	case s.textOf == "script" && bytes.Contains(data, []byte("<!--")):
-		return !bytes.Contains(bytes.ToLower(data), []byte("<script"))
+// nextTag passes over text and comments, and then over a tag.
+func (s *skimmer) nextTag(inForeign bool) (start int, isEnd, ok bool) {
+	for source := s.source; s.at < len(source); {
+		if source[s.at] != '<' {
+			s.at = after(source, s.at, '<') - 1
+		}
+		if start = s.at; start+2 >= len(source) {
+			break
+		}
+		switch c := source[start+1]; {
+		case isLetter(c), c == '/' && isLetter(source[start+2]):
+			s.nameEnd = until(source, start+2, space|slash|closer)
+			if s.at = tagEnd(source, s.nameEnd); s.at <= len(source) {
+				return start, c == '/', true
+			}
+		case inForeign && bytes.HasPrefix(source[start:], []byte("<![CDATA[")):
+			section, _, _ := bytes.Cut(source[start:], []byte("]]>"))
+			s.at += len(section) + len("]]>")
+		case c == '!', c == '?', c == '/':
+			s.at = commentEnd(source, start)
+		default:
+			s.at++
+		}
 	}
-	return true
+	return len(s.source), false, false
 }
 
-func (s *skimmer) startTag(name []byte, start int) bool {
-	if s.reading != nil && !isPhrasing(name) {
-		s.abandonExcerpt()
+// name returns that of the tag just read, in lower case.
+func (s *skimmer) name(from int) []byte {
+	name := s.source[from:s.nameEnd]
+	if until(name, 0, upper) == len(name) {
+		return name
 	}
-	ok := isPlainName(name)
-	switch roleOf(name) {
-	case noRole:
-	case linkRole:
-		return s.link(atom.Lookup(name), "href")
-	case baseRole:
-		return s.svgs == 0 && s.templates == 0 && s.link(atom.Base, "href")
-	case excerptRole:
-		return s.startExcerpt(atom.Lookup(name), start)
-	case rawTextRole:
-		if s.textOf = atom.String(name); s.textOf == "iframe" {
-			return s.link(atom.Iframe, "src")
+	s.lowered = append(s.lowered[:0], name...)
+	for i, c := range name {
+		if classes[c] == upper {
+			s.lowered[i] |= 0x20
 		}
-	case svgRole:
-		end, ok := s.skipAttributes()
-		if end == lex.StartTagCloseToken {
-			s.svgs++
-		}
-		return ok
-	case descRole:
-		if s.svgs > 0 {
-			s.textOf = "desc" // HTML may start again in it, and then </svg> need not end the image
-		}
-	case templateRole:
-		s.templates++
-		ok = s.svgs == 0
-	case tableRole:
-		ok = s.tableTag(name, true)
-	case unreadableRole:
-		ok = false
 	}
-	_, plain := s.skipAttributes()
-	return ok && plain
+	return s.lowered
 }
 
-func (s *skimmer) endTag(name []byte) bool {
-	ok := isPlainName(name) && (s.textOf == "" || s.textOf == string(name))
-	s.textOf = ""
-	switch roleOf(name) {
-	case excerptRole:
-		if s.reading == s.Excerpt(atom.Lookup(name)) {
-			s.endExcerpt()
-		}
-	case svgRole:
-		s.svgs = max(s.svgs-1, 0)
-	case templateRole:
-		s.templates = max(s.templates-1, 0)
-	case tableRole:
-		ok = ok && s.tableTag(name, false)
-	default:
-	}
-	if s.reading != nil && !isPhrasing(name) {
-		s.abandonExcerpt()
-	}
-	return ok
+// add notes the start tag just read, as if its element were empty.
+func (s *skimmer) add(start int, k kind) *tag {
+	at := int32(s.at)
+	s.tags = append(s.tags, tag{int32(start), at, at, int32(len(s.tags) + 1), int32(s.nameEnd - start - 1), k})
+	return &s.tags[len(s.tags)-1]
 }
 
-// tableTag follows whether we are in a cell, and errs towards no.
-func (s *skimmer) tableTag(name []byte, opens bool) bool {
-	last := len(s.cells) - 1
-	switch {
-	case s.svgs > 0, s.templates > 0:
-		return false
-	case string(name) == "table" && opens:
-		if !s.inPlace() {
-			return false
-		}
-		s.cells = append(s.cells, false)
-	case last < 0:
-	case string(name) == "table":
-		s.cells = s.cells[:last]
-	default:
-		s.cells[last] = opens && (string(name) == "td" || string(name) == "th" || string(name) == "caption")
-	}
-	return true
-}
-
-// inPlace reports whether the tree has an element that starts here in the same order as the source.
-func (s *skimmer) inPlace() bool { return len(s.cells) == 0 || s.cells[len(s.cells)-1] }
-
-// skipAttributes reads to the end of a start tag, and returns the token that ended it.
-func (s *skimmer) skipAttributes() (end lex.TokenType, ok bool) {
-	for {
-		if end, _ = s.lexer.Next(); end != lex.AttributeToken {
-			return end, end != lex.ErrorToken
-		}
-		// To the standard, = cannot be the first thing in a tag or follow a slash.
-		if key := s.lexer.AttrKey(); len(key) == 0 || key[len(key)-1] == '/' && s.lexer.AttrVal() != nil {
-			return end, false
-		}
-	}
-}
-
-func (s *skimmer) link(tag atom.Atom, attribute string) bool {
-	for found := false; ; {
-		if token, _ := s.lexer.Next(); token != lex.AttributeToken {
-			return token != lex.ErrorToken && (!found || s.inPlace())
-		}
-		switch key := s.lexer.AttrKey(); {
-		case len(key) == 0, bytes.IndexByte(key, '/') >= 0, string(key) == "xlink:href":
-			return false
-		case string(key) == attribute && !found:
-			found = true
-			s.Links = append(s.Links, Link{tag, attributeValue(s.lexer.AttrVal())})
-		}
-	}
-}
-
-func (s *skimmer) startExcerpt(tag atom.Atom, start int) bool {
-	attributes := s.input.Offset()
-	if _, ok := s.skipAttributes(); !ok {
+func (s *skimmer) startTag(start int) bool {
+	t := s.add(start, kindOf(s.name(start+1)))
+	if t.is(unreadable) || !s.place(t) {
 		return false
 	}
-	e := s.Excerpt(tag)
-	switch {
-	case !s.inPlace():
-		*e = Excerpt{Partial: true}
-	case s.svgs > 0 && s.input.Offset() > attributes+len(">"):
-		e.Partial = true // SVG respells some attributes
-	default:
-		s.reading, s.from = e, start
-	}
-	switch tag {
-	case atom.Title:
-		s.textOf = "title"
-	case atom.Meta, atom.Link:
-		if s.svgs > 0 {
-			s.abandonExcerpt()
+	if t.is(base) && !s.hasBase && s.templates == 0 {
+		if s.BaseHref, s.hasBase = s.attribute(t, "href"); s.hasBase && t.is(moved) {
+			return false
 		}
-		s.endExcerpt()
+	}
+	switch {
+	case t.is(foreign):
+		return s.foreignContent()
+	case t.is(rawText):
+		s.at = s.rawTextEnd(t)
+		t.end, t.kind = int32(s.at), t.kind|nested|selfContained
+		s.nextTag(false)
+	case t.is(void):
+		t.kind |= nested | selfContained
 	default:
+		s.push(t)
 	}
 	return true
 }
 
-func (s *skimmer) endExcerpt() {
-	if e := s.reading; e != nil && !e.Partial {
-		e.Spans = append(e.Spans, Span{s.from, s.input.Offset()})
-		s.spans++
+// foreignContent reads all of the svg or math element that has just started. It must have no HTML in it.
+func (s *skimmer) foreignContent() bool {
+	root, moves := len(s.tags)-1, s.tags[len(s.tags)-1].kind&moved
+	open, textOnly := make([]int, 0, 16), false
+	for start, isEnd, ok := int(s.tags[root].start), false, true; ok; start, isEnd, ok = s.nextTag(true) {
+		if isEnd {
+			i := len(open) - 1
+			for i >= 0 && !equalFold(s.nameOf(&s.tags[open[i]]), s.source[start+2:s.nameEnd]) {
+				i--
+			}
+			if i < 0 || textOnly && i < len(open)-1 {
+				return false
+			}
+			for _, closed := range open[i:] {
+				s.tags[closed].end, s.tags[closed].next = int32(start), int32(len(s.tags))
+			}
+			open, textOnly = open[:i], false
+		} else {
+			name := s.name(start + 1)
+			if textOnly || endsForeign(name) || len(open) > maxDepth/2 || len(s.tags) > MaxTags {
+				return false
+			}
+			if len(open) > 0 {
+				t := s.add(start, kindOf(name)&(link|frame)|moves)
+				s.LinksMove = s.LinksMove || t.is(link|frame) && (t.is(moved) || containsFold(s.source[start:s.at], "xlink:href"))
+			}
+			if s.source[s.at-2] != '/' {
+				open, textOnly = append(open, len(s.tags)-1), holdsHTML(name)
+			} else if s.endsInValue() {
+				return false
+			}
+		}
+		if len(open) == 0 {
+			s.tags[root].kind |= nested | selfContained
+			return true
+		}
 	}
-	s.reading = nil
+	return false
 }
 
-func (s *skimmer) abandonExcerpt() {
-	if s.reading != nil {
-		s.reading.Partial, s.reading = true, nil
+// endsInValue reports whether the slash at the end of the tag just read belongs to a value without quotes.
+func (s *skimmer) endsInValue() bool {
+	for a := nextAttribute(s.source, s.nameEnd); a.name < a.nameEnd; a = nextAttribute(s.source, a.end) {
+		if a.end == s.at-1 {
+			return true
+		}
 	}
+	return false
 }
