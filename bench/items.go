@@ -15,13 +15,16 @@ type item struct {
 	Status int
 	Title  string
 	H1     string
+
+	Price, Menu, Text string // of a saved page
 }
 
 // squeezed takes all white space out of the text. The peers give it as it stands in the markup, while Trawl collapses
 // it and adds breaks between blocks; everything else must agree.
 func (it item) squeezed() item {
-	it.Title = strings.Join(strings.Fields(it.Title), "")
-	it.H1 = strings.Join(strings.Fields(it.H1), "")
+	for _, text := range []*string{&it.Title, &it.H1, &it.Price, &it.Menu, &it.Text} {
+		*text = strings.Join(strings.Fields(*text), "")
+	}
 	return it
 }
 

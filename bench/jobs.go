@@ -27,6 +27,11 @@ func (s side) with(args ...string) side {
 	return s
 }
 
+func (s side) withEnv(variable string) side {
+	s.env = append(slices.Clip(s.env), variable)
+	return s
+}
+
 func (s side) as(name string) side {
 	s.name = name
 	return s
@@ -48,7 +53,7 @@ func jobs() []job {
 		sixteen  = []string{"--per-host", "16", "--concurrency", "16"}
 		spider   = side{name: "trawl", source: "sides/trawl"}
 		trawl    = spider.with(sixteen...)
-		withTree = side{name: "trawl", source: "sides/trawl", args: sixteen, env: []string{"BENCH_TREE=1"}}
+		withTree = trawl.withEnv("BENCH_TREE=1")
 		command  = side{name: "trawl", source: "../cmd/crawl", urlsAsArgs: true}
 		colly    = side{name: "colly", source: "sides/colly"}
 		ownLinks = colly.as("colly-own-links").with("-own-links")
@@ -56,6 +61,14 @@ func jobs() []job {
 		scrapy   = side{name: "scrapy", source: "sides/scrapy/spider.py"}
 	)
 	return []job{{
+		name:  "real",
+		about: "[class*=price], nav li a and article p on saved news and shop pages, 16 in flight",
+		serve: serveSaved,
+		sides: []side{
+			trawl.withEnv("BENCH_REAL=1"), withTree.withEnv("BENCH_REAL=1").as("trawl-tree"), colly.with("-real"), loop.with("-real"),
+		},
+		targets: []target{fasterThan("colly", 3.5)},
+	}, {
 		name:    "extract",
 		about:   "title and first h1 of every .html page of the four documentation sites, 16 in flight",
 		serve:   serveDocs,
@@ -69,7 +82,7 @@ func jobs() []job {
 		targets: []target{fasterThan("colly", 2), memoryTarget()},
 	}, {
 		name:    "tree",
-		about:   "the extract job with Trawl made to build every page's tree, as most selectors need",
+		about:   "the extract job with Trawl made to build every page's tree, as XPath needs",
 		serve:   serveDocs,
 		sides:   []side{withTree, colly, ownLinks, loop},
 		targets: []target{fasterThan("colly", 2), memoryTarget()},

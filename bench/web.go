@@ -83,7 +83,7 @@ func (w web) serve(string) (*sites, error) {
 		s.starts = append(s.starts, fmt.Sprintf("http://%s/0.html", listener.Addr()))
 		for n := range h.pages {
 			url := fmt.Sprintf("http://%s/%d.html", listener.Addr(), n)
-			s.items[url] = item{url, http.StatusOK, fmt.Sprint("Page ", n), fmt.Sprint("Heading ", n)}.squeezed()
+			s.items[url] = item{URL: url, Status: http.StatusOK, Title: fmt.Sprint("Page ", n), H1: fmt.Sprint("Heading ", n)}.squeezed()
 		}
 	}
 	return s, nil

@@ -26,7 +26,7 @@ func main() {
 				}
 			}
 		})
-		if !*ownLinks {
+		if !*ownLinks && !crawl.IsReal {
 			c.OnHTML("a[href]", func(e *colly.HTMLElement) {
 				// AbsoluteURL gives "" for a link within the page, without parsing it.
 				if link, _, _ := strings.Cut(e.Request.AbsoluteURL(e.Attr("href")), "#"); crawl.Wants(link) {

@@ -18,6 +18,8 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 )
 
 // InFlight is the number of requests that a peer has open at once.
@@ -26,10 +28,12 @@ const InFlight = 16
 // A Crawl is one run of a peer. It is safe for concurrent use.
 type Crawl struct {
 	Starts []string
+	IsReal bool // the pages are saved ones: more is taken from them, and no link is followed
 
 	origins           []string
 	withHeading       bool
 	title, h1, anchor goquery.Matcher
+	price, menu, text goquery.Matcher
 
 	mu    sync.Mutex
 	seen  map[string]bool
@@ -40,6 +44,7 @@ type Crawl struct {
 func Main(run func(*Crawl)) {
 	output := flag.String("O", "items.jsonl", "the `file` for the items")
 	withHeading := flag.Bool("h1", true, "extract the first h1 as well as the title")
+	isReal := flag.Bool("real", false, "also extract a price, the menu and the text, and follow no link")
 	flag.Parse()
 	starts, err := io.ReadAll(os.Stdin)
 	Check(err)
@@ -49,7 +54,11 @@ func Main(run func(*Crawl)) {
 
 	c := &Crawl{
 		Starts:      strings.Fields(string(starts)),
+		IsReal:      *isReal,
 		withHeading: *withHeading,
+		price:       goquery.Single("[class*=price]"),
+		menu:        cascadia.MustCompile("nav li a"),
+		text:        cascadia.MustCompile("article p"),
 		title:       goquery.Single("title"),
 		h1:          goquery.Single("h1"),
 		anchor:      cascadia.MustCompile("a[href]"),
@@ -98,6 +107,9 @@ func (c *Crawl) Wants(link string) bool {
 
 // NewLinks returns the page's links that the crawl [Crawl.Wants]. It resolves each different href once, with net/url.
 func (c *Crawl) NewLinks(base *url.URL, page *goquery.Selection) (links []string) {
+	if c.IsReal {
+		return nil
+	}
 	hrefs := map[string]bool{}
 	for _, a := range page.FindMatcher(c.anchor).EachIter() {
 		href, _, _ := strings.Cut(strings.TrimSpace(a.AttrOr("href", "")), "#")
@@ -114,6 +126,28 @@ func (c *Crawl) NewLinks(base *url.URL, page *goquery.Selection) (links []string
 	return links
 }
 
+// texts joins the texts of some elements. Like Trawl, it leaves out the scripts and the like inside them.
+func texts(elements *goquery.Selection) string {
+	var all strings.Builder
+	var add func(*html.Node)
+	add = func(parent *html.Node) {
+		for n := parent.FirstChild; n != nil; n = n.NextSibling {
+			if n.Type == html.TextNode {
+				all.WriteString(n.Data)
+			} else if tag := n.DataAtom; tag != atom.Script && tag != atom.Style && tag != atom.Template && tag != atom.Iframe {
+				add(n)
+			}
+		}
+	}
+	for i, n := range elements.Nodes {
+		if i > 0 {
+			all.WriteByte('|')
+		}
+		add(n)
+	}
+	return all.String()
+}
+
 // Extract writes the page's item.
 func (c *Crawl) Extract(address *url.URL, status int, page *goquery.Selection) {
 	item := struct {
@@ -121,9 +155,15 @@ func (c *Crawl) Extract(address *url.URL, status int, page *goquery.Selection) {
 		Status int    `json:"status"`
 		Title  string `json:"title"`
 		H1     string `json:"h1,omitempty"`
+		Price  string `json:"price,omitempty"`
+		Menu   string `json:"menu,omitempty"`
+		Text   string `json:"text,omitempty"`
 	}{URL: address.String(), Status: status, Title: page.FindMatcher(c.title).First().Text()}
 	if c.withHeading {
-		item.H1 = page.FindMatcher(c.h1).First().Text()
+		item.H1 = texts(page.FindMatcher(c.h1))
+	}
+	if c.IsReal {
+		item.Price, item.Menu, item.Text = texts(page.FindMatcher(c.price)), texts(page.FindMatcher(c.menu)), texts(page.FindMatcher(c.text))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -18,17 +18,29 @@ type Item struct {
 	Status int    `json:"status"`
 	Title  string `json:"title"`
 	H1     string `json:"h1,omitempty"`
+	Price  string `json:"price,omitempty"`
+	Menu   string `json:"menu,omitempty"`
+	Text   string `json:"text,omitempty"`
 }
 
 type Page struct {
-	BuildTree bool `json:"-"` // as most selectors need, though these three do not
+	BuildTree bool `json:"-"` // as XPath needs
+	IsReal    bool `json:"-"` // a saved page, whose links are not followed
 }
 
 func (p Page) Parse(_ context.Context, res *spider.Response, out *spider.Out[Item]) error {
 	if p.BuildTree {
 		res.Doc()
 	}
-	out.Item(Item{URL: res.URL, Status: res.Status, Title: res.Text("title"), H1: res.Text("h1")})
+	item := Item{URL: res.URL, Status: res.Status, Title: res.Text("title"), H1: res.Text("h1")}
+	if p.IsReal {
+		item.Price = res.Text("[class*=price]")
+		item.Menu = strings.Join(res.Texts("nav li a"), "|")
+		item.Text = strings.Join(res.Texts("article p"), "|")
+		out.Item(item)
+		return nil
+	}
+	out.Item(item)
 	for link := range res.Links("a[href]") {
 		if strings.HasSuffix(link, ".html") {
 			out.Follow(link, p)
@@ -42,6 +54,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	pages := spider.New("pages", Page{BuildTree: os.Getenv("BENCH_TREE") != ""})
+	pages := spider.New("pages", Page{BuildTree: os.Getenv("BENCH_TREE") != "", IsReal: os.Getenv("BENCH_REAL") != ""})
 	cli.Main(pages.StartAt(strings.Fields(string(starts))...).Within(), extras.All())
 }

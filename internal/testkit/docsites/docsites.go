@@ -3,6 +3,7 @@
 package docsites
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,7 +18,8 @@ import (
 type Site struct {
 	Package string // the Debian package that installs it
 	Root    string
-	Gzipped bool // each file lies in Root as NAME.gz, and is sent with Content-Encoding: gzip
+	Gzipped bool   // each file lies in Root as NAME.gz, and is sent with Content-Encoding: gzip
+	Charset string // for the Content-Type, if any
 }
 
 // All returns the four sites, the smallest first.
@@ -64,8 +66,8 @@ func Serve(dir string, sites ...Site) (urls []string, stop func(), err error) {
 		if site.Gzipped {
 			gzipStatic = "always"
 		}
-		fmt.Fprintf(&servers, "server { listen 127.0.0.1:%d; root %q; gzip_static %s; }\n",
-			ports[i], site.Root, gzipStatic)
+		fmt.Fprintf(&servers, "server { listen 127.0.0.1:%d; root %q; gzip_static %s; charset %s; }\n",
+			ports[i], site.Root, gzipStatic, cmp.Or(site.Charset, "off"))
 		urls = append(urls, fmt.Sprintf("http://127.0.0.1:%d/index.html", ports[i]))
 	}
 	path := filepath.Join(dir, "nginx.conf")
