@@ -65,7 +65,7 @@ func significantDigits(text string) string {
 // priceOf adds the currency to the number in a match. A [machineValue] has that of its item's priceCurrency, or else
 // that of the element's text.
 func priceOf(n number, match spider.Selection, assumed string) (Price, error) {
-	if machineValue(match.Node()) == "" {
+	if machineValue(peek(match)) == "" {
 		return n.price(assumed)
 	}
 	if code := priceCurrency(match.Node()); code != "" {

@@ -38,10 +38,10 @@ func (l locale) numberIn(text string, match spider.Selection) (number, error) {
 	if page.Selection(match).IsNumber() {
 		l.decimal = '.'
 	}
-	if machineValue(match.Node()) != "" {
+	if machineValue(peek(match)) != "" {
 		return l.machineNumber(text, match.VisibleText())
 	}
-	if splitsDigits(match.Node()) {
+	if splitsDigits(peek(match)) {
 		return number{}, fmt.Errorf("%w: its digits are in separate elements, as raised cents or a footnote are; "+
 			"select one, or join them with XPath's concat", ErrAmbiguous)
 	}

@@ -24,7 +24,7 @@ type Card struct {
 func OpenGraph(source Source) Card {
 	card := Card{Images: []string{}, Properties: map[string][]string{}}
 	for meta := range source.Find("meta[content]") {
-		n := meta.Node()
+		n := peek(meta)
 		name := strings.ToLower(cmp.Or(attribute(n, "property"), attribute(n, "name")))
 		content := attribute(n, "content")
 		if content == "" || !strings.Contains(name, ":") {

@@ -54,12 +54,12 @@ func readerFor(typ reflect.Type, t tag, s defaults) (reader, error) {
 	return func(target reflect.Value, match spider.Selection) (err error) {
 		var text string
 		switch {
-		case t.html && match.Node() != nil:
+		case t.html && peek(match) != nil:
 			text = match.HTML()
 		case t.url:
 			text, err = linkOf(match)
 		case isQuantity && t.layout == "":
-			text = cmp.Or(machineValue(match.Node()), visibleText(match))
+			text = cmp.Or(machineValue(peek(match)), visibleText(match))
 		case isQuantity:
 			text = visibleText(match)
 		default:
@@ -131,17 +131,17 @@ func parserOf[V any](parse func(string) (V, error)) parser {
 
 // textOf returns a match's text or, if it has none, what it states for machines.
 func textOf(match spider.Selection) string {
-	return cmp.Or(strings.TrimSpace(match.String()), content(match.Node()))
+	return cmp.Or(strings.TrimSpace(match.String()), content(peek(match)))
 }
 
 func visibleText(match spider.Selection) string {
-	return cmp.Or(strings.TrimSpace(match.VisibleText()), content(match.Node()))
+	return cmp.Or(strings.TrimSpace(match.VisibleText()), content(peek(match)))
 }
 
 // linkOf returns the absolute URL in a match's href or its [dom.Source], or else in that of the first element inside
 // it that has one. A match that is a value, a <meta> or an XML element is itself the link.
 func linkOf(match spider.Selection) (string, error) {
-	n := match.Node()
+	n := peek(match)
 	link := attribute(n, "href")
 	if link == "" && n != nil {
 		link = dom.Source(n)
@@ -221,3 +221,6 @@ func setNumber(target reflect.Value, number string) error {
 	}
 	return nil
 }
+
+// peek gives a match's node for a look at it and into it, which spares the page its whole tree.
+func peek(match spider.Selection) *html.Node { return page.Selection(match).Peek() }

@@ -211,7 +211,7 @@ func TestRSSDates(t *testing.T) {
 }
 
 func TestAnUnreadableDateIsAnErrorBesideItsEntry(t *testing.T) {
-	for _, date := range []string{"Mon, 06 May 2024 12:00:00 IST", "01/02/2024", "yesterday"} {
+	for _, date := range []string{"Mon, 06 May 2024 12:00:00 IST", "01/02/2024", "some day"} {
 		var errs []error
 		for entry, err := range feed.Entries(streamed("<rss><item><title>a</title><pubDate>" + date +
 			"</pubDate></item><item><title>a</title></item></rss>")) {
