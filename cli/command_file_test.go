@@ -217,6 +217,8 @@ func TestSiteChoosesPages(t *testing.T) {
 		assert.Equal(t, exitLost, got.code)
 		assert.Contains(t, got.stderr, flag+` "typo"`)
 	}
-	got := runCLI(t, nil, "site", url, "--depth", "0", "--config", writeConfig(t, "markdown = true\nmain = 'h1'"))
+	got := runCLI(t, nil, "site", url+"/list", "--each", ".p", "--max-items", "1")
+	assert.Equal(t, exitOK, got.code, "the page that the limit cuts short has matched: %s", got.stderr)
+	got = runCLI(t, nil, "site", url, "--depth", "0", "--config", writeConfig(t, "markdown = true\nmain = 'h1'"))
 	assert.Equal(t, "# Home", got.items(t)[0]["markdown"])
 }

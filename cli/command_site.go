@@ -53,7 +53,7 @@ func (t *siteTopic) define(a *app, flags *pflag.FlagSet) {
 	o := &t.options
 	flags.StringArrayVar(&o.Fields, "field", nil, "take the first match as a field: `NAME=SELECTOR`; NAME[]= takes all,\n"+
 		"and NAME:TYPE= reads a number, price, date, url, bool, html or markdown")
-	flags.StringVar(&o.Locale, "locale", "", "read numbers and dates that leave a doubt as in `LOCALE`, such as de or en-GB")
+	flags.StringVar(&o.Locale, "locale", "", "read ambiguous numbers and dates as in `LOCALE`, such as de or en-GB")
 	flags.StringVar(&o.Each, "each", "", "give an item for each match of `SELECTOR`, with the fields inside it")
 	flags.StringVar(&o.Auto, "auto", "", "give the fields of a `KIND` of page with no selectors: product or article")
 	flags.StringVar(&o.Items, "items", "", "give items only for the pages whose URL matches `REGEXP`")

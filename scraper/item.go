@@ -5,10 +5,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+
+	"github.com/trawl/trawl/internal/running"
 )
 
 // NewItem encodes a value for the sinks. It leaves the ID to the caller.
 func NewItem(value any) (Item, error) {
+	// A struct that embeds such an item may encode itself otherwise.
+	if own, ok := value.(running.Item); ok && reflect.TypeOf(value).Kind() == reflect.Slice {
+		if line, err := own.Encode(running.Only{}); err == nil {
+			return Item{Value: value, JSON: line, Type: reflect.TypeOf(value).Name()}, nil
+		}
+	}
 	var line appender
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"weak"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider/internal/page"
 	"github.com/trawl/trawl/spider/internal/unwind"
@@ -177,16 +178,24 @@ func (e erased[T]) enter(ctx context.Context, res *Response) (context.Context, *
 }
 
 func (e erased[T]) process(ctx context.Context, value any) (any, error) {
+	var incomplete error
+	if own, ok := value.(running.Item); ok {
+		settled, err := own.Settle(running.Only{})
+		if _, isIncomplete := errors.AsType[*IncompleteError](err); isIncomplete {
+			value, incomplete = settled, err
+		} else if err != nil {
+			return nil, err
+		}
+	}
 	item, ok := value.(T)
 	if !ok {
 		return nil, fmt.Errorf("%T is not an item of spider %s", value, e.spider.name)
 	}
 	if len(e.spider.stages) == 0 {
-		return value, nil
+		return value, incomplete
 	}
 	ctx, scope := e.pages.Enter(ctx, nil)
 	defer scope.Close()
-	var incomplete error
 	for _, stage := range e.spider.stages {
 		err := unwind.Catch(func() (err error) {
 			item, err = stage(ctx, item)

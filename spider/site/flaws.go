@@ -1,17 +1,17 @@
 package site
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/spider"
 )
 
-// A flawed value is one that could not be read whole. It stands in its item until [countFlaws] sees it, since only a
-// pipeline stage can count one item as lost.
+// A flawed value is one that could not be read whole. It stands in its item until that enters the pipeline, which
+// alone can count one item as lost.
 type flawed struct {
 	value    any
 	fault    string
@@ -19,10 +19,6 @@ type flawed struct {
 }
 
 func (f flawed) MarshalJSON() ([]byte, error) { return appendJSON(nil, f.value) }
-
-func (k *kind) mayBeFlawed() bool {
-	return k.Required != nil || slices.ContainsFunc(k.fields, func(f *field) bool { return f.reader != nil })
-}
 
 // require marks the required fields that an item lacks.
 func (k *kind) require(item Item, url string) Item {
@@ -50,24 +46,24 @@ func isBlank(value any) bool {
 	return value == nil
 }
 
-// countFlaws is the first stage. An item with a flaw is a loss, and is written unless that field is required.
-func countFlaws(_ context.Context, item Item) (Item, error) {
+// Settle is for the engine. An item with a flaw is a loss, and is written unless that field is required.
+func (it Item) Settle(running.Only) (any, error) {
 	var faults []string
 	required := false
-	for i, f := range item {
+	for i, f := range it {
 		if flaw, ok := f.Value.(flawed); ok {
 			if faults == nil {
-				item = slices.Clone(item) // an emitted item may still be read
+				it = slices.Clone(it) // an emitted item may still be read
 			}
-			item[i].Value, faults, required = flaw.value, append(faults, flaw.fault), required || flaw.required
+			it[i].Value, faults, required = flaw.value, append(faults, flaw.fault), required || flaw.required
 		}
 	}
 	if faults == nil {
-		return item, nil
+		return nil, nil //nolint:nilnil // most items have no flaw, and stay as they are
 	}
 	err := errors.New(strings.Join(faults, "; "))
 	if !required {
 		err = spider.Incomplete(err)
 	}
-	return item, err
+	return it, err
 }

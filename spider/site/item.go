@@ -4,6 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/trawl/trawl/internal/running"
 )
 
 // An Item is fields in order. As JSON it is an object.
@@ -56,6 +61,9 @@ func (it Item) index(name string) int {
 	return slices.IndexFunc(it, func(f Field) bool { return f.Name == name })
 }
 
+// Encode is for the engine.
+func (it Item) Encode(running.Only) ([]byte, error) { return it.MarshalJSON() }
+
 // MarshalJSON keeps the fields' order.
 func (it Item) MarshalJSON() (object []byte, err error) {
 	object = append(make([]byte, 0, 256), '{')
@@ -76,7 +84,7 @@ func appendJSON(dst []byte, value any) ([]byte, error) {
 	case string:
 		return appendText(dst, value), nil
 	case json.Number:
-		if value != "" {
+		if text := string(value); strings.Trim(text, "-.0123456789") == "" && gjson.Valid(text) {
 			return append(dst, value...), nil
 		}
 	}

@@ -24,4 +24,6 @@ func TestAnItemEncodesAsAMapDoes(t *testing.T) {
 			require.Equal(t, string(want.JSON), string(got.JSON))
 		}
 	})
+	_, err := scraper.NewItem(site.Item{{"n", json.Number("1.2.3")}})
+	require.Error(t, err)
 }

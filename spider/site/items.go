@@ -118,6 +118,7 @@ func (r *reading) records(give func(record)) error {
 			continue
 		}
 		record := r.record(item, source.Root())
+		// A JSON or XML answer in which no field matches is of some other kind.
 		if r.any = slices.Contains(r.matched, true); r.any || r.fields == nil || source.IsHTML() {
 			if r.wantsMarkdown() {
 				record.fields = markdownLast(record.fields)
@@ -157,7 +158,8 @@ func (r *reading) sources() []*spider.Response {
 // looksLikeJSON goes by the body too, since many servers call all that they send HTML.
 func looksLikeJSON(res *spider.Response) bool {
 	start := bytes.TrimLeft(res.Body, "\ufeff \t\r\n")
-	return len(start) > 0 && (start[0] == '{' || start[0] == '[' || strings.Contains(res.Header.Get("Content-Type"), "json"))
+	isLabelled := strings.Contains(res.Header.Get("Content-Type"), "json")
+	return len(start) > 0 && (isLabelled || start[0] == '{' || start[0] == '[')
 }
 
 func (r *reading) record(item Item, in spider.Selection) record {

@@ -109,7 +109,7 @@ func (p *plan) checkTop() {
 		if _, err := weburl.Typed(url); err != nil && f.places != nil {
 			p.refuse(at("start").index(i), fmt.Errorf("%q: %w", weburl.Redact(url), err))
 		} else if strings.Contains(url, "{page}") {
-			p.refuse(at("start").index(i), errors.New(`give the first page itself, and paging = { param = "page" } on its [[page]]`))
+			p.refuse(at("start").index(i), errors.New("give the first page itself, and paging in its [[page]]"))
 		}
 	}
 	for i, domain := range f.Domains {

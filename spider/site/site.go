@@ -128,9 +128,6 @@ func (r Recipe) Spider(f *File, in Input) (*spider.Spider[Item], error) {
 	if slices.ContainsFunc(p.kinds, func(k *kind) bool { return k.expected != nil }) {
 		s.Expect(p.check)
 	}
-	if slices.ContainsFunc(p.kinds, (*kind).mayBeFlawed) {
-		s.Pipe(countFlaws)
-	}
 	if f.Login != nil {
 		return s, addLogin(s, f, p.start)
 	}

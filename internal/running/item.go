@@ -1,0 +1,14 @@
+package running
+
+// An Item is one of package site. It does for itself what a stage and the JSON encoder would do at several times the
+// cost, which keeps a spider file about as fast as a spider in Go.
+type Item interface {
+	// Settle returns, for an item with values that could not be read, the item to go on with and a stage's error.
+	// Otherwise both are nil.
+	Settle(Only) (any, error)
+	// Encode returns the item as valid JSON on one line.
+	Encode(Only) ([]byte, error)
+}
+
+// Only keeps other modules from implementing or calling [Item].
+type Only struct{}
