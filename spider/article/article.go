@@ -41,39 +41,59 @@ func Read(res *spider.Response) (Article, error) { return ReadMain(res, "") }
 // ReadMain is [Read] with the text of all the matches of a selector, whole. The empty selector finds the text as Read
 // does. With [ErrNoMain], the other fields are filled.
 func ReadMain(res *spider.Response, selector string) (a Article, err error) {
-	whole := settled(res)
-	a = describe(whole)
+	whole, blocks, release := segment(res)
+	defer release()
+	a = describe(spider.Selection(whole), blocks)
 	a.URL, a.Byline = res.URL, a.Author
-	a.Markdown, err = write(whole, selector, len(res.Body))
+	if selector == "" {
+		a.Markdown, err = writeFound(whole, blocks)
+	} else {
+		a.Markdown, err = writeMatches(whole, selector)
+	}
 	return a, err
 }
 
 // Markdown returns only the text of [Read].
-func Markdown(res *spider.Response) (string, error) { return write(settled(res), "", len(res.Body)) }
+func Markdown(res *spider.Response) (string, error) {
+	whole, blocks, release := segment(res)
+	defer release()
+	return writeFound(whole, blocks)
+}
 
-// workFactor is the memory that finding and writing the text may need for each byte of the page.
-const workFactor = 6
+// The memory in bytes that finding and writing the text may need.
+const perNode, perByte = 250, 4
 
-func write(whole spider.Selection, selector string, size int) (string, error) {
-	root, p := whole.Node(), page.Selection(whole).Page()
-	defer p.Reserve(workFactor * int64(size))()
-	if selector == "" {
-		text, err := markdown.Write(p, []*html.Node{root}, maintext.Boilerplate(root, p.Watch()))
-		if text != "" || err != nil {
-			return text, err
-		}
-		return markdown.Of(page.Selection(whole))
+// segment cuts a page into blocks, once the crawl has the memory for them and their Markdown.
+func segment(res *spider.Response) (whole page.Selection, blocks *maintext.Page, release func()) {
+	whole = page.Selection(res.Root())
+	size := int64(perByte * len(res.Body))
+	for range whole.Node().Descendants() {
+		size += perNode
 	}
+	release = whole.Page().Reserve(size)
+	whole = maintext.Settle(whole)
+	return whole, maintext.Segment(whole.Node(), whole.Page().Watch()), release
+}
+
+func writeFound(whole page.Selection, blocks *maintext.Page) (string, error) {
+	text, err := markdown.Write(whole.Page(), blocks.Headline(), []*html.Node{whole.Node()}, blocks.Boilerplate())
+	if text != "" || err != nil {
+		return text, err
+	}
+	return markdown.Of(whole)
+}
+
+func writeMatches(whole page.Selection, selector string) (string, error) {
 	var parts []*html.Node
-	for match := range whole.Find(selector) {
-		if n := page.Selection(match).First("xpath:.").Node(); len(parts) == 0 || !dom.Contains(parts[len(parts)-1], n) {
+	for match := range spider.Selection(whole).Find(selector) {
+		if n := markdown.Tree(page.Selection(match)); len(parts) == 0 || !dom.Contains(parts[len(parts)-1], n) {
 			parts = append(parts, n)
 		}
 	}
 	if parts == nil {
 		return "", fmt.Errorf("main %q: %w", selector, ErrNoMain)
 	}
-	return markdown.Write(p, parts, nil)
+	return markdown.Write(whole.Page(), nil, parts, nil)
 }
 
 // A PDFFunc reads a PDF as [Read] does a page. It is handed in, so that only a program that wants the package pdf

@@ -18,6 +18,11 @@ import (
 	"github.com/trawl/trawl/spider/article"
 )
 
+func newConverter() *converter.Converter {
+	return converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
+		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))))
+}
+
 func BenchmarkVersus(b *testing.B) {
 	const text = `<p>The tide came in at <b>noon</b>, and <a href="/boats/{n}">the boats</a>, one by one, rose.</p>`
 	for _, c := range []struct {
@@ -42,8 +47,7 @@ func BenchmarkVersus(b *testing.B) {
 			markup := `<nav><a href="/">Home</a></nav><article>` + c.content(n) + `</article><footer>Ours</footer>`
 			res := page(markup)
 			address, _ := url.Parse(res.URL)
-			conv := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
-				table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))))
+			conv := newConverter()
 			return func(*testing.B) string {
 					text, _ := article.Markdown(page(markup))
 					return text

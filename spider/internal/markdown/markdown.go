@@ -27,19 +27,25 @@ const maxIndent = 12
 
 // Of returns all of a selection as Markdown. A value, such as a string from JSON, is read as HTML.
 func Of(s page.Selection) (string, error) {
-	root := s.First("xpath:.").Node() // which parses a value
-	if root == nil {
+	if !s.Exists() {
 		return "", nil
 	}
-	return Write(s.Page(), []*html.Node{root}, nil)
+	return Write(s.Page(), nil, []*html.Node{Tree(s)}, nil)
 }
 
-// Write returns some nodes of a page as Markdown, one after another, without the omitted nodes inside them.
-func Write(p *page.Page, roots []*html.Node, omitted map[*html.Node]bool) (string, error) {
+// Tree returns a selection's element, or else its value parsed as HTML.
+func Tree(s page.Selection) *html.Node { return s.First("xpath:.").Node() }
+
+// Write returns some nodes of a page as Markdown, one after another, without the omitted nodes inside them. The
+// headline, if there is one, comes first as a heading of the top level.
+func Write(p *page.Page, headline *html.Node, roots []*html.Node, omitted map[*html.Node]bool) (string, error) {
 	w := writer{page: p, watch: p.Watch(), omitted: omitted, list: new(list), spareCells: 20_000}
+	if headline != nil {
+		w.heading(headline, 1)
+	}
 	for _, root := range roots {
-		w.node(root)
 		w.separate(paragraph)
+		w.node(root)
 	}
 	if w.closeMarks(0, ' '); w.isTooLong() {
 		return "", ErrTooLong
@@ -142,9 +148,7 @@ func (w *writer) node(n *html.Node) {
 func (w *writer) block(n *html.Node) {
 	switch n.DataAtom {
 	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
-		w.within = inHeading
-		w.contained(n, strings.Repeat("#", HeadingLevel(n))+" ", "")
-		w.within = inBody
+		w.heading(n, HeadingLevel(n))
 	case atom.Pre, atom.Listing, atom.Xmp:
 		w.codeBlock(n)
 	case atom.Table:
@@ -172,6 +176,12 @@ func (w *writer) block(n *html.Node) {
 	default:
 		w.children(n)
 	}
+}
+
+func (w *writer) heading(n *html.Node, level int) {
+	w.within = inHeading
+	w.contained(n, strings.Repeat("#", level)+" ", "")
+	w.within = inBody
 }
 
 func (w *writer) item(n *html.Node) {

@@ -1,14 +1,12 @@
-package article
+package maintext
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
-	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/internal/dom"
 	"github.com/trawl/trawl/spider/internal/page"
 )
@@ -17,10 +15,9 @@ import (
 // then moves each to the <template> with the same number: B:0 before a fallback such as "Loading", or P:0 with none.
 var streamedID = regexp.MustCompile(`^(.*)([SBP]):([0-9a-f]+)$`)
 
-// settled returns the page as it is once its streamed segments are in their places: a copy, if it has any.
-func settled(res *spider.Response) spider.Selection {
-	whole := res.Root()
-	if !bytes.Contains(res.Body, []byte("S:")) || !whole.Has(`[hidden][id*="S:"], [hidden] > [id*="S:"]`) {
+// Settle returns the page as it is once its streamed segments are in their places: a copy, if it has any.
+func Settle(whole page.Selection) page.Selection {
+	if !whole.First(`[id*="S:"][hidden]`).Exists() {
 		return whole
 	}
 	root := clone(whole.Node())
@@ -37,7 +34,7 @@ func settled(res *spider.Response) spider.Selection {
 		}
 	}
 	// A segment with no slot takes the place of a <main> that holds no more than a fallback.
-	main := page.Selection(whole.At(root)).First("main, [role=main]").Node()
+	main := whole.At(root).First("main, [role=main]").Node()
 	if main != nil && len(dom.CleanText(main, true)) > 40 {
 		main = nil
 	}
