@@ -16,9 +16,10 @@ import (
 	"github.com/trawl/trawl/scraper/objects/s3"
 	"github.com/trawl/trawl/scraper/postgres"
 	"github.com/trawl/trawl/scraper/sqlite"
+	"github.com/trawl/trawl/spider/pdf"
 )
 
-// All returns every extra: more formats, databases, S3, jobs on disk and in Redis, archives and the browser.
+// All returns every extra: more formats, databases, S3, jobs on disk and in Redis, archives, PDFs and the browser.
 func All() cli.Option {
 	return cli.Options(
 		cli.Formats(xlsx.Format{}, parquet.Format{}),
@@ -29,6 +30,7 @@ func All() cli.Option {
 		cli.Redis(redis.New),
 		cli.WARC(warc.New),
 		cli.MCP(mcp.Serve),
+		cli.PDF(pdf.New().Read),
 		cli.Browser(render.New),
 	)
 }

@@ -51,7 +51,7 @@ func TestHeavyLibrariesStayInLeafPackages(t *testing.T) {
 	deps := list(t, ".Deps")
 	for _, heavy := range []string{
 		"cockroachdb/pebble", "chromedp", "rueidis", "jackc/pgx", "modernc.org/sqlite", "parquet-go",
-		"minio-go", "modelcontextprotocol",
+		"minio-go", "modelcontextprotocol", "go-pdfium", "wazero",
 	} {
 		links := func(pkg string) bool {
 			return slices.ContainsFunc(deps[pkg], func(dep string) bool { return strings.Contains(dep, heavy) })

@@ -43,13 +43,14 @@ func Read(res *spider.Response) (Article, error) { return ReadMain(res, "") }
 func ReadMain(res *spider.Response, selector string) (a Article, err error) {
 	whole, blocks, release := segment(res)
 	defer release()
-	a = describe(spider.Selection(whole), blocks)
-	a.URL, a.Byline = res.URL, a.Author
+	var text string
 	if selector == "" {
-		a.Markdown, err = writeFound(whole, blocks)
+		text, err = writeFound(whole, blocks)
 	} else {
-		a.Markdown, err = writeMatches(whole, selector)
+		text, err = writeMatches(whole, selector)
 	}
+	a = describe(spider.Selection(whole), blocks)
+	a.URL, a.Byline, a.Markdown = res.URL, a.Author, text
 	return a, err
 }
 

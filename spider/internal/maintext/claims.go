@@ -131,7 +131,7 @@ func (p *Page) NearHeadline() (near []*html.Node) {
 		for e := b.holder; e != 0 && p.elements[e].blocks() == 1; e = p.elements[e].parent {
 			n = p.elements[e].node
 		}
-		if b.size < 150 && b.level == 0 && p.elements[b.holder].blocks() <= 3 && p.elements[b.holder].within&(inNav|inFigure) == 0 {
+		if b.size < 150 && (b.level == 0 || b.level > 3) && p.elements[b.holder].blocks() <= 3 && p.elements[b.holder].within&(inNav|inFigure) == 0 {
 			near = append(near, n)
 		}
 	}

@@ -35,6 +35,14 @@ func (p *Page) Boilerplate() map[*html.Node]bool {
 	return p.omitted()
 }
 
+// IsPost reports whether the page is more likely one article or thread than a listing, a product or a landing page.
+func (p *Page) IsPost() bool {
+	if p.Kind == (Vector{}) {
+		p.Classify(trained().Lexicon)
+	}
+	return p.isSimple() || p.is("article")+p.is("news")+p.is("forum") > 0.4
+}
+
 // A Model rates the blocks of a page.
 type Model struct {
 	Credit  string
