@@ -69,8 +69,9 @@ func tomlValue(flag *pflag.Flag) string {
 	quote := func(text string) string {
 		if secret && text != "" {
 			text = "(hidden)"
-		} else if strings.Contains(text, "://") {
-			text = weburl.WithoutSecrets(text)
+		} else if before, _, isURL := strings.Cut(text, "://"); isURL {
+			start := strings.LastIndex(before, "=") + 1 // in NAME=URL
+			text = text[:start] + weburl.WithoutSecrets(text[start:])
 		}
 		var quoted strings.Builder
 		_ = jsonLines(&quoted).Encode(text) // a string always encodes, and is then valid TOML too

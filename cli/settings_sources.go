@@ -39,7 +39,8 @@ func (a *app) readEnvironment() error {
 	for _, pair := range a.environ {
 		name, text, _ := strings.Cut(pair, "=")
 		key, ours := strings.CutPrefix(name, envPrefix)
-		if !ours || text == "" || name == tokenVar || a.isSecretArgument(name) || overruled[settingName(key)] {
+		isSecret := name == tokenVar || name == envPrefix+"WEBHOOK_SECRET" || a.isSecretArgument(name)
+		if !ours || text == "" || isSecret || overruled[settingName(key)] {
 			continue
 		}
 		if err := a.set(key, name, strings.Split(strings.TrimSpace(text), "\n")); err != nil {

@@ -187,3 +187,9 @@ func TestASinkOfOnesOwn(t *testing.T) {
 	assert.Equal(t, []any{exitOK, "", int64(1)}, []any{got.code, got.stdout, written.Load()}, got.stderr)
 	assert.Equal(t, exitUsage, runCLI(t, Options(guest, queue), "-O", "queue://broker/teas").code)
 }
+
+func TestConfigHidesThePasswordOfANamedURL(t *testing.T) {
+	t.Parallel()
+	got := runCLI(t, nil, "CRAWL_WEBHOOK_SECRET=hunter2", "config", "-a", "db=postgres://me:hunter2@db.test/shop")
+	assert.Contains(t, got.stdout, `["db=postgres://db.test/shop"]`, got.stderr)
+}

@@ -258,7 +258,8 @@ func TestTheStatusesToRetryCanBeChanged(t *testing.T) {
 	tries := map[string]int{}
 	site := &warySite{pages: func(w http.ResponseWriter, r *http.Request) {
 		var status, failures int
-		fmt.Sscanf(r.URL.Path, "/%d/%d", &status, &failures)
+		_, err := fmt.Sscanf(r.URL.Path, "/%d/%d", &status, &failures)
+		assert.NoError(t, err)
 		if tries[r.URL.Path]++; tries[r.URL.Path] <= failures {
 			w.WriteHeader(status)
 		}

@@ -23,7 +23,9 @@
 //   - Read a page through [Response], [Selection] and [Matches]. Packages extract, form and article do more.
 //   - Ask for more than a link with a [Request], [JSONRequest], [FormRequest] or [FromCurl].
 //   - Wait for a page with [Fetch] or [FetchAll].
-//   - Steer the crawl by returning [Skip], [Drop], [RetryAfter] or [Stop], and hear of failures as an [Errback].
+//   - Steer the crawl by returning [Skip], [Drop], [RetryAfter], [RetireSession] or [Stop], and hear of failures as an
+//     [Errback].
+//   - Report with [Log] and [Count].
 //   - Remember things with [Out.Save] and [Saved], [PerCrawl] and [Cookies].
 //
 // # Building on it

@@ -42,7 +42,7 @@ func serveWiki(t *testing.T) http.Handler {
 		"acl.auth.php":   "* @ALL 1\nstaff:* @ALL 0\nstaff:* @staff 1\n",
 		"users.auth.php": fmt.Sprintf("ann:%x:Ann:ann@wiki.test:staff\n", sha1.Sum([]byte("sencha"))),
 	}
-	for _, folder := range strings.Fields("attic cache index locks log media media_attic media_meta meta tmp") {
+	for folder := range strings.FieldsSeq("attic cache index locks log media media_attic media_meta meta tmp") {
 		files[folder+"/.keep"] = ""
 	}
 	for _, page := range pages {
@@ -81,6 +81,7 @@ func TestDokuWiki(t *testing.T) {
 	wiki := serveWiki(t)
 
 	t.Run("logs in again when the cookies are lost", func(t *testing.T) {
+		t.Parallel()
 		var logins, indexes atomic.Int32
 		got, stats, err := crawl(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
@@ -98,6 +99,7 @@ func TestDokuWiki(t *testing.T) {
 	})
 
 	t.Run("goes on in a new session when one is blocked", func(t *testing.T) {
+		t.Parallel()
 		var blocked atomic.Pointer[string]
 		got, stats, err := crawl(t, func(w http.ResponseWriter, r *http.Request) {
 			if visitor, err := r.Cookie("DokuWiki"); err == nil && r.URL.Query().Get("id") == "teas:green" {
@@ -114,6 +116,7 @@ func TestDokuWiki(t *testing.T) {
 	})
 
 	t.Run("gives nothing with a wrong password", func(t *testing.T) {
+		t.Parallel()
 		got, stats, err := crawl(t, wiki.ServeHTTP, "matcha", engine.Config{})
 		assert.Error(t, err)
 		assert.Contains(t, stats.Examples["logged out"], "log in as ann: Sorry, username or password was wrong.")
