@@ -39,7 +39,7 @@ func (a *app) readEnvironment() error {
 	for _, pair := range a.environ {
 		name, text, _ := strings.Cut(pair, "=")
 		key, ours := strings.CutPrefix(name, envPrefix)
-		isSecret := name == tokenVar || name == envPrefix+"WEBHOOK_SECRET" || a.isSecretArgument(name)
+		isSecret := name == tokenVar || name == webhookSecretVar || a.isSecretArgument(name)
 		if !ours || text == "" || isSecret || overruled[settingName(key)] {
 			continue
 		}
