@@ -222,6 +222,7 @@ func TestASessionNeverChangesItsProxy(t *testing.T) {
 			},
 		})
 		require.NoError(t, got.err)
+		assert.Empty(t, got.Failed)
 		assert.ElementsMatch(t, paths(200), got.items)
 		for visitor, proxies := range site.via {
 			assert.Len(t, proxies, 1, visitor)
@@ -301,10 +302,7 @@ func TestAnExpiredCopyIsAskedForAgain(t *testing.T) {
 		} {
 			time.Sleep(run.after)
 			edition = run.edition
-			got := crawl(t, scripted(func(_ context.Context, res *response, out *out) error {
-				out.Item(string(res.Body))
-				return nil
-			}, shopOrigin), web.config(engine.Config{Cache: cache.Config{Dir: dir, Mode: run.mode, Expiry: time.Hour}}))
+			got := crawl(t, scripted(emitBody, shopOrigin), web.config(engine.Config{Cache: cache.Config{Dir: dir, Mode: run.mode, Expiry: time.Hour}}))
 			assert.Equal(t, []any{run.want, run.asked}, []any{cmp.Or(got.items...), web.count()}, run)
 		}
 	})
@@ -318,4 +316,22 @@ func TestACallbacksLogNamesTheSpiderAndTheRequest(t *testing.T) {
 		return nil
 	}, shopOrigin+"/1?api_key=hunter2hunter2"), engine.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	assert.Contains(t, log.String(), `msg="no price" spider=test request="`+shopOrigin+`/1?api_key=(hidden)"`)
+}
+
+func TestAnEditInTheSecondOfADownloadIsSeen(t *testing.T) {
+	t.Parallel()
+	config := engine.Config{Cache: cache.Config{Dir: t.TempDir(), Mode: cache.Revalidate}}
+	for _, edition := range []string{"a", "b"} {
+		got := (&warySite{pages: func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Del("Set-Cookie")
+			w.Header().Set("Date", time.Now().UTC().Format(http.TimeFormat))
+			http.ServeContent(w, r, "", time.Now(), strings.NewReader(edition))
+		}}).crawl(t, scripted(emitBody, shopOrigin), config)
+		assert.Equal(t, []string{edition}, got.items)
+	}
+}
+
+func emitBody(_ context.Context, res *response, out *out) error {
+	out.Item(string(res.Body))
+	return nil
 }

@@ -157,7 +157,11 @@ func conditional(q *query, stored *entry) http.Header {
 	// A date does not tell one visitor's page from another's.
 	personal := q.visitor.Form != 0 || stored.Session.Form != 0 ||
 		strings.Contains(strings.ToLower(strings.Join(stored.header["Vary"], ",")), "cookie")
-	if date := stored.header.Get("Last-Modified"); date != "" && !personal {
+	// Nor does it tell two edits within a second apart, if the download came between them (RFC 9110, 8.8.2.2).
+	date := stored.header.Get("Last-Modified")
+	modified, _ := http.ParseTime(date)
+	sent, err := http.ParseTime(stored.header.Get("Date"))
+	if date != "" && !personal && (err != nil || modified.Before(sent)) {
 		header.Set("If-Modified-Since", date)
 	}
 	if len(header) == 0 {

@@ -51,8 +51,14 @@ type Pool struct {
 
 	mu       sync.Mutex
 	turn     int
-	sessions *simplelru.LRU[string, int]
+	sessions *simplelru.LRU[string, pin]
 	records  *simplelru.LRU[route, record] // only of routes that have had trouble
+}
+
+// A pin is a session's proxy.
+type pin struct {
+	proxy  int
+	served bool // it is of a session pool and has had an answer, so a ban may be meant for its cookies alone
 }
 
 // A route is a proxy's way to one host, or with no host to all.
@@ -82,7 +88,7 @@ func NewPool(config PoolConfig) (*Pool, error) {
 		p.proxies = append(p.proxies, proxy)
 	}
 	// These fail only for a size below 1.
-	p.sessions, _ = simplelru.NewLRU[string, int](remembered, nil)
+	p.sessions, _ = simplelru.NewLRU[string, pin](remembered, nil)
 	p.records, _ = simplelru.NewLRU[route, record](remembered, nil)
 	return p, nil
 }
@@ -111,7 +117,9 @@ func (p *Pool) Middleware(next middleware.Fetch) middleware.Fetch {
 				return nil, elsewhere(again, res, err)
 			}
 		case err == nil && p.config.banned(req, res), isBlock(req, failure):
-			p.bench(way, 0, "it is banned")
+			if !p.hasServed(req.Session) {
+				p.bench(way, 0, "it is banned")
+			}
 			if req.Trail.Tries < triesIfBanned && p.hasSpare(way.host) && !running.IsPooled(req.Session) {
 				again := req.Clone()
 				again.Trail.Tries++
@@ -123,7 +131,7 @@ func (p *Pool) Middleware(next middleware.Fetch) middleware.Fetch {
 		case failure != nil && failure.Transient, err == nil && isGatewayError(res.Status):
 			p.bench(way, strikesToOut-1, "it does not get through")
 		case err == nil:
-			p.clear(way)
+			p.clear(way, req.Session)
 		}
 		return res, err
 	}
@@ -148,7 +156,8 @@ func elsewhere(again *spider.Request, res *spider.Response, err error) error {
 func (p *Pool) choose(session, host string) (_ route, isBest bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	own, pinned := p.sessions.Get(session)
+	kept, pinned := p.sessions.Get(session)
+	own := kept.proxy
 	if pinned && p.standing(own, host) == fit {
 		return route{own, host}, true
 	}
@@ -158,7 +167,7 @@ func (p *Pool) choose(session, host string) (_ route, isBest bool) {
 	}
 	p.turn = best + 1
 	if session != "" || p.config.PinDefault {
-		p.sessions.Add(session, best)
+		p.sessions.Add(session, pin{proxy: best})
 	}
 	return route{best, host}, true
 }
@@ -202,6 +211,13 @@ func (p *Pool) hasSpare(host string) bool {
 	return standing == fit
 }
 
+func (p *Pool) hasServed(session string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	kept, _ := p.sessions.Peek(session)
+	return kept.served
+}
+
 // bench counts a strike, and takes the route out of use once there are more than forgiven.
 func (p *Pool) bench(way route, forgiven int, why string) {
 	p.mu.Lock()
@@ -220,9 +236,12 @@ func (p *Pool) bench(way route, forgiven int, why string) {
 }
 
 // clear forgets past trouble. A bench stands, since the good response may be older than its cause.
-func (p *Pool) clear(way route) {
+func (p *Pool) clear(way route, session string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if running.IsPooled(session) {
+		p.sessions.Add(session, pin{way.proxy, true})
+	}
 	for _, way := range []route{way, {proxy: way.proxy}} {
 		if r, ok := p.records.Peek(way); ok && time.Until(r.until) <= 0 {
 			p.records.Remove(way)
