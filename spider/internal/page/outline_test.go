@@ -264,7 +264,7 @@ func oddPage(random *rand.Rand) string {
 }
 
 func TestOutlineAgreesWithTheTreeOnOddMarkup(t *testing.T) {
-	random, crawl, outlined := rand.New(rand.NewPCG(1, 2)), NewCrawl(), 0
+	random, crawl, outlined := rand.New(rand.NewPCG(1, uint64(*oddPages))), NewCrawl(), 0
 	pages := *oddPages
 	for range pages {
 		if body := oddPage(random); checkOutline(t, crawl, body, body) {
@@ -278,6 +278,8 @@ func FuzzOutline(f *testing.F) {
 	for _, piece := range oddMarkup {
 		f.Add("<h1>a" + piece + "b</h1><a href=c>" + piece + "<a href=d>")
 	}
+	f.Add("<table><script class=x></script><button><script class=x>moved</script>")
+	f.Add("<div class=x>a</div><body class=x>")
 	crawl := NewCrawl()
 	f.Fuzz(func(t *testing.T, body string) { checkOutline(t, crawl, body, body) })
 }

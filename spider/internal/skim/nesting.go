@@ -41,7 +41,8 @@ func (s *skimmer) place(t *tag) bool {
 	if t.is(optionalEnd) {
 		s.closeUnended(t)
 	}
-	if len(s.cells) > 0 && !s.cells[len(s.cells)-1] && !t.is(tablePart|allowedInTable) {
+	staysInTable := t.is(tablePart) || t.is(allowedInTable) && s.top().is(holdsRows) && s.regular < len(s.open)
+	if len(s.cells) > 0 && !s.cells[len(s.cells)-1] && !staysInTable {
 		t.kind |= moved | irregular
 		s.LinksMove = s.LinksMove || t.is(link|frame)
 	}
