@@ -36,7 +36,8 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.All, "all", false, "also give rows for the good links and the redirects")
 	cmd.Flags().BoolVar(&options.Internal, "internal", false, "send no request to other sites")
 	topics := []topic{&a.output, &a.database, &a.limits, &a.pace, &a.network, &a.stats, &a.report}
-	used := without(a.settingsOf(topics, "allow", "deny"), "require", "min-items", "breadth-first", "concurrent-items", "max-errors")
+	used := without(a.settingsOf(topics, "allow", "deny"), "require", "min-items", "breadth-first", "concurrent-items", "max-errors",
+		"tolerate")
 	return a.withSettings(cmd, used, func(urls []string) error {
 		patterns := func(name string) []string { return a.settings.Lookup(name).Value.(pflag.SliceValue).GetSlice() }
 		options.URLs, options.Allow, options.Deny = urls, patterns("allow"), patterns("deny")

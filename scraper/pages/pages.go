@@ -112,7 +112,7 @@ func (s *Sink) put(p page, hash [12]byte) error {
 		return nil
 	}
 	draft, err := s.draft(p.content)
-	defer s.root.Remove(draft)
+	defer func() { _ = s.root.Remove(draft) }() // It is gone if it was renamed.
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -13,13 +14,13 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// Another site is asked no more after so many answers of 429 or 503 in a row, or after one that asks for a longer rest.
+// Another site is asked no more after so many time-outs, 429s and 503s in a row, or when it asks for a longer rest.
 const (
 	maxRefusals = 3
 	maxRest     = 10 // seconds
 )
 
-var errRefusing = spider.Skip("the site asks to come back later")
+var errRefusing = spider.Skip("the site is too busy")
 
 // answer is download middleware that notes each target's outcome. In place of any answer but a page it passes on an
 // empty one: to a check, a missing page is a result and no failure.
@@ -50,7 +51,7 @@ func (c *Checker) answer(next middleware.Fetch) middleware.Fetch {
 			return res, err
 		case req.Method == http.MethodHead && mayRefuseHead(res, err):
 			get := req.Clone()
-			get.Method, get.HTMLOnly, get.AcceptStatus, get.Trail.Tries = "", true, nil, 0
+			get.Method, get.HTMLOnly, get.Trail.Tries = "", true, 0
 			return nil, &middleware.Requeue{Request: get, Reason: "GET after HEAD"}
 		default:
 			c.locked(func() { t.outcome = result })
@@ -104,6 +105,9 @@ func mayRefuseHead(res *spider.Response, err error) bool {
 		res.Status != http.StatusServiceUnavailable
 }
 
+// viaRobots matches what only distracts from a dead host, whose first request is for that file.
+var viaRobots = regexp.MustCompile(`\S+/robots\.txt could not be read: `)
+
 func outcomeOf(res *spider.Response, err error, own bool) (o outcome) {
 	if res != nil {
 		o.status = res.Status
@@ -115,8 +119,10 @@ func outcomeOf(res *spider.Response, err error, own bool) (o outcome) {
 		o.status = http.StatusOK
 	case skipped:
 		o.problem = NotChecked + ": " + skip.Reason
+	case failed && isDead(download.Cause):
+		o.problem = verdict(true, viaRobots.ReplaceAllString(download.Error(), ""))
 	case failed && (res == nil || download.Status == 0):
-		o.problem = verdict(isDead(download.Cause), download.Error())
+		o.problem = verdict(false, download.Error())
 	case res == nil:
 		o.problem = verdict(false, err.Error())
 	case res.Status/100 != 2:
@@ -159,23 +165,28 @@ func (c *Checker) spare(next middleware.Fetch) middleware.Fetch {
 			return &spider.Response{Status: http.StatusNotFound, Header: http.Header{}}, nil
 		}
 		res, err := next(ctx, req)
-		if err != nil {
-			return res, err
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		host := weburl.Host(req.URL)
-		if res.Status != http.StatusTooManyRequests && res.Status != http.StatusServiceUnavailable {
-			if c.refusals[host] < maxRefusals {
-				delete(c.refusals, host)
-			}
-			return res, nil
-		}
-		rest, unreadable := strconv.Atoi(cmp.Or(res.Header.Get("Retry-After"), "0"))
-		if c.refusals[host]++; rest <= maxRest && unreadable == nil && c.refusals[host] < maxRefusals {
-			return res, nil
-		}
-		c.refusals[host] = maxRefusals
-		return res, errRefusing
+		return res, c.noteRefusal(weburl.Host(req.URL), res, err)
 	}
+}
+
+// noteRefusal returns the error for another host's answer. A time-out is not retried.
+func (c *Checker) noteRefusal(host string, res *spider.Response, err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch download, failed := errors.AsType[*spider.DownloadError](err); {
+	case failed && download.Cause == "timeout":
+		c.refusals[host]++
+		return spider.Skip(err.Error())
+	case err != nil:
+		return err
+	case res.Status == http.StatusTooManyRequests || res.Status == http.StatusServiceUnavailable:
+		rest, unreadable := strconv.Atoi(cmp.Or(res.Header.Get("Retry-After"), "0"))
+		if c.refusals[host]++; rest > maxRest || unreadable != nil || c.refusals[host] >= maxRefusals {
+			c.refusals[host] = maxRefusals
+			return errRefusing
+		}
+	case c.refusals[host] < maxRefusals:
+		delete(c.refusals, host)
+	}
+	return nil
 }

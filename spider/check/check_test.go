@@ -8,12 +8,15 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/engine/download"
 	"github.com/trawl/trawl/spider/check"
 )
 
@@ -180,6 +183,26 @@ func TestOtherSites(t *testing.T) {
 		"HEAD /ok", "HEAD /shy", "GET /shy", "HEAD /odd", "GET /odd", "HEAD /wall", "GET /wall", "HEAD /gone", "GET /gone",
 	}, other.requests)
 	assert.Len(t, busy.requests, 1)
+}
+
+func TestASilentSiteIsNotAskedForEachLink(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int64
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/robots.txt" {
+			asked.Add(1)
+			<-r.Context().Done()
+		}
+	}))
+	defer silent.Close()
+	var links strings.Builder
+	for i := range 10 {
+		fmt.Fprintf(&links, "<a href=%s/%d></a>", silent.URL, i)
+	}
+	config := engine.Config{AllowPrivate: true, PerHost: 1, HTTP: download.Config{IdleTimeout: 500 * time.Millisecond}}
+	_, totals := run(t, serve(t, map[string]string{"/": links.String()}), check.Options{}, config)
+	assert.Equal(t, check.Totals{Pages: 1, Links: 10, NotChecked: 10}, totals)
+	assert.LessOrEqual(t, asked.Load(), int64(3))
 }
 
 func TestInternalFollowsNoRedirectOfRobots(t *testing.T) {

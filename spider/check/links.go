@@ -104,7 +104,7 @@ func (c *Checker) follow(l link, o *output) {
 	}
 	req := spider.Request{URL: end.url, HTMLOnly: true, AlsoTypes: []string{"text/css"}}
 	if !c.isOwn(end.url) {
-		req.Method, req.HTMLOnly, req.AcceptStatus = http.MethodHead, false, []int{500, 501, 502} // GET is their retry
+		req.Method, req.HTMLOnly, req.AcceptStatus = http.MethodHead, false, []int{500, 501, 502} // The GET is their one retry.
 	}
 	o.requests = append(o.requests, req)
 }
