@@ -14,6 +14,9 @@ import (
 
 // Changes says how a run compares its items with those of the job's earlier runs. Each item that differs is written
 // with the field "change": "new", "changed" or "removed". If the last run is finished, a new one begins.
+//
+// Of several items with one key, a run takes that of the page which had it before, and counts the others as repeated.
+// An errback's items are left out. If a callback stops the crawl, no item is called removed.
 type Changes struct {
 	// Key names the fields that say which item is which, each as "field" or, for one type of item, "Type.field". An
 	// item with no value in them is matched by its field "url", or else by its page's URL.

@@ -56,6 +56,10 @@ type Options struct {
 func (o Options) rotates() bool { return o.BatchItems > 0 || o.BatchSize > 0 }
 
 // An UnfitError says that items cannot be added to an existing file, which is left as it is.
+//
+// That is so for JSON Lines whose first line is not one value, and JSON that is not one whole list; for CSV that is not
+// UTF-8, or has an open quote or bare CR line ends; for XML with another root or encoding, or anything after the root;
+// and for a table with a title above its header, a repeated column name, or without one of [Options.Fields].
 type UnfitError struct {
 	Name string
 	Err  error

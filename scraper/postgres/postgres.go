@@ -1,5 +1,8 @@
 // Package postgres is a sink that keeps items in a PostgreSQL table, with a column for each field. Any number of
 // workers can write to one table.
+//
+// Workers take turns at a table, a batch at a time. The server ends the turn of one that stalls between statements for
+// 10 seconds.
 package postgres
 
 import (

@@ -23,10 +23,13 @@ import (
 // ReadList returns the URLs in a list as people save one: a URL on each line, or a table with a column of them. It
 // passes over blank lines, comments after #, titles at the top and rows whose URL is empty. An error names its line,
 // and is the last value.
+//
+// Cells may be separated by commas, semicolons, tabs or bars. The text is UTF-8, or UTF-16 with a byte order mark.
 func ReadList(r io.Reader) iter.Seq2[string, error] { return ReadColumn(r, "") }
 
 // ReadColumn is [ReadList] for the column that has this name in the header, or this number from 1. If column is empty,
-// the list must leave no doubt about it.
+// the list must leave no doubt about it. A column named url is never in doubt, and one named link or website only if a
+// column before it has URLs. Any other is in doubt as soon as a row has a URL in a second column.
 func ReadColumn(r io.Reader, column string) iter.Seq2[string, error] {
 	return readColumn(r, column, false)
 }

@@ -3,6 +3,10 @@
 // A job has one partition on a single server and several in a cluster, and a host belongs to one of them. A worker
 // talks to each partition in exchanges: one run of a Lua script that carries every operation made since the last. The
 // script, in the folder lua, holds all the rules of the queue; this side batches, reconnects and repeats.
+//
+// A host's free slot goes to the waiting worker that holds the fewest, and between equals to the one served longest
+// ago. A limit on pages or items is never passed. A job ends short of one only if a page that was counted has to be
+// fetched again, as after a kill, and then fails or gives fewer items.
 package redis
 
 import (

@@ -28,6 +28,10 @@ const (
 
 // Format writes a header and a row for each item to the sheet "items", or to the first if there is none of that name.
 // When a sheet is full, it goes on in "items 2".
+//
+// Items go after the last row that has a value, or a formula in a column that they fill. An Excel table grows with
+// them. A workbook is refused if it has a password, or a table that has a total row or does not start at the header.
+// A control character is stored as Excel spells it, _x0001_, which openpyxl leaves as it is.
 type Format struct{ types scraper.FieldTypes }
 
 // WithTypes returns the format that writes date cells for the fields of that type.

@@ -33,6 +33,9 @@ type bucket struct {
 
 // New returns the bucket of that name, and sends no request. The endpoint, the region and the credentials come from the
 // usual AWS_ variables, which getenv looks up: pass [os.Getenv].
+//
+// The endpoint is AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL. Without AWS_REGION or AWS_DEFAULT_REGION, the server is
+// asked for the region. AWS_SHARED_CREDENTIALS_FILE takes the place of ~/.aws/credentials; ~/.aws/config is not read.
 func New(name string, getenv func(string) string) (objects.Bucket, error) {
 	if err := s3utils.CheckValidBucketName(name); err != nil {
 		return nil, fmt.Errorf("bucket %q: %w", name, err)
