@@ -48,6 +48,9 @@ func (noBudget) Admit(context.Context, int64) error { return nil }
 //
 // Each Body is left charged to budget, which may be nil. A large one arrives in a temporary file and waits there for
 // room, so the budget never slows a download or makes it time out.
+//
+// The files lie in TMPDIR and have no names, so a crash leaves none. Where TMPDIR is missing or full, bodies stay in
+// memory.
 func Buffer(maxSize int64, budget Budget) Download {
 	maxSize = cmp.Or(maxSize, DefaultMaxSize)
 	if budget == nil {

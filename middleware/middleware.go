@@ -16,6 +16,8 @@ import (
 // It may return a response together with an error, which the errback then sees.
 //
 // A Fetch never sleeps. To wait, or to go elsewhere, it returns a [*Requeue].
+//
+// Whatever URL it passes on, the callback's response has the spider's URL, or where that was redirected to.
 type Fetch func(ctx context.Context, req *spider.Request) (*spider.Response, error)
 
 // Parse runs a response's callback. It is called from many goroutines.
@@ -38,6 +40,10 @@ func Chain[Step any, Middleware ~func(Step) Step](step Step, middleware ...Middl
 // A Requeue is the error with which a [Fetch] hands its request back to the frontier, changed or not: for another
 // try, a redirect's next hop, or because the host must wait. It is still the same request, so it passes the
 // duplicate filter and has no outcome yet. It goes through all middleware again, no earlier than its NotBefore.
+//
+// One from a crawl's own middleware is limited, unless its request has a later NotBefore: it goes again at once, then
+// after 0.1 s, doubling, and after 10 it fails as "too many requeues". Moving a request to another session makes no
+// page new to the duplicate filter.
 type Requeue struct {
 	Request *spider.Request
 	Reason  Reason

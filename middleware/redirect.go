@@ -20,6 +20,9 @@ const DefaultRedirects = 20
 
 // Redirect follows up to limit redirects and prompt refreshes. Each hop is a [Requeue], so it passes scope,
 // robots.txt and its own host's limits. A request that accepts a redirect's status gets that response instead.
+//
+// As in the Fetch standard, 301 and 302 turn a POST into a GET, and 303 does so for every method but HEAD. A
+// request's own headers stay with its origin, or with the same host when it moves to https.
 func Redirect(limit int) Download {
 	return func(next Fetch) Fetch {
 		return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {

@@ -42,6 +42,9 @@ type pacer interface {
 // An origin's first request fetches the file with its own slot and is then held, as are those that come meanwhile.
 // A cached copy that is over 24 hours old holds for cached pages only. A 4xx allows everything.
 // After a 5xx or no answer the host rests between tries, and then its requests fail.
+//
+// The rules in a file's first MiB are obeyed. A file that is more than 5 redirects away, or missing from an offline
+// cache, allows everything. A Crawl-delay of over 10 minutes fails the host's requests.
 func Robots(hosts pacer, token string) Download {
 	hosts.AwaitRobots()
 	return func(next Fetch) Fetch {

@@ -4,6 +4,9 @@ import "time"
 
 // Render says how to load a page in a browser. The zero value takes the page once it has settled: its requests are
 // answered and its short timers have run.
+//
+// Requests for one URL are not duplicates if their steps enter different values, keys or scripts. A screenshot is
+// 1,280 pixels wide and at most 16,384 high.
 type Render struct {
 	WaitFor  string `json:",omitzero"` // go on as soon as this CSS selector matches, and fail if it never does
 	Steps    []Step `json:",omitzero"` // what to do then, before the page is taken

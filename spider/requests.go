@@ -31,6 +31,10 @@ func FormRequest(link string, fields url.Values) Request {
 // FromCurl returns the request of a curl command, as a browser's "Copy as cURL" writes it for a POSIX shell or for
 // Windows' cmd. Nothing is run and no file is read. An option that it does not know is an error. Errors quote no
 // argument, as a command often holds secrets.
+//
+// Options about the connection, such as -k and -L, are ignored. So are the headers that describe the browser's
+// connection and cache: Content-Length, Connection, TE, Accept-Encoding, If-None-Match and If-Modified-Since. Firefox
+// leaves the content of uploaded files out of its commands. In $'…', \xe9 is one byte, as in bash.
 func FromCurl(command string) (Request, error) {
 	c, err := curl.Parse(command)
 	if err != nil {

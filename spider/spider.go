@@ -126,6 +126,9 @@ func (s *Spider[T]) Within(domains ...string) *Spider[T] {
 // AvoidTraps is for a spider that follows whatever links it finds, as a rule spider does. A page that differs from an
 // earlier one only by a session ID or a tracking parameter, of whatever name, is skipped. Path loops, endless calendars
 // and filters are cut off once they show nothing new, and a crawl that is logged in follows no log-out link.
+//
+// Start requests, and those with a Key or AllowDuplicate, are exempt. A crawl counts as logged in if it has a cookies
+// file, a credential or a header that may be one, an open step or a log-in, or has sent a POST.
 func (s *Spider[T]) AvoidTraps() *Spider[T] {
 	s.scope.AvoidTraps = true
 	return s
@@ -176,6 +179,11 @@ type Login struct {
 }
 
 // StayLoggedIn logs in again whenever a response shows the need, and repeats the requests that were affected.
+//
+// The repeats cost no try. If LoggedOut tests for the log-in page and not for the redirect to it, a GET is still
+// repeated from its first URL, but a POST is not. LogIn may return [Stop] to end the crawl. After 3 log-ins in a row
+// that fail, or 9 that help no page, none is tried for 10 minutes. Of a rendered page's own requests, only those that
+// answer 401 are judged.
 func (s *Spider[T]) StayLoggedIn(login Login) *Spider[T] {
 	s.login, s.scope.LoggedIn = &login, true
 	return s

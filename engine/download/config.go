@@ -46,6 +46,8 @@ type Config struct {
 	MaxConnections int
 
 	// RoundTripper is a [Downloader] that takes no [Route], and so sees to proxies and TLS itself.
+	//
+	// It cannot be combined with a proxy or TLS settings.
 	RoundTripper http.RoundTripper
 	// Resolver stands in for the system's. Its answers are cached.
 	Resolver Resolver

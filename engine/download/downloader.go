@@ -15,6 +15,10 @@ import (
 // The result is called from many goroutines, below all middleware. Whatever it does, it gets a request only within the
 // host's limits and after the address guard has passed the target, a call or body that outlasts a time-out is given
 // up, and the body is read within the size limit and the budget. It should follow no redirect and undo no compression.
+//
+// The limit for each address, and the guard against DNS rebinding, hold only if it connects with the route's Dial.
+// Many proxies allow no tunnel to port 80, so pass the route's Proxy on too where the client takes one. Missing
+// intermediate certificates and faulty responses are not repaired for it. A panic fails the request as "downloader".
 type Downloader func(Route) http.RoundTripper
 
 // A Route is one way out of a crawl: direct, or through a proxy.

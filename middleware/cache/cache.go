@@ -4,6 +4,10 @@
 // It stands inside the redirect and cookie middleware, so each hop is an entry, and its cookies are set again when
 // it is replayed. Each download of a request is a copy of its own, which answers later runs only. Several
 // crawls may share a folder at once.
+//
+// A request that was downloaded several times is replayed in that order. A stored robots.txt that is over 24 hours
+// old holds only for stored pages. Files are private to their owner and appear whole or not at all. Of a request only
+// a hash is stored, and Set-Cookie is encrypted with a key that comes from the request.
 package cache
 
 import (

@@ -2,6 +2,9 @@
 //
 // Unlike [net/http/cookiejar] it sends back every value byte for byte, is bounded, and can be stored with a job.
 // SameSite is only kept for browsers: each request of the crawl counts as one that a person typed.
+//
+// A site keeps 180 cookies in each session. All jars together hold 64 MiB, beyond which the longest unused site loses
+// its own.
 package cookies
 
 import (

@@ -16,6 +16,8 @@ import (
 
 // Load puts the cookies of a cookies.txt, as browsers' add-ons, curl and wget write it, into a session. They count as
 // set when the file was saved, so a resumed job keeps any that the site has renewed since.
+//
+// A file with a bad line, or with only expired cookies, is refused.
 func (j *Jars) Load(session, path string) error {
 	text, err := textfile.Read(path)
 	var info os.FileInfo

@@ -3,6 +3,11 @@
 // The browser has no network of its own. It is handed a page that the crawl has downloaded, and whatever that page
 // asks for is fetched by [spider.Fetch], under the crawl's robots.txt, limits, proxy and address guard. Such a
 // request carries the cookies that the browser chooses, and the crawl's credentials only within the page's origin.
+//
+// Pages are read from an isolated world, so it does not matter which globals their scripts replace. Scripts, styles,
+// images and fonts are kept for 10 minutes for each session, within 64 MiB. Web storage is lost in a crash, or when
+// many other sessions have had their turn. At the time-out, requests to other sites are cut off, and the page has 5 s
+// more for its own.
 package render
 
 import (

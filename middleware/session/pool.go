@@ -1,6 +1,10 @@
 // Package session spreads the requests of the default session over a pool of sessions, and replaces those that a site
 // blocks. A session is only a name here: its jar, its proxy and its log-in are kept under that name by the middleware
 // further in.
+//
+// A new session starts with the cookies of the crawl's file and of the spider's open step. With a spider that stays
+// logged in, each logs in for itself instead of sharing the latter. A session also ends when its proxy is benched
+// while another is not, which costs its request no try.
 package session
 
 import (

@@ -1,6 +1,20 @@
 // Package warc is download middleware that archives each exchange in a WARC 1.1 file, without credentials.
 //
 // It belongs just outside buffering and decompression, where it sees each hop and each try, with its whole body.
+//
+// Bodies are stored decompressed. The file is private to its owner, and leaves out:
+//
+//   - in URLs, the user name, the password and the values of the parameters that logs hide
+//   - all request headers but the standard ones that hold no secret
+//   - response headers for cookies and proxies, and those whose names speak of a token, session, secret or
+//     authentication
+//   - all request bodies, since any form may be a log-in, and the answer to one that has a secret parameter; such
+//     records are marked WARC-Truncated
+//   - any secret of 12 bytes or more that a page repeats from its URL or Location, unless it is a stream of over 16
+//     MiB
+//
+// An archive that is damaged before its last record, or that another crawl is writing, is refused. It is synced on
+// Close, so a power loss can cost its last records.
 package warc
 
 import (

@@ -1,4 +1,8 @@
 // Package media is a pipeline stage that downloads the files and images that items point to.
+//
+// A file appears whole or not at all, and takes twice its size while it is being stored. No name or symbolic link
+// leads out of the folder, whose index is in .trawl/. Thumbnails are made of images of up to 67 million pixels and
+// 65,536 a side. They keep the proportions, and are never larger than the image.
 package media
 
 import (

@@ -55,6 +55,8 @@ func (t *Table) Records() []map[string]string {
 // The header is the rows of <thead>, or else the leading rows of <th> or of bold cells. Several are joined, as in
 // "Price Net". Blank rows and repeats of the header are left out. Two columns with a <th> at the start of each row
 // and no header are names and values, and give one row.
+//
+// A table is refused if its spans and short rows make 2,000,000 more places than it has cells.
 func ReadTable(source Source, selector string, options ...Option) (*Table, error) {
 	element, _ := source.Find(selector).First()
 	if n := element.Node(); n == nil || n.DataAtom != atom.Table {

@@ -15,6 +15,9 @@ import (
 
 // CSV returns the rows below the header that has these columns. It may have others too, in any order, and titles
 // above it. The separator is the one that gives that header: a comma, semicolon, tab or bar.
+//
+// A row with too many cells, an unclosed quote, a line of loose text, or text in an unnamed charset other than UTF-8
+// is an error that names its line. A row of totals or units is a row like any other.
 func CSV(res *spider.Response, column string, more ...string) iter.Seq2[Row, error] {
 	return Table{Columns: append([]string{column}, more...)}.Rows(res)
 }

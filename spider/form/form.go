@@ -3,6 +3,9 @@
 //	req, err := form.Find(res, "#login").Set("username", name).Set("password", password).Submit()
 //
 // The steps chain, and the first mistake among them comes out of the last. No error quotes a value that was set.
+//
+// The fields follow the HTML standard's entry list, in the page's charset or the form's accept-charset. The
+// attributes required and pattern are not checked, and dir="auto" is not worked out for dirname.
 package form
 
 import (

@@ -38,6 +38,9 @@ type Listing[T any] struct {
 
 // New returns a spider that reads the listings, one after the other. Others are the callbacks for the links that their
 // pages follow.
+//
+// Pages past the last do not count against the page limit. Ten pages in a row that have the same body end the
+// listings with an error. Of several workers, one reads the listings.
 func New[T any](name string, listings []Listing[T], others ...spider.Callback[T]) *spider.Spider[T] {
 	s := spider.New(name, straggler[T]{Listings: listings}, others...)
 	for i, listing := range listings {

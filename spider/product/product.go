@@ -16,6 +16,9 @@ import (
 )
 
 // A Product is what a page says of the one product that it is about. What it does not say is nil.
+//
+// The price is no struck-out price, saving or unit price, and of a range it is the lowest. The SKU may be the ID in
+// the page's URL. A GTIN has a correct check digit. A product that can be pre-ordered is in stock.
 type Product struct {
 	URL          string        `json:"url"` // of the page
 	Name         *string       `json:"name"`

@@ -2,6 +2,10 @@
 //
 // It finds them by robots.txt, follows indexes, also to other hosts, and reads XML, plain text, RSS and Atom, gzipped
 // or not, in constant memory.
+//
+// An entry is a further sitemap if it is in a sitemapindex, or is an .xml or .xml.gz file with "sitemap" in its URL.
+// A file may unpack to 256 MiB, and indexes may nest 8 deep. An incremental job fetches a page whose lastmod cannot
+// be read in every run.
 package sitemap
 
 import (

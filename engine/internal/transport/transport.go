@@ -4,6 +4,10 @@
 // It differs from a plain [net/http.Client] where a crawler must: it sends URLs and reads headers as a browser does,
 // refuses addresses that are not public, caches DNS, and says of each failure whether another try is worth it.
 // net/http parses the responses and speaks HTTP/2; the connections are kept here.
+//
+// TLS 1.2 is the oldest version. As in a browser, a server may choose RSA key exchange, and may renegotiate. An
+// HTTP/2 connection that has been silent for a third of the idle time-out is pinged, and replaced if it does not
+// answer.
 package transport
 
 import (

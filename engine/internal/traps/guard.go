@@ -3,6 +3,9 @@
 //
 // Losing a real page is worse than crawling a trap for a while. So a URL's looks only raise a suspicion, and the
 // pages' content decides. What is learnt is held in caches of a fixed size, and forgetting it only costs downloads.
+//
+// A job stores which pages it has had, so no copy gets through after a resume or on another worker. But each process
+// counts for itself towards a cut-off. Pages over 4 MiB are not examined.
 package traps
 
 import (

@@ -1,5 +1,14 @@
-// Package challenge tells the challenges and refusals of protection services from a site's own pages. The sources of
-// its signs are in docs/middleware.md.
+// Package challenge tells the challenges and refusals of protection services from a site's own pages.
+//
+// The signs come from:
+//
+//   - Cloudflare's header:
+//     https://developers.cloudflare.com/cloudflare-challenges/challenge-types/challenge-pages/detect-response
+//   - AWS WAF: https://docs.aws.amazon.com/waf/latest/developerguide/waf-captcha-and-challenge-actions.html
+//   - Anubis: web/index.templ in TecharoHQ/anubis
+//   - HUMAN: lib/templates/block_template.mustache in PerimeterX/perimeterx-node-core
+//   - Sucuri: EnableSecurity/wafw00f, and quoted responses
+//   - the others: responses quoted in public repositories
 package challenge
 
 import (

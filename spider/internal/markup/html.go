@@ -1,5 +1,10 @@
 // Package markup builds the trees of HTML and XML. It repairs what the HTML library would refuse, and knows how much
 // memory a tree can take before it builds it.
+//
+// Where HTML nests too deeply, or leaves so many formatting elements open that their copies would swamp the tree,
+// elements are closed early, and all text and links are kept. In XML, a bare &, HTML's entities, control characters
+// and unclosed elements are forgiven. Entities that the DOCTYPE declares are expanded, but external ones are never
+// fetched.
 package markup
 
 import (
