@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"mime"
 	"time"
 
 	"golang.org/x/net/html"
@@ -103,5 +104,6 @@ type PDFFunc func(ctx context.Context, res *spider.Response) (Article, error)
 
 // IsPDF reports whether a response is a PDF, by its first bytes or else by its Content-Type.
 func IsPDF(res *spider.Response) bool {
-	return bytes.HasPrefix(res.Body, []byte("%PDF-")) || res.Header.Get("Content-Type") == "application/pdf"
+	mediaType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")) // a bad parameter still gives the type
+	return bytes.HasPrefix(res.Body, []byte("%PDF-")) || mediaType == "application/pdf"
 }

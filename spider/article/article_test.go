@@ -96,6 +96,13 @@ func TestIndentsAreBounded(t *testing.T) {
 	assert.NotContains(t, got, strings.Repeat("> ", 25))
 }
 
+func TestIsPDF(t *testing.T) {
+	res := page("\r\n%PDF-1.4")
+	assert.False(t, article.IsPDF(res))
+	res.Header.Set("Content-Type", "Application/PDF; charset=binary")
+	assert.True(t, article.IsPDF(res))
+}
+
 func ExampleMarkdown() {
 	res := page(`<nav><a href="/">Home</a></nav>
 		<article><p>High water is at <b>noon</b>, as the <a href="/tables">tables</a> said it would be.</p></article>`)

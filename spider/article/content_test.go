@@ -30,8 +30,17 @@ func TestAPageKeepsItsOwnContent(t *testing.T) {
 		markup string
 		want   []string
 	}{
-		"sections":         {`<main>` + manual + sections("<section", "</section>") + `</main>`, inSections},
-		"sections in divs": {`<div>` + manual + sections("<div class=section", "</div>") + `</div>`, inSections},
+		"sections":               {`<main>` + manual + sections("<section", "</section>") + `</main>`, inSections},
+		"sections in divs":       {`<div>` + manual + sections("<div class=section", "</div>") + `</div>`, inSections},
+		"sections in plain divs": {`<div class=text>` + manual + sections("<div", "</div>") + `</div>`, inSections},
+		"sections with classes": {
+			`<main>` + manual + strings.ReplaceAll(sections("<section", "</section>"), " id=", " class=") + `</main>`, inSections,
+		},
+		"a note at the end": {`<main>` + manual + `<div class=sidebar>Mind the limit.</div></main>`, []string{"Mind the limit."}},
+		"one paragraph": {
+			menu + `<div><b>Ferry</b><br>The ferry left an hour late today, because of fog in the harbour.</div>` + menu,
+			[]string{"because of fog"},
+		},
 		"a comment in code": {
 			`<div>` + manual + `<pre>get() <span class="comment">// or post</span></pre></div>`, []string{"get() // or post"},
 		},

@@ -22,6 +22,7 @@ func (p *Page) Choose() {
 	p.keepPeers()
 	p.keepFlow()
 	p.keepSections()
+	p.keepSeries()
 	if p.headline >= 0 {
 		p.Blocks[p.headline].Kept = true
 	}
@@ -36,7 +37,8 @@ func (p *Page) isManual() bool { return p.is("documentation") > 0.5 }
 // isNews is for the rules that are strict with news, which has the most extras amid its text.
 func (p *Page) isNews() bool { return p.is("news") > 0.25 && p.kinds[claimsArticle] }
 
-// keepLikely keeps the blocks that raise the expected F1, which are those with a chance of over half of it.
+// keepLikely keeps the blocks that raise the expected F1, which are those with a chance of over half of it. The bar is
+// higher for news, and lower for lists.
 func (p *Page) keepLikely() {
 	var least, expected float32
 	for i := range p.Blocks {
@@ -50,7 +52,7 @@ func (p *Page) keepLikely() {
 				right, kept = right+b.chance*b.size, kept+b.size
 			}
 		}
-		least = ratio(right, kept+expected) * (1 + 0.5*is(p.isNews()))
+		least = ratio(right, kept+expected) * (1 + 0.5*is(p.isNews()) - 0.2*(p.is("listing")+p.is("collection")))
 	}
 }
 

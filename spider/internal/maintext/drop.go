@@ -27,7 +27,7 @@ func (p *Page) dropMenus() {
 		unlinked[i+1] = unlinked[i] + (b.size-b.linked)*is(p.elements[b.holder].within&(inNav|inFooter) == 0)
 	}
 	for i := range p.elements {
-		if e := &p.elements[i]; unlinked.in(e) > unlinked.in(whole)/2 {
+		if e := &p.elements[i]; e.size > 0 && unlinked.in(e) > unlinked.in(whole)/2 {
 			text = e
 		}
 	}

@@ -54,7 +54,8 @@ func (p *Page) standsApart(e *element) bool {
 	case p.isSimple():
 		return hasName(n, chrome) || isLinks && e.within&(inMain|inArticle) == 0 && (n.DataAtom == atom.Div || attr(n, "class") != "")
 	}
-	return attr(n, "class") != "" || n.DataAtom == atom.Figure || n.DataAtom == atom.Div
+	return attr(n, "class") != "" || n.DataAtom == atom.Figure ||
+		n.DataAtom == atom.Div && (isLinks || len(n.Attr) > 0 || e.within&(inMain|inArticle) == 0)
 }
 
 // keepFlow fills the gaps in the zone. It keeps the code there, the quotations, tables and notes amid the text, and all
@@ -75,9 +76,11 @@ func (p *Page) keepFlow() {
 		within, isAmid := p.elements[b.holder].within&^z.within, kept[i] > 0 && kept[i] < kept[len(p.Blocks)]
 		isQuote := within&(inQuote|inAside) == inQuote
 		isRow := (b.tag == atom.Td || b.tag == atom.Th) && b.linked < b.size/2
+		isOwn := p.elements[b.holder].within&(inMain|inArticle) != 0 && within&inAside == 0 && b.linked == 0
+		isNote := inNote[b.holder] && !isNews && (isAmid || isOwn)
 		switch {
 		case within&furniture != 0 || b.chance == 0:
-		case b.tag == atom.Pre, isAmid && (isRow || b.echoed == 0 && (isQuote || inNote[b.holder] && !isNews)):
+		case b.tag == atom.Pre, isAmid && isRow, b.echoed == 0 && (isAmid && isQuote || isNote):
 			b.Kept = true
 		case isNews && b.linked > 0.8*b.size && within&inList == 0 && !p.isSimple():
 			b.Kept = false // an invitation to read something else

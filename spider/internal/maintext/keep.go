@@ -103,3 +103,28 @@ func (p *Page) keepSections() {
 		}
 	}
 }
+
+// keepSeries keeps a series of three or more sections that stand side by side in the text, whatever their classes are.
+// A section opens with its only heading, and has few links.
+func (p *Page) keepSeries() {
+	type series struct {
+		parent int32
+		tag    atom.Atom
+		level  int8
+	}
+	kept, members := p.tally(), map[series][]*element{}
+	for i := 1; i < len(p.elements); i++ {
+		e := &p.elements[i]
+		isSection := e.blocks() > 1 && p.Blocks[e.first].level > 0 && e.headings == 1 && e.linked < e.size/5
+		isInText := e.within&(inMain|inArticle) != 0 && kept.in(&p.elements[e.parent]) > 0.9*kept[len(p.Blocks)]
+		if isSection && isInText && e.within&(furniture|inAside) == 0 {
+			s := series{e.parent, e.node.DataAtom, p.Blocks[e.first].level}
+			members[s] = append(members[s], e)
+		}
+	}
+	for _, sections := range members {
+		for i := 0; i < len(sections) && len(sections) > 2; i++ {
+			p.keep(sections[i])
+		}
+	}
+}

@@ -130,7 +130,7 @@ func roleOf(n *html.Node) (r role, class string) {
 			class = attr.Val
 			fallthrough
 		case "id":
-			r |= inFooter * role(bit(attr.Val == "footer" && n.DataAtom == atom.Div && !isAnchor(n)))
+			r |= inFooter * role(bit(attr.Val == "footer" && n.DataAtom == atom.Div && !isAnchor(n) && !isAbout(n, "footer")))
 		case "role":
 			r |= ariaRoles[attr.Val]
 		case "itemprop":
@@ -145,6 +145,16 @@ func roleOf(n *html.Node) (r role, class string) {
 		}
 	}
 	return r, class
+}
+
+// isAbout reports whether an element opens with a heading that has a word in it.
+func isAbout(n *html.Node, word string) bool {
+	for c := range n.ChildNodes() {
+		if c.Type == html.ElementNode {
+			return markdown.HeadingLevel(c) > 0 && attr(c, "class") == "" && strings.Contains(strings.ToLower(dom.Text(c)), word)
+		}
+	}
+	return false
 }
 
 // Segment cuts a tree into blocks.
@@ -166,6 +176,8 @@ type segmenter struct {
 	breaks  int       // <br> elements in the block
 	setting atom.Atom // the innermost block element
 	level   int8
+
+	lastInBlock int // the number of leaves up to the last that is in a block
 }
 
 func (s *segmenter) children(parent int32) {
@@ -182,7 +194,7 @@ func (s *segmenter) children(parent int32) {
 			s.leaves = append(s.leaves, leaf{n, parent, -1})
 			s.elements[parent].images++
 			if len(s.text) > 0 {
-				s.leaves[len(s.leaves)-1].block = int32(len(s.Blocks))
+				s.leaves[len(s.leaves)-1].block, s.lastInBlock = int32(len(s.Blocks)), len(s.leaves)
 			}
 		case n.DataAtom == atom.Br:
 			if s.breaks++; followsBreak(n) && s.elements[parent].within&inCode == 0 && s.level == 0 {
@@ -238,9 +250,8 @@ func (s *segmenter) element(n *html.Node, parent int32) {
 		return
 	}
 	e := &s.elements[self]
-	e.end = e.first
-	for i := len(s.leaves) - 1; i >= leaves && e.end == e.first; i-- {
-		e.end = max(e.end, s.leaves[i].block+1)
+	if e.end = e.first; s.lastInBlock > leaves {
+		e.end = s.leaves[s.lastInBlock-1].block + 1
 	}
 	s.block.links += float32(bit(added&inLink != 0 && len(s.text) > 0))
 }
@@ -271,6 +282,7 @@ func (s *segmenter) addText(n *html.Node, parent int32) {
 	b.bold += size * float32(bit(within&inBold != 0))
 	b.italic += size * float32(bit(within&inItalic != 0))
 	s.leaves = append(s.leaves, leaf{n, parent, int32(len(s.Blocks))})
+	s.lastInBlock = len(s.leaves)
 }
 
 func (s *segmenter) endBlock() {

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ func (w *writer) link(n *html.Node) {
 	if url := w.target(href); url == "" || w.within == inHeading && href[0] == '#' {
 		w.children(n)
 	} else {
-		w.marked(n, mark{"[", "](" + url + ")"})
+		w.marked(n, mark{"[", "](" + url + ")"}, w.children)
 	}
 }
 
@@ -38,6 +39,8 @@ func (w *writer) image(n *html.Node) {
 var targetEscaper = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", `\`, "%5C",
 	"|", "%7C", "`", "%60", `"`, "%22", "\n", "", "\r", "", "\t", "", "\f", "")
 
+var entity = regexp.MustCompile(`&(#?\w+;)`)
+
 // target returns a link as the absolute target of one in Markdown, or "" if it is a script, inline data or invalid.
 func (w *writer) target(link string) string {
 	if link == "" || w.page == nil {
@@ -53,7 +56,10 @@ func (w *writer) target(link string) string {
 		url += "#" + fragment
 	}
 	w.linked += len(url)
-	return targetEscaper.Replace(url)
+	if url = targetEscaper.Replace(url); strings.Contains(url, ";") {
+		return entity.ReplaceAllString(url, "&amp;$1")
+	}
+	return url
 }
 
 // isPermalink reports whether a link is the sign beside a heading that leads to that heading.

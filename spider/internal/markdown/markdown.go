@@ -108,6 +108,10 @@ func (w *writer) node(n *html.Node) {
 		w.text(n.Data)
 		return
 	}
+	if n.Namespace == "math" {
+		w.formula(n)
+		return
+	}
 	switch n.DataAtom {
 	case atom.Br:
 		w.lineBreak()
@@ -116,15 +120,15 @@ func (w *writer) node(n *html.Node) {
 	case atom.Img:
 		w.image(n)
 	case atom.B, atom.Strong:
-		w.marked(n, mark{"**", "**"})
+		w.marked(n, mark{"**", "**"}, w.children)
 	case atom.I, atom.Em:
-		w.marked(n, mark{"*", "*"})
+		w.marked(n, mark{"*", "*"}, w.children)
 	case atom.Del, atom.S, atom.Strike:
-		w.marked(n, strikeMark)
+		w.marked(n, strikeMark, w.children)
 	case atom.Sup:
-		w.marked(n, mark{"<sup>", "</sup>"})
+		w.marked(n, supMark, w.children)
 	case atom.Sub:
-		w.marked(n, mark{"<sub>", "</sub>"})
+		w.marked(n, subMark, w.children)
 	case atom.Code, atom.Kbd, atom.Samp, atom.Tt:
 		was := w.inCode
 		w.inCode = true
@@ -132,6 +136,9 @@ func (w *writer) node(n *html.Node) {
 		w.inCode = was
 	default:
 		if !dom.IsBlock(n) {
+			if n.PrevSibling != nil && n.PrevSibling.Type == html.ElementNode && len(n.Attr) > 0 {
+				w.separate(seam)
+			}
 			w.children(n)
 			return
 		}
@@ -210,13 +217,13 @@ func (w *writer) contained(n *html.Node, marker, indent string) {
 }
 
 // marked writes what is in n between the two ends of a mark, unless it is inside one of that kind.
-func (w *writer) marked(n *html.Node, m mark) {
+func (w *writer) marked(n *html.Node, m mark, write func(*html.Node)) {
 	if w.inCode && m.open != "[" || slices.ContainsFunc(w.wanted, func(outer mark) bool { return outer.open == m.open }) {
-		w.children(n)
+		write(n)
 		return
 	}
 	w.wanted = append(w.wanted, m)
-	w.children(n)
+	write(n)
 	w.wanted = w.wanted[:len(w.wanted)-1]
 }
 

@@ -25,14 +25,22 @@ func parse(markup string) page.Selection {
 func TestOf(t *testing.T) {
 	const fenced = "```python\nif a:\n\n    b()\n```"
 	for markup, want := range map[string]string{
-		`10<sup>6</sup> of H<sub>2</sub>O`:       "10<sup>6</sup> of H<sub>2</sub>O",
-		`<b> bold <i>and</i></b><b> more </b>so`: "**bold *and* more** so",
-		`<b>Note:</b>glued`:                      "<b>Note:</b>glued",
-		"<code>os.</code><code>a`b</code>":       "`` os.a`b ``",
-		`<code><a href=x>Type</a></code>`:        "[`Type`](https://docs.test/guide/x)",
-		`snake_case, _this_, a < b & c`:          `snake_case, \_this\_, a < b & c`,
-		`<p>1. one<p># two<br>- three`:           "1\\. one\n\n\\# two  \n\\- three",
-		`Wow!<a href=/a>a</a><a href=/b>b</a>`:   `Wow\![a](https://docs.test/a) [b](https://docs.test/b)`,
+		`10<sup>6</sup> of H<sub>2</sub>O`:                                                         "10<sup>6</sup> of H<sub>2</sub>O",
+		`<b> bold <i>and</i></b><b> more </b>so`:                                                   "**bold *and* more** so",
+		`<i class=a>Lamp</i><span class=b>$5</span><span class=c>0</span><span class=d>New</span>`: "*Lamp* $50 New",
+
+		`<b>Note:</b>glued`:                    "<b>Note:</b>glued",
+		"<code>os.</code><code>a`b</code>":     "`` os.a`b ``",
+		`<code><a href=x>Type</a></code>`:      "[`Type`](https://docs.test/guide/x)",
+		`snake_case, _this_, a < b & c`:        `snake_case, \_this\_, a < b & c`,
+		`<p>1. one<p># two<br>- three`:         "1\\. one\n\n\\# two  \n\\- three",
+		`Wow!<a href=/a>a</a><a href=/b>b</a>`: `Wow\![a](https://docs.test/a) [b](https://docs.test/b)`,
+
+		`<a href="/?a&amp;copy;b&amp;c">a</a>`: "[a](https://docs.test/?a&amp;copy;b&c)",
+
+		`<math><msup><mn>10</mn><mfrac><mn>1</mn><msub><mi>x</mi><mi>i</mi></msub></mfrac></msup></math>`: "" +
+			"10<sup>(1)/(x<sub>i</sub>)</sup>",
+		`<math><msqrt><mn>2</mn></msqrt><annotation>sqrt 2</annotation></math>`: "√(2)",
 
 		`<a href=/p><h3>Lamp</h3><p>Brass</a>`: "### [Lamp](https://docs.test/p)\n\n[Brass](https://docs.test/p)",
 

@@ -33,6 +33,7 @@ type gap uint8
 
 const (
 	none gap = iota
+	seam     // between two elements, which a style sheet may or may not set apart
 	space
 	newLine
 	paragraph
@@ -53,7 +54,10 @@ type container struct{ marker, indent string }
 // A mark goes around text within a line.
 type mark struct{ open, close string }
 
-var codeMark, strikeMark = mark{"`", "`"}, mark{"~~", "~~"}
+var (
+	codeMark, strikeMark = mark{"`", "`"}, mark{"~~", "~~"}
+	supMark, subMark     = mark{"<sup>", "</sup>"}, mark{"<sub>", "</sub>"}
+)
 
 // isEmphasis reports whether CommonMark's rules of flanking apply to the mark.
 func (m mark) isEmphasis() bool { return m.open[0] == '*' || m.open[0] == '~' }
@@ -92,6 +96,12 @@ func (o *output) text(text string) {
 
 // begin writes all that is due before some text, of which next is the first character.
 func (o *output) begin(next rune) {
+	if o.gap == seam {
+		o.gap = none
+		if last := o.lastRune(); !o.inCode && startsNewWord(last, next) {
+			o.gap = space
+		}
+	}
 	wanted := o.wanted
 	if o.inCode {
 		wanted = append(wanted, codeMark)
@@ -146,6 +156,13 @@ func (o *output) closeMarks(kept int, next rune) {
 func (o *output) lastRune() rune {
 	r, _ := utf8.DecodeLastRune(bytes.TrimRight(o.out, "*"))
 	return r
+}
+
+// startsNewWord reports whether two characters are unlikely to be neighbours in one word or number.
+func startsNewWord(last, next rune) bool {
+	isPrice := unicode.Is(unicode.Sc, next)
+	return unicode.IsLower(last) && (unicode.IsUpper(next) || unicode.IsDigit(next) || isPrice) ||
+		unicode.IsDigit(last) && (unicode.IsUpper(next) || isPrice)
 }
 
 // isWordRune reports whether r is neither space nor punctuation to CommonMark.

@@ -1,10 +1,11 @@
 // Command train makes the model of the package maintext. The same pages give the same model.
 //
 //	go run ./spider/internal/maintext/train -data DIR > model.json
-//	go run ./spider/internal/maintext/train -data DIR -holdout
+//	go run ./spider/internal/maintext/train -data DIR -holdout 1 > trial.json
 //
 // DIR has the folders content and articles, each with NAME.html.gz for every page and the labels in truth.json.gz.
-// With -holdout it learns from two thirds of the sites, and prints its scores on the others.
+// With -holdout it leaves out a third of the sites, and prints its scores on them to standard error. Tune nothing on
+// the first third.
 package main
 
 import (
@@ -25,20 +26,17 @@ const folds = 4
 
 func main() {
 	data := flag.String("data", "", "the `folder` of the labelled pages")
-	holdout := flag.Bool("holdout", false, "leave out a third of the sites, and print the scores on them")
+	holdout := flag.Int("holdout", 0, "leave out this `third` of the sites (1 to 3), and print the scores on them")
 	flag.Parse()
 	pages, err := load(*data)
 	if err != nil {
 		log.Fatal(err)
 	}
-	if !*holdout {
-		if err := json.NewEncoder(os.Stdout).Encode(train(pages)); err != nil {
-			log.Fatal(err)
-		}
-		return
-	}
-	heldOut, others := divide(pages, (*sample).isHeldOut)
+	heldOut, others := divide(pages, func(s *sample) bool { return s.third() == *holdout })
 	model := train(others)
+	if err := json.NewEncoder(os.Stdout).Encode(model); err != nil {
+		log.Fatal(err)
+	}
 	for _, s := range heldOut {
 		model.Rate(s.Page)
 	}

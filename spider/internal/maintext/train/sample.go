@@ -34,7 +34,7 @@ type sample struct {
 	noWords, noNames bool
 }
 
-func (s *sample) isHeldOut() bool { return s.siteHash%3 == 0 }
+func (s *sample) third() int { return 1 + int(s.siteHash%3) }
 
 func (s *sample) weigh(lexicon maintext.Lexicon) {
 	if s.noWords {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -57,7 +58,7 @@ func printScores(pages []*sample) {
 		if kind == "news" {
 			t.f1 = f1(t.precision, t.recall)
 		}
-		fmt.Printf("%-14s %3.0f pages  precision %.3f  recall %.3f  F1 %.3f\n",
+		fmt.Fprintf(os.Stderr, "%-14s %3.0f pages  precision %.3f  recall %.3f  F1 %.3f\n",
 			kind, t.pages, t.precision/t.pages, t.recall/t.pages, t.f1/t.pages)
 	}
 }
