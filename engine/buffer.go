@@ -21,8 +21,15 @@ const (
 	durableHold     = 250 * time.Millisecond // committing a part means storing the response, so do it more rarely
 )
 
-// outputOverhead is about what an item or a request takes besides its text.
-const outputOverhead = 256
+// About what an item and a request take besides their text, up to their commit.
+const (
+	itemOverhead    = 256
+	requestOverhead = 768
+)
+
+// heldOverhead stands for what a callback keeps while it waits for the committer: its page as parsed, and its next batch.
+// Under the default budget, no download starts while six callbacks wait.
+const heldOverhead = 4 << 20
 
 var errDraining = errors.New("the crawl is stopping")
 
@@ -59,12 +66,12 @@ func (b *batch) countN(name, cause string, n int64) {
 
 func (b *batch) addItem(item scraper.Item) {
 	b.items = append(b.items, item)
-	b.bytes += int64(2*len(item.JSON) + outputOverhead) // the value is about as large as its JSON
+	b.bytes += int64(2*len(item.JSON) + itemOverhead) // the value is about as large as its JSON
 }
 
 func (b *batch) addLink(entry frontier.Entry) {
 	b.links = append(b.links, entry)
-	b.bytes += int64(len(entry.Request.URL) + len(entry.Request.Body) + len(entry.Request.Trail.Data) + outputOverhead)
+	b.bytes += int64(len(entry.Request.URL) + len(entry.Request.Body) + len(entry.Request.Trail.Data) + requestOverhead)
 }
 
 func (b *batch) save(key string, value []byte) {
@@ -206,6 +213,7 @@ func (o *outputBuffer) flush(ctx context.Context) error {
 	o.mu.Lock()
 	if o.taken == nil {
 		o.taken = make(chan struct{})
+		o.batch.bytes += heldOverhead
 	}
 	taken := o.taken
 	o.submit()

@@ -3,6 +3,7 @@
 //	go build -o crawl ../cmd/crawl
 //	go run ./memory ./crawl                               # every case
 //	go run ./memory -run gzip/length ./crawl --markdown   # some, with more flags for the crawl
+//	go run ./memory -run queue ./crawl                    # not large pages, but two million URLs queued on disk
 //
 // A case is a coding, whether the length is announced, and whether a page comes at once or trickles. It fails unless
 // every page gives its last heading and was asked for once. A crawl that passes 3 GiB or five minutes is killed. It
@@ -12,7 +13,6 @@ package main
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,12 +21,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,7 +35,6 @@ import (
 
 const (
 	targetMiB = 768
-	killAtMiB = 3 << 10
 	pieces    = 200 // in which a page is sent
 )
 
@@ -51,16 +49,23 @@ func main() {
 	if err != nil || flag.NArg() == 0 {
 		log.Fatal("usage: memory [-hosts N] [-size BYTES] [-trickle TIME] [-run REGEXP] CRAWL [FLAG...]")
 	}
+	if chosen.MatchString("queue") {
+		result, err := fillQueue(flag.Args())
+		if err != nil {
+			log.Fatal("queue: ", err)
+		}
+		fmt.Printf("%-26s %s\n", "queue", result)
+	}
 	page := listing(*size)
 	for _, coding := range []string{"identity", "gzip", "br", "zstd"} {
-		body := compress(coding, page)
+		body := sync.OnceValue(func() []byte { return compress(coding, page) })
 		for _, framing := range []string{"length", "chunked"} {
 			for _, pace := range []string{"fast", "trickle"} {
 				name := coding + "/" + framing + "/" + pace
 				if !chosen.MatchString(name) {
 					continue
 				}
-				s := &site{body: body, coding: coding, announced: framing == "length"}
+				s := &site{body: body(), coding: coding, announced: framing == "length"}
 				if pace == "trickle" {
 					s.pause = *trickle / pieces
 				}
@@ -151,38 +156,12 @@ func (s *site) crawl(hosts int, command []string) (result string, err error) {
 		args = append(args, "http://"+listener.Addr().String()+"/")
 	}
 
-	ctx, kill := context.WithTimeout(context.Background(), 5*time.Minute)
-	defer kill()
-	var summary bytes.Buffer
 	var items wholeItems
-	cmd := exec.CommandContext(ctx, command[0], append(args, command[1:]...)...)
-	cmd.Stdout, cmd.Stderr = &items, &summary
-	start := time.Now()
-	if err := cmd.Start(); err != nil {
-		return "", err
-	}
-	ended := make(chan error)
-	go func() { ended <- cmd.Wait() }()
-	peak := 0
-	for running := true; running; {
-		select {
-		case err = <-ended:
-			running = false
-		case <-time.After(10 * time.Millisecond):
-			if peak = max(peak, peakMiB(cmd.Process.Pid)); peak > killAtMiB {
-				kill()
-			}
-		}
-	}
-	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	result = fmt.Sprintf("%4d MiB  %5.1f s  %5.1f s of CPU", peak, time.Since(start).Seconds(), cpu.Seconds())
+	used, err := measure(command[0], append(args, command[1:]...), &items)
 	if asked := int(s.asked.Load()); err != nil || items.count != hosts || asked != hosts {
-		return "", fmt.Errorf("%s, %d items of %d requests, %s\n%s", result, items.count, asked, cmd.ProcessState, &summary)
+		return "", errors.Join(fmt.Errorf("%d items of %d requests", items.count, asked), err)
 	}
-	if peak >= targetMiB {
-		result += "  MISSED"
-	}
-	return result, nil
+	return used.against(targetMiB), nil
 }
 
 // wholeItems counts the items that have the last heading, and keeps none of them.
@@ -197,13 +176,4 @@ func (w *wholeItems) Write(p []byte) (int, error) {
 	w.count += bytes.Count(text, []byte(field))
 	w.tail = text[max(len(text)-len(field)+1, 0):]
 	return len(p), nil
-}
-
-// peakMiB reads the process's own high-water mark. That of its resource usage starts at this program's.
-func peakMiB(pid int) (mib int) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
-		_, _ = fmt.Sscan(rest, &mib)
-	}
-	return mib >> 10
 }
