@@ -120,11 +120,19 @@ func TestAJobsOwnDelaySlowsNoOther(t *testing.T) {
 			b.hook = func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("<html>")) }
 		})
 		const job = `{"args": {"url": "http://127.0.0.1/"}`
+		b.config.For = func(_ string, args spider.Args) (engine.Config, bool, error) {
+			own := b.config.Engine
+			own.Delay = 5 * time.Second
+			return own, args["each"] != nil, nil
+		}
+		b.restart(0)
+		ask(b.s, http.MethodPost, "/api/jobs", `{"args": {"url": "http://127.0.0.1/", "each": "a"}}`)
 		ask(b.s, http.MethodPost, "/api/jobs", job+`, "delay": 10}`)
 		ask(b.s, http.MethodPost, "/api/jobs", job+"}")
 		time.Sleep(time.Minute)
 		jobs := answer[[]Summary](b, http.StatusOK, http.MethodGet, "/api/jobs", "")
 		assert.InDelta(t, 0, jobs[0].Ended.Sub(jobs[0].Started).Seconds(), 1)
 		assert.InDelta(t, 30, jobs[1].Ended.Sub(jobs[1].Started).Seconds(), 1)
+		assert.InDelta(t, 15, jobs[2].Ended.Sub(jobs[2].Started).Seconds(), 1, "by its spider's own settings")
 	})
 }

@@ -68,9 +68,6 @@ func (c *Config) accept(o order) (Job, error) {
 		Summary: Summary{Name: strings.TrimSpace(o.Name), Spider: o.Spider}, Args: spider.Args(o.Args),
 		SpiderFile: o.SpiderFile, Limits: o.Limits, Render: o.Render, Output: o.Output, Webhook: o.Webhook,
 	}
-	if utf8.RuneCountInString(job.Name) > maxName || strings.ContainsFunc(job.Name, unicode.IsControl) {
-		return job, invalid("name", "name must be one line of at most %d characters", maxName)
-	}
 	if job.Output != "" && c.Outputs[job.Output] == nil {
 		return job, invalid("output", "there is no output %q; this server has %s", clip(job.Output), listed(c.outputs()))
 	}
@@ -83,7 +80,10 @@ func (c *Config) accept(o order) (Job, error) {
 	}
 	job.Spider, job.Brief = recipe.Name(), briefOf(job.Args)
 	if file, ok := recipe.(*fileRecipe); ok {
-		job.Name = cmp.Or(job.Name, clip(file.title))
+		job.Name = cmp.Or(job.Name, file.title)
+	}
+	if utf8.RuneCountInString(job.Name) > maxName || strings.ContainsFunc(job.Name, unicode.IsControl) {
+		return job, invalid("name", "name must be one line of at most %d characters", maxName)
 	}
 	if err := checkArguments(recipe, job.Args); err != nil {
 		return job, err

@@ -1,5 +1,5 @@
-// Package service runs spiders as jobs behind an HTTP API, with a dashboard. A [Service] is what "crawl serve" serves,
-// and any Go server can mount one. A [Dashboard] is the same page for a single crawl.
+// Package service runs spiders as jobs and on schedules behind an HTTP API, with a dashboard. A [Service] is what
+// "crawl serve" serves, and any Go server can mount one. A [Dashboard] is the same page for a single crawl.
 //
 // Whoever has the token may choose start URLs, so a job is treated as a stranger's: it reaches no private address and
 // gets none of the server's secret headers.
