@@ -60,7 +60,7 @@ func (d download) knows(format string) bool {
 // export sends the lines that are committed by now, as one file, in flat memory.
 func (d download) export(ctx context.Context, out *stream, chosen *selection, format string) error {
 	_ = out.control.SetWriteDeadline(time.Time{}) // a format may read all lines before it writes one
-	defer out.allow(stallTime)
+	defer out.renew()
 	count, _, _ := d.lines.watch()
 	from, to := int64(0), count
 	if len(chosen.search) == 0 { // the index finds them

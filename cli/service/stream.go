@@ -86,7 +86,7 @@ func (d download) serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (d download) send(r *http.Request, out *stream, from, to int64, follow bool) error {
-	defer out.allow(stallTime) // for the end of the body
+	defer out.renew() // for the end of the body
 	for {
 		count, sealed, changed := d.lines.watch()
 		if !follow {
@@ -122,13 +122,13 @@ type stream struct {
 	begun   bool
 }
 
-// allow does nothing where a wrapper of the response hides its deadline.
-func (s *stream) allow(d time.Duration) { _ = s.control.SetWriteDeadline(time.Now().Add(d)) }
+// renew gives the caller time for the next piece. It does nothing where a wrapper of the response hides its deadline.
+func (s *stream) renew() { _ = s.control.SetWriteDeadline(time.Now().Add(stallTime)) }
 
 func (s *stream) Write(data []byte) (n int, err error) {
 	for piece := range slices.Chunk(data, pieceSize) {
 		s.begun = true
-		s.allow(stallTime)
+		s.renew()
 		written, err := s.w.Write(piece)
 		if n += written; err != nil {
 			return n, err
@@ -148,7 +148,7 @@ func (s *stream) copy(source *lines, from, to int64, isLast bool) error {
 		s.w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
 	}
 	for s.begun = true; size > 0 && err == nil; size -= pieceSize {
-		s.allow(stallTime)
+		s.renew()
 		_, err = io.CopyN(s.w, text, min(size, pieceSize))
 	}
 	return err
@@ -157,7 +157,7 @@ func (s *stream) copy(source *lines, from, to int64, isLast bool) error {
 // rest sends what was written, and lifts the deadline until there is more.
 func (s *stream) rest() error {
 	s.begun = true
-	s.allow(stallTime)
+	s.renew()
 	if err := s.control.Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
 		return err
 	}
