@@ -39,13 +39,15 @@ func (t *serviceTopic) define(_ *app, flags *pflag.FlagSet) {
 
 func (t *serviceTopic) apply(a *app, _ *plan) error {
 	t.outputs = map[string]service.Output{}
-	if tables := a.database.tableFlags; len(t.destinations) > 0 && (len(tables) > 1 || strings.Contains(strings.Join(tables, ""), "=")) {
+	tables := a.database.tableFlags
+	if len(t.destinations) > 0 && (len(tables) > 1 || strings.Contains(strings.Join(tables, ""), "=")) {
 		return usage(errors.New("serve takes one --table NAME; for a table of each type of item, put {type} into it"))
 	}
 	hasTable := false
 	for _, pair := range t.destinations {
 		name, output, _ := strings.Cut(pair, "=")
-		if !regexp.MustCompile(`^[\w-]+$`).MatchString(name) || output == "" || isStdout(output) { // not shown: it may hold a password
+		if !regexp.MustCompile(`^[\w-]+$`).MatchString(name) || output == "" || isStdout(output) {
+			// It is not quoted, for it may hold a password.
 			return usage(errors.New("give --destination as NAME=OUTPUT, such as files=exports/"))
 		} else if t.outputs[name] != nil {
 			return usage(fmt.Errorf("--destination %s is given twice", name))
@@ -78,11 +80,10 @@ func (a *app) destination(output string) (newSink service.Output, isTable bool, 
 		}
 	}
 	if !isOwn && !isPages(output) {
-		file, format := splitFormat(output)
-		if _, key, _ := strings.Cut(strings.TrimPrefix(file, "s3://"), "/"); format == "" && path.Ext(file) == "" || isS3(file) && key == "" {
+		if namesFolder(output) {
 			output = strings.TrimSuffix(output, "/") + "/{name}-{job}.jsonl"
 		} else if !strings.Contains(output, jobPlaceholder) {
-			return nil, false, errors.New("jobs cannot share a file; put {job} into its name, or name a folder with a / at the end")
+			return nil, false, errors.New("jobs cannot share a file; put {job} into its name, or end a folder in /")
 		}
 	}
 	return func(job service.OutputJob) (scraper.Sink, error) {
@@ -96,6 +97,15 @@ func (a *app) destination(output string) (newSink service.Output, isTable bool, 
 		}
 		return sink, err
 	}, false, nil
+}
+
+// namesFolder reports whether an output has no format, as a folder or a bare bucket has none.
+func namesFolder(output string) bool {
+	file, format := splitFormat(output)
+	if isS3(file) {
+		_, file, _ = strings.Cut(file[len("s3://"):], "/")
+	}
+	return format == "" && path.Ext(file) == ""
 }
 
 // fillJob keeps only the letters and digits of a job's name, so that a caller chooses no folder, schema or format.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -54,7 +53,8 @@ func (s *server) tools() (tools []tool) {
 					"its text with markdown, or the fields that you name by CSS selectors."))
 		case isCheck:
 			tools = append(tools, s.jobTool("check", recipe, usualCheckPages, nil,
-				"Find a site's broken links, images, scripts, styles and #fragments. Gives an item for each page and broken target."))
+				"Find a site's broken links, images, scripts, styles and #fragments. "+
+					"Gives an item for each page and broken target."))
 		default:
 			name := regexp.MustCompile(`[^\w-]`).ReplaceAllString(recipe.Name(), "_")
 			if slices.Contains([]string{"scrape", "crawl", "suggest", "more"}, name) {
@@ -75,7 +75,8 @@ func (s *server) tools() (tools []tool) {
 		description: "Read one page. Gives its main text as Markdown, or else the fields that you name by CSS selectors.",
 	}, tool{
 		name: "suggest", params: append([]spider.Param{url, like}, render...), run: s.suggest,
-		description: "Suggest the selectors for a page's records and their fields. Pass the args that it gives to scrape or crawl.",
+		description: "Suggest the selectors for a page's records and their fields. " +
+			"Pass the args that it gives to scrape or crawl.",
 	}, tool{
 		name: "more", params: []spider.Param{{Name: "cursor", Type: "string", Required: true}}, run: s.more,
 		description: "Get the next page of an answer that has a cursor.",
@@ -183,18 +184,18 @@ func (s *server) askOnce(ctx context.Context, path string, args arguments) (*pag
 // jobTool returns the tool that runs a spider to its end. Its arguments are the spider's, and members of a job.
 func (s *server) jobTool(name string, recipe spider.Recipe, pages int64, members []spider.Param, description string) tool {
 	limits := s.config.Engine
-	usual := map[string]any{"max_pages": min(pages, limits.MaxPages), "max_time": min(usualTime, limits.MaxTime).String()}
+	pages, period := min(pages, limits.MaxPages), min(usualTime, limits.MaxTime).String()
 	own := slices.DeleteFunc(slices.Clone(recipe.Params()), func(p spider.Param) bool { return p.Env != "" })
 	members = slices.DeleteFunc(append([]spider.Param{
-		{Name: "max_pages", Type: "int", Default: fmt.Sprint(usual["max_pages"]), Help: fmt.Sprint("at most ", limits.MaxPages)},
-		{Name: "max_time", Type: "string", Default: fmt.Sprint(usual["max_time"]), Help: fmt.Sprint("at most ", limits.MaxTime)},
+		{Name: "max_pages", Type: "int", Default: fmt.Sprint(pages), Help: fmt.Sprint("at most ", limits.MaxPages)},
+		{Name: "max_time", Type: "string", Default: period, Help: fmt.Sprint("at most ", limits.MaxTime)},
 		{Name: "max_items", Type: "int"},
 		{Name: "depth", Type: "int", Help: "how many links from the start to go"},
 	}, members...), func(member spider.Param) bool {
 		return slices.ContainsFunc(own, func(p spider.Param) bool { return p.Name == member.Name })
 	})
 	run := func(ctx context.Context, args arguments) (*page, error) {
-		order := maps.Clone(usual)
+		order := map[string]any{"max_pages": pages, "max_time": period}
 		for _, member := range members {
 			if value, isGiven := args[member.Name]; isGiven {
 				order[member.Name] = value

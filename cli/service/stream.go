@@ -28,7 +28,8 @@ func (s *Service) streaming(linesOf func(*job) *lines) call {
 		d := download{formats: s.config.Formats, closing: s.closing.Done()}
 		var typed *record
 		err := s.withJob(r, func(j *job) error {
-			if d.lines, d.name = linesOf(j), cmp.Or(j.standing().Name, j.id); d.lines != j.items || !r.URL.Query().Has("format") {
+			d.lines, d.name = linesOf(j), cmp.Or(j.standing().Name, j.id)
+			if d.lines != j.items || !r.URL.Query().Has("format") {
 				return nil
 			}
 			found, err := s.recordOf(j)
