@@ -62,18 +62,3 @@ func (s *Service) owingRun(p *schedule) (*job, record) {
 	}
 	return nil, record{}
 }
-
-// forChanges returns the recorder with the further methods of its frontier that changes need.
-func (r *recorder) forChanges() frontier.Frontier {
-	type comparer interface {
-		frontier.Scanner
-		CacheDir() string
-	}
-	if stored, ok := r.Frontier.(comparer); ok {
-		return struct {
-			*recorder
-			comparer
-		}{r, stored}
-	}
-	return r // which the engine refuses
-}

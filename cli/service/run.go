@@ -75,9 +75,9 @@ func (s *Service) launch(j *job) error {
 	if config.MaxTime > 0 {
 		config.MaxTime = max(config.MaxTime-r.earlier, time.Nanosecond) // zero would be no limit
 	}
-	config.Frontier, config.Logger = r.recorder, s.log.With("job", j.id)
+	config.Frontier, config.Logger = wrapping(r.recorder, r.recorder.Frontier), s.log.With("job", j.id)
 	if w := j.record.Watch; w != nil {
-		config.Changes, config.Frontier = &engine.Changes{Key: w.Key, Ignore: w.Ignore}, r.recorder.forChanges()
+		config.Changes = &engine.Changes{Key: w.Key, Ignore: w.Ignore}
 	}
 	config.Wire = r.monitor.notingHosts(config.Wire)
 	if r.engine, err = newEngine(recipe, job.Args, config); err != nil {
