@@ -143,7 +143,7 @@ func TestTheToolsAndTheirArguments(t *testing.T) {
 	text, err := json.Marshal(schemas)
 	require.NoError(t, err)
 	assert.JSONEq(t, `[["check", "count_up", "crawl", "more", "scrape", "suggest"], ["url"], "string", "array",
-		["depth", "from", "max_items", "max_pages", "max_time"], "integer"]`, gjson.GetBytes(text,
+		["always_follow", "depth", "from", "max_items", "max_pages", "max_time"], "integer"]`, gjson.GetBytes(text,
 		"[@keys,scrape.required,scrape.properties.url.type,crawl.properties.field.type,count_up.properties.@keys,count_up.properties.from.type]").Raw)
 
 	first, items := a.call("count_up", `{"from": 9007199254740993, "depth": 3000}`)

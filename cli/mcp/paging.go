@@ -29,6 +29,7 @@ type page struct {
 
 	Pages      int64         `json:"pages,omitempty"`
 	Failed     engine.Causes `json:"failed,omitempty"`
+	Skipped    engine.Causes `json:"skipped,omitempty"`
 	Incomplete string        `json:"incomplete,omitempty"`
 	Error      string        `json:"error,omitempty"` // of a job that has failed after it gave items
 	Warning    string        `json:"warning,omitempty"`

@@ -191,6 +191,7 @@ func (s *server) jobTool(name string, recipe spider.Recipe, pages int64, members
 		{Name: "max_time", Type: "string", Default: period, Help: fmt.Sprint("at most ", limits.MaxTime)},
 		{Name: "max_items", Type: "int"},
 		{Name: "depth", Type: "int", Help: "how many links from the start to go"},
+		{Name: "always_follow", Type: "[]string", Help: "regular expressions for links that were wrongly skipped as a trap"},
 	}, members...), func(member spider.Param) bool {
 		return slices.ContainsFunc(own, func(p spider.Param) bool { return p.Name == member.Name })
 	})
@@ -227,7 +228,7 @@ func (s *server) runJob(ctx context.Context, order map[string]any) (answer *page
 	} else if job.State == service.Failed && job.Items == 0 {
 		return nil, errors.New(job.Error)
 	}
-	head := page{Pages: job.Pages, Failed: job.Stats.Failed, Warning: job.Error}
+	head := page{Pages: job.Pages, Failed: job.Stats.Failed, Skipped: job.Stats.Skipped, Warning: job.Error}
 	if job.State == service.Failed {
 		head.Error, head.Warning = job.Error, ""
 	}

@@ -205,6 +205,21 @@ func TestAJobLowersItsLimits(t *testing.T) {
 	assert.Contains(t, job.Error, "no page succeeded")
 }
 
+func TestAlwaysFollowOverrulesATrap(t *testing.T) {
+	t.Parallel()
+	loop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		io.WriteString(w, "<html><a href=about/></a>")
+	}))
+	defer loop.Close()
+	c := serve(t, configIn(""))
+	const limit, file = `"max_pages": 60`, "start = [\"URL\"]\n[[page]]\nfollow = [{}]\n[settings]\nalways-follow = 'about{1,2}'"
+	assert.Equal(t, engine.Finished, c.await(c.crawl(loop.URL, limit)).Stats.Reason)
+	assert.Equal(t, engine.PageLimit, c.await(c.crawl(loop.URL, limit, `"always_follow": ["^/about/"]`)).Stats.Reason)
+	assert.Equal(t, engine.PageLimit, c.await(c.post("{"+limit+", "+fileMember(file, loop.URL)+"}")).Stats.Reason)
+	body := `{"spider": "echo", "always_follow": ["("]}`
+	assert.Contains(t, c.call(http.StatusBadRequest, http.MethodPost, "/api/jobs", body), `"field":"always_follow"`)
+}
+
 // A retitler is a browser whose scripts change each page's title.
 type retitler struct{}
 

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +17,7 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// Limits are those of a job's limits that are lower than the server's. They count over all of its runs.
+// Limits say how far and how fast a job goes, within the server's limits. They count over all of its runs.
 type Limits struct {
 	MaxPages int64    `json:"max_pages,omitempty"`
 	MaxItems int64    `json:"max_items,omitempty"`
@@ -24,6 +26,8 @@ type Limits struct {
 	// Delay and PerHost hold for this job's downloads, beside the server's for all jobs together.
 	Delay   Duration `json:"delay,omitempty"`
 	PerHost int64    `json:"per_host,omitempty"`
+	// AlwaysFollow adds to the server's [engine.Config.AlwaysFollow].
+	AlwaysFollow []string `json:"always_follow,omitempty"`
 }
 
 // A Duration is text such as "90s" in JSON, or a number of seconds.
@@ -75,6 +79,7 @@ func (c *Config) settingsFor(job *Job, recipe spider.Recipe) (engine.Config, err
 		lower("max_items", &config.MaxItems, job.Limits.MaxItems),
 		lower("max_time", &config.MaxTime, time.Duration(job.Limits.MaxTime)),
 		lowerDepth(&config.MaxDepth, job.Limits.Depth),
+		alsoFollow(&config.AlwaysFollow, job.Limits.AlwaysFollow),
 		c.slowDown(&config, time.Duration(job.Limits.Delay), job.Limits.PerHost),
 	)
 }
@@ -162,5 +167,15 @@ func lowerDepth(limit *int, asked *int64) error {
 	default:
 		*limit = int(*asked)
 	}
+	return nil
+}
+
+func alsoFollow(patterns *[]string, asked []string) error {
+	for _, pattern := range asked {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return invalid("always_follow", "always_follow: %w", err)
+		}
+	}
+	*patterns = slices.Concat(*patterns, asked)
 	return nil
 }

@@ -61,14 +61,18 @@ func (c *Config) readSpiderFile(job *Job) (*fileRecipe, error) {
 }
 
 func (r *fileRecipe) readSettings() error {
-	known := []string{"delay", "depth", "max-items", "max-pages", "max-time", "min-items", "per-host", "render", "require"}
+	known := []string{
+		"always-follow", "delay", "depth", "max-items", "max-pages", "max-time", "min-items", "per-host", "render", "require",
+	}
 	for _, key := range slices.Sorted(maps.Keys(r.file.Settings)) {
-		if !slices.Contains(known, strings.ReplaceAll(key, "_", "-")) {
+		name, value := strings.ReplaceAll(key, "_", "-"), r.file.Settings[key]
+		if !slices.Contains(known, name) {
 			return r.file.SettingError(key, fmt.Errorf("a job cannot set this; it can set %s", listed(known)))
 		}
-		value := r.file.Settings[key]
-		if text, isOne := value.(string); isOne && key == "require" {
+		if text, isOne := value.(string); isOne && name == "require" {
 			value = strings.Split(text, ",")
+		} else if isOne && name == "always-follow" {
+			value = []string{text}
 		}
 		member, err := json.Marshal(map[string]any{strings.ReplaceAll(key, "-", "_"): value})
 		if cmp.Or(err, json.Unmarshal(member, &r.settings)) != nil {
@@ -99,6 +103,7 @@ func (r *fileRecipe) applyTo(job Job) *Job {
 	job.Render, job.Limits = job.Render || file.Render, Limits{
 		cmp.Or(own.MaxPages, file.MaxPages), cmp.Or(own.MaxItems, file.MaxItems), cmp.Or(own.MaxTime, file.MaxTime),
 		cmp.Or(own.Depth, file.Depth), cmp.Or(own.Delay, file.Delay), cmp.Or(own.PerHost, file.PerHost),
+		slices.Concat(own.AlwaysFollow, file.AlwaysFollow),
 	}
 	return &job
 }

@@ -13,6 +13,7 @@ export const describeOrder = (order) => definitions([
   ...Object.entries({ url: [], ...order.args }).map(([name, values]) => [labelOf(`args.${name}`), values.join("\n")]),
   ["Spider file", order.spider_file && el("pre", {}, order.spider_file)],
   ...settings.map((name) => [labelOf(name), String(order[name] ?? "")]),
+  [labelOf("always_follow"), order.always_follow?.join("\n")],
   ["JavaScript", order.render && "runs in a browser"],
   ["Gives", order.changes && "only the changes since the last run"],
   ...["key", "ignore"].map((name) => [labelOf(name), order[name]?.join(", ")]),
