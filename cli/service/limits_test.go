@@ -112,6 +112,29 @@ func TestAFullQueueRefusesAJobUntilOneEnds(t *testing.T) {
 	})
 }
 
+func TestScrapeDoesNotWaitOutAnOutage(t *testing.T) {
+	t.Parallel()
+	inBubble(t, "", func(t *testing.T, b *bubble) {
+		scrape := func(status int) int {
+			b.set(func() {
+				b.hook = func(w http.ResponseWriter, _ *http.Request) {
+					w.WriteHeader(status)
+					w.Write([]byte(shopPage))
+				}
+			})
+			return ask(b.s, http.MethodPost, "/api/scrape", `{"url": "http://127.0.0.1/page"}`).Code
+		}
+		for _, status := range []int{http.StatusServiceUnavailable, http.StatusTooManyRequests} {
+			assert.Equal(t, http.StatusOK, scrape(http.StatusOK))
+			for range 12 {
+				begin := time.Now()
+				assert.Equal(t, http.StatusBadGateway, scrape(status))
+				assert.Less(t, time.Since(begin), 30*time.Second)
+			}
+		}
+	})
+}
+
 func TestAJobsOwnDelaySlowsNoOther(t *testing.T) {
 	t.Parallel()
 	inBubble(t, "", func(t *testing.T, b *bubble) {

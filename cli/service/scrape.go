@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -46,7 +47,20 @@ func (p *pageScraper) settingsFor(job *Job, recipe spider.Recipe) (engine.Config
 	config, err := p.config.settingsFor(job, recipe)
 	config.MaxDepth, config.MaxTime, config.Hooks, config.Frontier = engine.None, 0, engine.Hooks{}, nil
 	config.Retries = min(config.WithDefaults().Retries, 1)
+	config.Download = append(slices.Clip(config.Download), failingFast)
 	return config, err
+}
+
+// failingFast ends a request at its second failure even if its host is to blame, for which a crawl would wait.
+func failingFast(next middleware.Fetch) middleware.Fetch {
+	return func(ctx context.Context, req *spider.Request) (*spider.Response, error) {
+		res, err := next(ctx, req)
+		again, ok := errors.AsType[*middleware.Requeue](err)
+		if ok && again.Err != nil && again.Reason != middleware.Redirected && req.Trail.Tries+req.Trail.Refusals > 0 {
+			return nil, again.Err
+		}
+		return res, err
+	}
 }
 
 // serve keeps the lasting engine until the service closes.
@@ -153,16 +167,22 @@ func (p *pageScraper) run(ctx context.Context, job *Job, recipe spider.Recipe, c
 	defer cancel()
 	defer context.AfterFunc(p.closing, cancel)()
 	answer := &scraped{Items: []json.RawMessage{}}
+	var warnings []string
 	switch err := eng.Run(ctx, answer); {
 	case p.closing.Err() != nil:
 		return nil, errClosing()
 	case ctx.Err() != nil:
 		return nil, refuse(http.StatusGatewayTimeout, "the page did not come within %v", scrapeTime)
 	case errors.As(err, new(*engine.CheckError)):
-		answer.Warning = err.Error()
-	case err != nil:
+		warnings = append(warnings, err.Error())
+	case err != nil && (!isOnlyLoss(err) || outcome.cause != nil):
 		return nil, outcome.explain(err)
 	}
+	stats := eng.Stats()
+	for _, cause := range slices.Sorted(maps.Keys(stats.LostItems)) {
+		warnings = append(warnings, fmt.Sprintf("%s in %d of the items: %s", cause, stats.LostItems[cause], stats.Examples[cause]))
+	}
+	answer.Warning = weburl.HideSecrets(strings.Join(warnings, "; "))
 	return answer, nil
 }
 
@@ -218,6 +238,7 @@ func (s *Service) postScrape(w http.ResponseWriter, r *http.Request) error {
 		return invalid("render", "render must be true or false")
 	}
 	job.SpiderFile = take("spider_file")
+	delete(job.Args, "sitemap") // which leads to other pages
 	if len(job.Args["url"]) > 1 {
 		return invalid("args.url", "this call takes one url; for more, make a job")
 	}

@@ -82,10 +82,13 @@ func TestScrapeAnswersOnePageAndSharesRobotsAndConnections(t *testing.T) {
 	}
 	assert.EqualValues(t, 1, site.robots.Load())
 	assert.EqualValues(t, 1, site.connections.Load())
+	assert.Contains(t, c.scrape(http.StatusOK, site.url, `"sitemap": true`), "Shop")
 	assert.Zero(t, site.others.Load(), "no link is followed")
 	assert.Empty(t, c.states(), "no job is made")
 	assert.Contains(t, c.scrape(http.StatusOK, site.url+"/latin"), "café")
 	assert.Contains(t, c.scrape(http.StatusOK, site.url, `"each": ".prodcut"`), `{"items":[],"warning":"a selector matched nowhere`)
+	assert.Regexp(t, `"price":null}\],"warning":".* 3 of the items: .*price.*Tea`,
+		c.scrape(http.StatusOK, site.url, `"each": ".product", "field": ["price:number=h2"]`))
 }
 
 func TestScrapeSharesNoCookiesAndSendsNoSecrets(t *testing.T) {
