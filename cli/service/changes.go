@@ -3,7 +3,9 @@ package service
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
@@ -23,8 +25,12 @@ type watch struct {
 var errUndelivered = errors.New("an earlier run of the schedule has left items that its output never took, " +
 	"and can no longer be resumed; delete the schedule and make it anew")
 
+func (s *Service) sharedFrontierDir(schedule string) string {
+	return filepath.Join(s.scheduleFolder.dirOf(schedule), "frontier")
+}
+
 func (s *Service) sharedFrontier(schedule string, runs frontier.Runs) frontier.Stored {
-	return s.config.Frontier(filepath.Join(s.scheduleFolder.dirOf(schedule), "frontier"), runs)
+	return s.config.Frontier(s.sharedFrontierDir(schedule), runs)
 }
 
 // lastStart returns the zero time if a schedule's frontier holds no run.
@@ -33,12 +39,20 @@ func (s *Service) lastStart(schedule string) time.Time {
 	return status.Started
 }
 
-// watchFor returns nil for a schedule without changes.
-func (s *Service) watchFor(p *schedule) *watch {
+// watchFor returns nil for a schedule without changes. The items of another spider or key cannot be matched, so they
+// are forgotten.
+func (s *Service) watchFor(p *schedule) (*watch, error) {
 	if !p.Changes {
-		return nil
+		return nil, nil
 	}
-	return &watch{Key: p.Key, Ignore: p.Ignore, Earlier: s.lastStart(p.ID)}
+	if matching := append([]string{p.Job.Spider}, slices.Sorted(slices.Values(p.Key))...); !slices.Equal(matching, p.Matching) {
+		if err := os.RemoveAll(s.sharedFrontierDir(p.ID)); err != nil {
+			return nil, err
+		} else if err := s.changeSchedule(p, func(p *schedule) { p.Matching = matching }); err != nil {
+			return nil, err
+		}
+	}
+	return &watch{Key: p.Key, Ignore: p.Ignore, Earlier: s.lastStart(p.ID)}, nil
 }
 
 // frontierOf returns a durable job's frontier, and whether that still holds an earlier job's run, to be given up.
@@ -53,7 +67,7 @@ func (s *Service) frontierOf(j *job) (stored frontier.Stored, isNew bool) {
 
 // owingRun returns a schedule's last job if that has failed with news for its output. It is resumed as the next run.
 func (s *Service) owingRun(p *schedule) (*job, record) {
-	if len(p.Runs) > 0 {
+	if p != nil && len(p.Runs) > 0 {
 		if j := s.byID[p.Runs[len(p.Runs)-1].ID]; j != nil && j.state() == Failed {
 			if r, err := s.recordOf(j); err == nil && r.Job.Changes && r.Job.Resumable {
 				return j, r

@@ -68,6 +68,25 @@ func TestEachRunWithChangesGivesOnlyTheNews(t *testing.T) {
 	})
 }
 
+func TestChangesBeginAfreshWithAnotherKey(t *testing.T) {
+	t.Parallel()
+	inBubble(t, t.TempDir(), func(t *testing.T, b *bubble) {
+		path := b.schedule("@yearly")
+		runBy := func(key string) []string {
+			time.Sleep(time.Second)
+			body := `{"cron": "@yearly", "changes": true, "key": [` + key + `], "job": ` + shopOrder + "}}"
+			answer[shownSchedule](b, http.StatusOK, http.MethodPut, path, body)
+			job := b.runNow(path)
+			assert.Empty(t, job.Error)
+			return b.news(job.ID)
+		}
+		assert.Equal(t, []string{"new Salt", "new Tea"}, runBy(`"name"`))
+		assert.Equal(t, []string{"new Salt", "new Tea"}, runBy(`"name", "price"`))
+		b.restart(0)
+		assert.Empty(t, runBy(`"price", "name"`))
+	})
+}
+
 // A flakyTable takes its items through the outbox, as a table without a key does.
 type flakyTable struct {
 	down atomic.Bool
@@ -90,12 +109,14 @@ func TestNewsThatAnOutputMissedReachItInTheNextRun(t *testing.T) {
 	inBubble(t, t.TempDir(), func(t *testing.T, b *bubble) {
 		var table flakyTable
 		b.config.Outputs = map[string]Output{"table": func(OutputJob) (scraper.Sink, error) { return &table, nil }}
+		b.config.Keep = time.Minute
 		b.restart(0)
 		body := `{"cron": "@yearly", "changes": true, "job": ` + shopOrder + `, "output": "table"}}`
 		path := "/api/schedules/" + answer[shownSchedule](b, http.StatusCreated, http.MethodPost, "/api/schedules", body).ID
 		table.down.Store(true)
 		assert.Equal(t, Failed, b.runNow(path).State)
 		table.down.Store(false)
+		time.Sleep(3 * time.Minute) // longer than jobs are kept
 		for range 2 {
 			time.Sleep(time.Second)
 			assert.Equal(t, Finished, b.runNow(path).State)

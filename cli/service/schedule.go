@@ -38,6 +38,8 @@ type schedule struct {
 	Next    time.Time   `json:"next"`
 	Done    []time.Time `json:"done"` // the last times that have had their run
 	Runs    []Run       `json:"runs"` // oldest first
+	// Matching is the spider, and then the key, of the items that it remembers for changes.
+	Matching []string `json:"matching,omitempty"`
 
 	times   timetable
 	trouble error     // why the run that is due could not be made
@@ -159,9 +161,13 @@ func (s *Service) addRun(p *schedule, due time.Time) (*job, error) {
 		defer s.dispatch()
 		return j, s.requeue(j, r)
 	}
+	watch, err := s.watchFor(p)
+	if err != nil {
+		return nil, err
+	}
 	job, _ := s.config.accept(p.Job)
 	job.Schedule, job.Changes = p.ID, p.Changes
-	return s.add(&record{Job: job, Due: due, Watch: s.watchFor(p)})
+	return s.add(&record{Job: job, Due: due, Watch: watch})
 }
 
 // noteRun puts a job that has ended into its schedule's history, in place of its earlier end if it had one.
