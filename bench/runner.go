@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	python   = "/usr/bin/python3" // Debian's, which sees python3-scrapy
+	python   = "python3" // the one in PATH, which must see Scrapy
 	output   = "items.jsonl"
 	runLimit = 10 * time.Minute
 )

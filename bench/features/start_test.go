@@ -24,11 +24,12 @@ func BenchmarkStart(b *testing.B) {
 func BenchmarkRebuild(b *testing.B) {
 	project := filepath.Join(b.TempDir(), "books")
 	timed(b, exec.Command(build(b, "../../cmd/crawl"), "new", project, "--framework", "../.."))
-	for _, program := range []struct{ name, dir string }{
-		{"project", project}, {"no-extras", "../../examples/rules"}, {"library", "library"}, {"colly", "../sides/colly"},
+	for _, program := range []struct{ name, dir, linkFlags string }{
+		{"project", project, ""}, {"project-as-go-run", project, "-s -w"},
+		{"no-extras", "../../examples/rules", ""}, {"library", "library", ""}, {"colly", "../sides/colly", ""},
 	} {
 		b.Run(program.name, func(b *testing.B) {
-			rebuild := editor(b, program.dir)
+			rebuild := editor(b, program.dir, program.linkFlags)
 			rebuild()
 			for b.Loop() {
 				rebuild()
@@ -38,7 +39,7 @@ func BenchmarkRebuild(b *testing.B) {
 }
 
 // editor returns a function that builds the program in dir as if its main.go had a new line.
-func editor(b *testing.B, dir string) (rebuild func()) {
+func editor(b *testing.B, dir, linkFlags string) (rebuild func()) {
 	main, err := filepath.Abs(filepath.Join(dir, "main.go"))
 	require.NoError(b, err)
 	source, err := os.ReadFile(main)
@@ -50,6 +51,7 @@ func editor(b *testing.B, dir string) (rebuild func()) {
 	require.NoError(b, os.WriteFile(overlay, mapping, 0o600))
 	return func() {
 		require.NoError(b, os.WriteFile(edited, fmt.Appendf(source, "func init() { println(%q) }\n", rand.Text()), 0o600))
-		timed(b, exec.Command("go", "build", "-C", dir, "-overlay", overlay, "-o", filepath.Join(scratch, "program")))
+		timed(b, exec.Command("go", "build", "-C", dir, "-overlay", overlay, "-ldflags", linkFlags,
+			"-o", filepath.Join(scratch, "program")))
 	}
 }

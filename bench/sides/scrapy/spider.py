@@ -42,7 +42,6 @@ process = CrawlerProcess(
         "FEEDS": {arguments.parse_args().output: {"format": "jsonlines", "overwrite": True}},
         "HTTPPROXY_ENABLED": False,
         "LOG_LEVEL": "ERROR",
-        "REQUEST_FINGERPRINTER_IMPLEMENTATION": "2.7",
         "TELNETCONSOLE_ENABLED": False,
     }
 )

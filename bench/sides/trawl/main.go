@@ -6,8 +6,10 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime/pprof"
 	"strings"
 
+	"github.com/trawl/trawl/bench/sides/peer"
 	"github.com/trawl/trawl/cli"
 	"github.com/trawl/trawl/cli/extras"
 	"github.com/trawl/trawl/spider"
@@ -55,5 +57,12 @@ func main() {
 		log.Fatal(err)
 	}
 	pages := spider.New("pages", Page{BuildTree: os.Getenv("BENCH_TREE") != "", IsReal: os.Getenv("BENCH_REAL") != ""})
+	if path := os.Getenv("BENCH_PROFILE"); path != "" {
+		peer.Check(pprof.StartCPUProfile(peer.Must(os.Create(path))))
+		pages.OnClose(func(context.Context) error {
+			pprof.StopCPUProfile()
+			return nil
+		})
+	}
 	cli.Main(pages.StartAt(strings.Fields(string(starts))...).Within(), extras.All())
 }
