@@ -45,7 +45,7 @@ func (s *Service) restore() error {
 	}
 	for _, j := range s.queue {
 		if s.catchUp(j); j.record.Stopping {
-			s.end(j, Stopped, nil)
+			s.windDown(j)
 		} else if j.state() == Running {
 			j.record.Job.State = Queued
 		}
@@ -212,12 +212,23 @@ func (s *Service) stop(j *job) error {
 	if err := s.change(j, func(r *record) { r.Stopping = true }); err != nil {
 		return err
 	}
-	if j.run != nil {
-		j.run.engine.Stop()
-	} else {
-		s.end(j, Stopped, nil)
-	}
+	s.windDown(j)
 	return nil
+}
+
+// windDown ends a job that is stopping. One with items for an output needs an engine for that, since a crash may have
+// come before they were all delivered.
+func (s *Service) windDown(j *job) {
+	switch job := &j.record.Job; {
+	case j.run != nil:
+		j.run.engine.Stop()
+	case job.Output == "" || job.Items == 0:
+		s.end(j, Stopped, nil)
+	default:
+		if err := s.launch(j); err != nil {
+			s.end(j, Stopped, err)
+		}
+	}
 }
 
 // forget takes a job that has ended off the list. The caller removes its files.

@@ -21,6 +21,8 @@ import (
 	"github.com/trawl/trawl/cli/service"
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/frontier/disk"
+	"github.com/trawl/trawl/scraper"
+	"github.com/trawl/trawl/scraper/feed"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -165,6 +167,30 @@ func (l lateCrash) Close() error {
 	}
 	// The job's record was just being replaced, which happens only every few seconds.
 	return cmp.Or(err, os.RemoveAll(l.to), os.CopyFS(l.to, os.DirFS(l.from)))
+}
+
+func TestAJobThatIsStoppedAfterACrashDeliversItsItems(t *testing.T) {
+	t.Parallel()
+	site, live, crashed := serveChain(t, 9, 3), t.TempDir(), t.TempDir()
+	serveIn := func(dir string) *client {
+		config := configIn(filepath.Join(dir, "jobs"))
+		config.Outputs = map[string]service.Output{"file": func(service.OutputJob) (scraper.Sink, error) {
+			return feed.New(filepath.Join(dir, "items.json"), feed.Options{})
+		}}
+		return serve(t, config)
+	}
+	c := serveIn(live)
+	id := c.crawl(site.url, `"output": "file"`)
+	c.awaitItems(id, 3)
+	c.steer(id, "pause")
+	require.NoError(t, os.CopyFS(crashed, os.DirFS(live)))
+	site.release()
+
+	job := serveIn(crashed).steer(id, "stop")
+	assert.Equal(t, []any{service.Stopped, int64(3), ""}, []any{job.State, job.Items, job.Error})
+	text, err := os.ReadFile(filepath.Join(crashed, "items.json"))
+	require.NoError(t, err)
+	assert.Len(t, decode[[]any](t, string(text)), 3)
 }
 
 func TestAJobEndsAlikeAfterACrashJustBeforeItsEnd(t *testing.T) {

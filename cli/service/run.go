@@ -36,7 +36,7 @@ type run struct {
 func (s *Service) start(j *job) error {
 	job := &j.record.Job
 	if j.run == nil {
-		if err := scraper.Try(func() error { return s.launch(j) }); err != nil {
+		if err := s.launch(j); err != nil {
 			return err
 		}
 		s.log.Info("job started", "job", j.id, "spider", job.Spider)
@@ -47,7 +47,10 @@ func (s *Service) start(j *job) error {
 	return nil
 }
 
-func (s *Service) launch(j *job) error {
+// launch gives a job an engine. A spider's panic as it is built is an error.
+func (s *Service) launch(j *job) error { return scraper.Try(func() error { return s.newRun(j) }) }
+
+func (s *Service) newRun(j *job) error {
 	job := &j.record.Job
 	recipe, err := s.config.recipeFor(job)
 	if err != nil {
@@ -92,7 +95,9 @@ func (s *Service) launch(j *job) error {
 		sinks = append(sinks, output)
 	}
 	r.monitor.engine = r.engine
-	j.run = r
+	if j.run = r; j.record.Stopping {
+		r.engine.Stop()
+	}
 	s.runs.Go(func() {
 		defer close(r.done)
 		s.conclude(j, r.engine.Run(context.Background(), sinks...))
