@@ -141,7 +141,7 @@ func quotedPieces(text string, size int) (pieces [][]byte) {
 			for end < len(text) && !utf8.RuneStart(text[end]) {
 				end--
 			}
-			if quoted, _ = json.Marshal(text[:end]); len(quoted) <= size { // a string always encodes
+			if quoted, _ = encode(text[:end]); len(quoted) <= size { // a string always encodes
 				text = text[end:]
 			}
 		}

@@ -123,19 +123,26 @@ func (t tool) handle(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallTo
 	if err == nil {
 		answer, err = t.run(ctx, args)
 	}
-	var text bytes.Buffer
+	var text []byte
 	if err == nil {
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(answer)
+		text, err = encode(answer)
 	}
 	if err != nil {
 		return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: clip(err.Error())}}}, nil
 	}
 	return &sdk.CallToolResult{
-		Content: []sdk.Content{&sdk.TextContent{Text: text.String()}}, StructuredContent: json.RawMessage(text.Bytes()),
+		Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}, StructuredContent: json.RawMessage(text),
 		IsError: answer.Error != "",
 	}, nil
+}
+
+// encode leaves &, < and > as they are, for an agent reads the JSON as text.
+func encode(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(text.Bytes()), err
 }
 
 func clip(text string) string { return fmt.Sprintf("%.*s", maxError, text) }
@@ -233,7 +240,7 @@ func (s *server) runJob(ctx context.Context, order map[string]any) (answer *page
 		head.Error, head.Warning = job.Error, ""
 	}
 	if reason := job.Stats.Reason; reason != engine.Finished {
-		head.Incomplete = fmt.Sprintf("it ended early (%s), with %d requests left", cmp.Or(reason, engine.Broken), job.Pending)
+		head.Incomplete = fmt.Sprintf("it ended early (%s); requests left: %d", cmp.Or(reason, engine.Broken), job.Pending)
 	}
 	return s.firstPage(ctx, head, &result{job: job.ID, count: job.Items})
 }

@@ -79,7 +79,9 @@ func NewDashboard(crawl Crawl, token string) (*Dashboard, error) {
 		if err != nil {
 			return err
 		}
-		return reply(w, http.StatusOK, l.pick([]*job{{outcome: d.job().Summary}}))
+		picked, total := l.pick([]*job{{outcome: d.job().Summary}})
+		setTotal(w, total)
+		return reply(w, http.StatusOK, picked)
 	}, "state", "offset", "limit")
 	answer("GET"+path, func() any { return d.job() })
 	answer("GET"+path+"/view", func() any { return view{d.job(), d.monitor.report()} })

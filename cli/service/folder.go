@@ -163,8 +163,8 @@ func replaceFile(path string, data []byte) error {
 	return cmp.Or(os.Rename(file.Name(), path), folders.Sync(filepath.Dir(path)))
 }
 
-// disown removes a record, which makes the rest of its folder litter.
-func (f *folder) disown(id string) error {
+// removeRecord removes a record, which makes the rest of its folder litter.
+func (f *folder) removeRecord(id string) error {
 	if !f.isDurable() {
 		return nil
 	}

@@ -40,13 +40,8 @@ func (l listing) matches(j *job) bool {
 		fmt.Appendln(nil, job.ID, job.Name, job.Spider, job.URL, job.Brief, job.State, job.Error))
 }
 
-// pick takes jobs oldest first, and returns them newest first.
-func (l listing) pick(jobs []*job) []Summary {
-	picked, _ := l.pickAndCount(jobs)
-	return picked
-}
-
-func (l listing) pickAndCount(jobs []*job) (picked []Summary, total int64) {
+// pick takes jobs oldest first, and returns them newest first, with the number of all matches.
+func (l listing) pick(jobs []*job) (picked []Summary, total int64) {
 	picked = []Summary{}
 	isAll := l.state == "" && l.schedule == "" && len(l.search) == 0
 	if isAll {
@@ -77,7 +72,7 @@ func (s *Service) listJobs(w http.ResponseWriter, r *http.Request) error {
 		if l.state == "" || l.state.isEnd() {
 			among = s.jobs
 		}
-		picked, total = l.pickAndCount(among)
+		picked, total = l.pick(among)
 		return nil
 	})
 	if err != nil {

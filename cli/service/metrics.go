@@ -56,7 +56,7 @@ func (s *Service) getMetrics(w http.ResponseWriter, _ *http.Request) error {
 		for _, recipe := range s.config.Spiders {
 			sums.add(recipe.Name(), Counts{}, nil)
 		}
-		for spider, sum := range s.bygone {
+		for spider, sum := range s.carried {
 			sums.add(spider, sum.Counts, sum.own)
 		}
 		for _, j := range s.jobs {

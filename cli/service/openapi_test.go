@@ -65,7 +65,7 @@ func TestOpenAPIHasEveryMember(t *testing.T) {
 	for name, value := range map[string]any{
 		"Problem": problem{}, "Order": order{}, "Job": Job{}, "Summary": Summary{}, "Warning": Warning{}, "Delivery": Delivery{},
 		"Failure": Failure{}, "Plan": plan{}, "Schedule": shownSchedule{}, "Run": Run{}, "Server": about{}, "Limits": Limits{},
-		"Scraped": scraped{}, "Question": suggestOrder{}, "Suggestion": suggested{},
+		"Scraped": scraped{}, "SuggestOrder": suggestOrder{}, "Suggestion": suggested{},
 	} {
 		var members []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(value)) {

@@ -177,7 +177,7 @@ func (s *Service) retry(j *job) error {
 	}
 	defer s.dispatch()
 	n, err := s.config.Frontier(j.frontierDir(), frontier.Runs{}).Retry(context.Background())
-	s.bygone.add(r.Job.Spider, Counts{Failures: n}, nil)
+	s.carried.add(r.Job.Spider, Counts{Failures: n}, nil)
 	s.catchUp(j)
 	return err
 }
@@ -236,10 +236,10 @@ func (s *Service) forget(j *job) error {
 	if !j.state().isEnd() {
 		return refuse(http.StatusConflict, "the job is %s; stop it first", j.state())
 	}
-	if err := s.folder.disown(j.id); err != nil {
+	if err := s.folder.removeRecord(j.id); err != nil {
 		return err
 	}
-	s.bygone.addJob(j)
+	s.carried.addJob(j)
 	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
 	delete(s.byID, j.id)
 	return nil

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -158,13 +159,14 @@ func (rt *router) explainMiss(w http.ResponseWriter, r *http.Request) error {
 }
 
 func reply(w http.ResponseWriter, status int, value any) error {
-	body, err := json.Marshal(value)
-	if err != nil {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // so that an item reads as it does in a feed
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	w.Write(body)
-	w.Write([]byte("\n"))
+	w.Write(body.Bytes())
 	return nil
 }

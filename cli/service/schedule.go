@@ -41,9 +41,9 @@ type schedule struct {
 	// Matching is the spider, and then the key, of the items that it remembers for changes.
 	Matching []string `json:"matching,omitempty"`
 
-	times   timetable
-	trouble error     // why the run that is due could not be made
-	retry   time.Time // when to try that again
+	times cronSchedule
+	err   error     // why the run that is due could not be made
+	retry time.Time // when to try that again
 }
 
 // planFrom sets Next to the first time after now that has not had its run, as it may have if the clock was set back.
@@ -79,7 +79,7 @@ func (s *Service) restoreSchedules() (err error) {
 		if err := s.scheduleFolder.load(id, p, func() bool { return p.ID == id }); err != nil {
 			return err
 		}
-		if p.times, err = newTimetable(p.Cron, p.Timezone); err != nil {
+		if p.times, err = newCronSchedule(p.Cron, p.Timezone); err != nil {
 			return fmt.Errorf("schedule %s: %w", id, err)
 		}
 		if j := s.runOf(id); j != nil && j.record.Due.Equal(p.Next) { // a crash came between the job and the schedule
@@ -142,9 +142,9 @@ func (s *Service) runDue() {
 		if p.Paused || now.Before(p.Next) || now.Before(p.retry) || s.runOf(p.ID) != nil {
 			continue
 		}
-		if _, p.trouble = s.addRun(p, p.Next); p.trouble != nil {
+		if _, p.err = s.addRun(p, p.Next); p.err != nil {
 			p.retry = now.Add(retryRunIn)
-			s.log.Error("a schedule's job could not be made", "schedule", p.ID, "error", p.trouble)
+			s.log.Error("a schedule's job could not be made", "schedule", p.ID, "error", p.err)
 			continue
 		}
 		s.noteChange(p, (*schedule).advance)

@@ -33,8 +33,8 @@ func (s *Service) show(p *schedule) shownSchedule {
 	if len(p.Runs) > 0 {
 		shown.Last = p.Runs[len(p.Runs)-1]
 	}
-	if p.trouble != nil {
-		shown.Error = p.trouble.Error()
+	if p.err != nil {
+		shown.Error = p.err.Error()
 	}
 	return shown
 }
@@ -97,7 +97,7 @@ func (s *Service) readPlan(w http.ResponseWriter, r *http.Request, earlier order
 	given.Job.keepPasswords(earlier)
 	p := &schedule{plan: given}
 	p.Timezone = cmp.Or(p.Timezone, "UTC")
-	if p.times, err = newTimetable(p.Cron, p.Timezone); err != nil {
+	if p.times, err = newCronSchedule(p.Cron, p.Timezone); err != nil {
 		return nil, err
 	}
 	if p.Changes && !s.folder.isDurable() {
@@ -156,7 +156,7 @@ func (s *Service) pausing(paused bool) func(*schedule) error {
 }
 
 // replan gives a schedule another plan. It owes no run for the time that it was paused, or for times that it no longer has.
-func (s *Service) replan(p *schedule, changed plan, times timetable) error {
+func (s *Service) replan(p *schedule, changed plan, times cronSchedule) error {
 	return s.changeSchedule(p, func(p *schedule) {
 		keepsNext := !p.Paused && changed.Cron == p.Cron && changed.Timezone == p.Timezone
 		if p.plan, p.times = changed, times; !keepsNext {
@@ -194,7 +194,7 @@ func (s *Service) listRuns(w http.ResponseWriter, r *http.Request) error {
 func (s *Service) deleteSchedule(w http.ResponseWriter, r *http.Request) error {
 	var litter string
 	err := s.withSchedule(r, func(p *schedule) error {
-		if err := s.scheduleFolder.disown(p.ID); err != nil {
+		if err := s.scheduleFolder.removeRecord(p.ID); err != nil {
 			return err
 		}
 		if s.runOf(p.ID) == nil {

@@ -136,7 +136,7 @@ func TestDaylightSavingNeitherDoublesNorDropsARun(t *testing.T) {
 		{"45 1 * * *", "Australia/Lord_Howe", "2027-04-03T00:00:00Z", "03 14:45, 04 15:15, 05 15:15"},
 		{"0 0 13 * fri", "UTC", "2027-01-07T00:00:00Z", "08 00:00, 13 00:00, 15 00:00"},
 	} {
-		times, err := newTimetable(c.cron, c.zone)
+		times, err := newCronSchedule(c.cron, c.zone)
 		require.NoError(t, err)
 		at, err := time.Parse(time.RFC3339, c.from)
 		require.NoError(t, err)

@@ -73,7 +73,7 @@ func (p *pageScraper) serve() {
 		return
 	}
 	config.MaxPages = 0
-	_ = withDownloads(p.closing, config, func(ctx context.Context) error { // without it, each call downloads for itself
+	_ = withFetch(p.closing, config, func(ctx context.Context) error { // without it, each call downloads for itself
 		p.downloads = ctx
 		ready()
 		<-ctx.Done()

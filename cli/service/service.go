@@ -93,7 +93,7 @@ type Service struct {
 	queue     []*job // likewise, the unfinished ones, and any that have ended since the last dispatch
 	byID      map[string]*job
 	serial    int64
-	bygone    totals      // what no job counts any longer, so that the metrics' counters never fall
+	carried   totals      // what no job counts any longer, so that the metrics' counters never fall
 	schedules []*schedule // oldest first
 	outbox    []*job      // those whose webhook is pending, and any that have settled since the last tick
 	notifying int         // webhook calls under way
@@ -114,7 +114,7 @@ func New(config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{config: config, log: config.Engine.Logger, folder: folder, byID: map[string]*job{}, bygone: totals{}}
+	s := &Service{config: config, log: config.Engine.Logger, folder: folder, byID: map[string]*job{}, carried: totals{}}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	s.scraper = newPageScraper(s.closing, &s.config)
 	s.router, s.sampler = s.routes(), startTicker(s.tick)

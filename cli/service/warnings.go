@@ -57,10 +57,10 @@ func warningsOf(job *Job, earlier []Run) (warnings []Warning) {
 		warnings = append(warnings, Warning{kind, field, fmt.Sprintf(format, args...)})
 	}
 	if job.Lost > 0 {
-		warn("lost_pages", "", "%d of the job's requests were lost", job.Lost)
+		warn("lost_pages", "", "the job lost %d of its requests", job.Lost)
 	}
 	if lost := job.Stats.LostItems.Total(); lost > 0 {
-		warn("lost_items", "", "%d of the job's items were lost", lost)
+		warn("lost_items", "", "the job lost %d of its items", lost)
 	}
 	if job.State == Stopped || len(earlier) == 0 {
 		return warnings

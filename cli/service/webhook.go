@@ -139,7 +139,7 @@ func (s *Service) notify(job Job) (status int, err error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(s.closing, attemptTime, fmt.Errorf("no answer in %v", attemptTime))
 	defer cancel()
-	err = withDownloads(ctx, config, func(ctx context.Context) error {
+	err = withFetch(ctx, config, func(ctx context.Context) error {
 		res, err := spider.Fetch(ctx, req)
 		if res != nil {
 			status = res.Status

@@ -9,8 +9,8 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// withDownloads calls use with a context in which [spider.Fetch] downloads as a crawl with these settings would.
-func withDownloads(ctx context.Context, config engine.Config, use func(context.Context) error) error {
+// withFetch calls use with a context in which [spider.Fetch] downloads as a crawl with these settings would.
+func withFetch(ctx context.Context, config engine.Config, use func(context.Context) error) error {
 	result := make(chan error, 1)
 	eng, err := engine.New(spider.New("service", noCallback{}).OnOpen(func(ctx context.Context) error {
 		result <- use(ctx)
