@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/trawl/trawl/scraper"
@@ -47,7 +46,7 @@ func classify(err error, inBody bool) *spider.DownloadError {
 		failure.Cause = "DNS"
 	case isTimeout(err):
 		failure.Cause = "timeout"
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case errors.Is(err, errRefused):
 		failure.Cause = "connection refused"
 	case failure.Unsent:
 		failure.Cause = "unreachable"

@@ -11,6 +11,8 @@ import (
 
 const canProbe = true
 
+const errRefused = syscall.ECONNREFUSED
+
 // readNow reads what has arrived. If that is nothing, the error is that of a deadline, which TLS survives.
 func readNow(raw syscall.RawConn, p []byte) (int, error) {
 	if raw == nil {
