@@ -27,9 +27,6 @@ type Article struct {
 	Published time.Time `json:"published,omitzero"` // in the page's own zone, or else in UTC
 	Language  string    `json:"language"`
 	Markdown  string    `json:"markdown"` // with absolute links
-
-	// Deprecated: Byline is the same as Author.
-	Byline string `json:"byline"`
 }
 
 // ErrNoMain is the error of a selector for the main text that matches nothing on a page.
@@ -51,7 +48,7 @@ func ReadMain(res *spider.Response, selector string) (a Article, err error) {
 		text, err = writeMatches(whole, selector)
 	}
 	a = describe(spider.Selection(whole), blocks)
-	a.URL, a.Byline, a.Markdown = res.URL, a.Author, text
+	a.URL, a.Markdown = res.URL, text
 	return a, err
 }
 

@@ -99,6 +99,15 @@ func TestAPageKeepsItsOwnContent(t *testing.T) {
 	}
 }
 
+func TestLongCommentsDoNotDisplaceAStory(t *testing.T) {
+	comment := `<div class=reply><a href=/u>ann</a><div>2 days ago</div><div class=content>` +
+		versus.Repeat(6, `I saw the boats rise {n} times last spring, and the harbour master said that it was usual. `) + `</div></div>`
+	got, err := article.Markdown(page(`<meta property=og:type content=article><nav>` + menu + `</nav><div class=story><h1>Spring tide</h1>` +
+		`<div class=content>` + prose + `</div></div>` + menu + `<div>` + strings.Repeat(comment, 20) + `</div>`))
+	require.NoError(t, err)
+	assert.Equal(t, 8, strings.Count(got, "The tide came in"))
+}
+
 func TestReadMain(t *testing.T) {
 	res := page(`<title>Tides</title><nav class=a>Menu <p class=a>inner</p></nav><p>Prose</p><ul><li class=a>Last</ul>`)
 	a, err := article.ReadMain(res, ".a")

@@ -30,7 +30,8 @@ type labelled struct {
 	markup                              string
 }
 
-func labelledPages(tb testing.TB) (pages []labelled) {
+// labelledPages returns those whose labels pass a test.
+func labelledPages(tb testing.TB, isWanted func(labelled) bool) (pages []labelled) {
 	read := func(name string) []byte {
 		file, err := os.Open(testenv.Data(tb, "content", name+".gz"))
 		require.NoError(tb, err)
@@ -44,9 +45,10 @@ func labelledPages(tb testing.TB) (pages []labelled) {
 	var truth map[string]labelled
 	require.NoError(tb, json.Unmarshal(read("truth.json"), &truth))
 	for _, name := range slices.Sorted(maps.Keys(truth)) {
-		p := truth[name]
-		p.markup = string(read(name + ".html"))
-		pages = append(pages, p)
+		if p := truth[name]; isWanted(p) {
+			p.markup = string(read(name + ".html"))
+			pages = append(pages, p)
+		}
 	}
 	return pages
 }
@@ -72,10 +74,7 @@ func TestTitleAuthorAndDateOfRealArticles(t *testing.T) {
 	}
 	type tally struct{ right, given, labelled float64 }
 	tallies := map[string]tally{}
-	for _, p := range labelledPages(t) {
-		if !everyPage && (p.Type != "article" || !p.isHeldOut()) {
-			continue
-		}
+	for _, p := range labelledPages(t, func(p labelled) bool { return everyPage || p.Type == "article" && p.isHeldOut() }) {
 		a, err := article.Read(page(p.markup))
 		require.NoError(t, err)
 		day := ""
@@ -112,7 +111,7 @@ func one(is bool) float64 {
 
 // BenchmarkRealPages times the labelled pages, from their bytes, beside the libraries that do the same job.
 func BenchmarkRealPages(b *testing.B) {
-	pages := labelledPages(b)
+	pages := labelledPages(b, func(labelled) bool { return true })
 	conv := newConverter()
 	for _, side := range []struct {
 		name string

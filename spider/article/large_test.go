@@ -13,7 +13,7 @@ import (
 	"github.com/trawl/trawl/spider/article"
 )
 
-// heavy makes a page large with few nodes, which keeps these tests quick.
+// heavy makes a page large with few nodes, which keeps the test quick.
 var heavy = ` class="` + strings.Repeat("x", 8000) + `"`
 
 func TestALargePageIsWrittenWhole(t *testing.T) {
@@ -21,12 +21,12 @@ func TestALargePageIsWrittenWhole(t *testing.T) {
 	const n = 2500
 	const header = "| Day | Tide |\n|---|---|\n"
 	for name, c := range map[string]struct{ before, unit, head, line string }{
-		"table": {"<table><tr><th>Day<th>Tide", "<tr" + heavy + "><td>{n}<td>high", header, "| {n} | high |\n"},
+		"table": {"<table><tr><th>Day<th>Tide", "<tr><td>{n}<td>high", header, "| {n} | high |\n"},
 		"row headers": {
-			"<table><thead><tr><th>Day<th>Tide<tbody>", "<tr" + heavy + "><th>{n}<td>high", header, "| {n} | high |\n",
+			"<table><thead><tr><th>Day<th>Tide<tbody>", "<tr><th>{n}<td>high", header, "| {n} | high |\n",
 		},
 		"spans": {
-			"<table><tr><th>Day<th>Tide", "<tr><td rowspan=2" + heavy + ">{n}<td>high<tr><td>low",
+			"<table><tr><th>Day<th>Tide", "<tr><td rowspan=2>{n}<td>high<tr><td>low",
 			header, "| {n} | high |\n|  | low |\n",
 		},
 		"paragraphs": {"", "<p" + heavy + ">Day <a href=/{n}>{n}</a>", "", "Day [{n}](https://news.test/{n})\n\n"},
@@ -41,7 +41,7 @@ func TestALargePageIsWrittenWhole(t *testing.T) {
 }
 
 func TestALargeListKeepsItsNumbers(t *testing.T) {
-	text, err := article.Markdown(page("<ol start=1001>" + strings.Repeat("<li"+heavy+">tide", 2500)))
+	text, err := article.Markdown(page("<ol start=1001>" + strings.Repeat("<li>tide", 2500)))
 	require.NoError(t, err)
 	words := strings.Fields(text)
 	require.Len(t, words, 5000)

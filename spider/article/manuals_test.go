@@ -27,7 +27,7 @@ var manualContent = map[string][2]string{
 	"python3.11-doc":    {"div.body", "div.related"},
 }
 
-// everyPage has the tests on real pages take them all, which takes most of a minute, and not a sample.
+// everyPage has the tests on real pages take them all, and not a sample.
 var everyPage = os.Getenv("TRAWL_EVERY_PAGE") != ""
 
 func TestEveryHeadingAndCodeBlockOfTheManualsSurvives(t *testing.T) {
@@ -37,7 +37,7 @@ func TestEveryHeadingAndCodeBlockOfTheManualsSurvives(t *testing.T) {
 		t.Run(site.Package, func(t *testing.T) {
 			t.Parallel()
 			files := os.DirFS(testenv.Folder(t, site.Root, site.Package))
-			seen, pages, parts, leaks := 0, 0, 0, 0
+			seen, pages, parts := 0, 0, 0
 			require.NoError(t, fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, err error) error {
 				if err != nil || !strings.HasSuffix(path, ".html") {
 					return err
@@ -70,13 +70,12 @@ func TestEveryHeadingAndCodeBlockOfTheManualsSurvives(t *testing.T) {
 				}
 				if menu, ok := res.CSS(manualContent[site.Package][1]).First(); ok && letters(menu) != "" &&
 					strings.Contains(letters(shown.Root()), letters(menu)) {
-					leaks++
+					t.Errorf("%s kept its menu: %.300s", path, text)
 				}
 				return nil
 			}))
-			t.Logf("%d pages, %d parts, %d with a menu", pages, parts, leaks)
+			t.Logf("%d pages, %d parts", pages, parts)
 			assert.Greater(t, parts, 50)
-			assert.Zero(t, leaks, "pages that kept a menu")
 		})
 	}
 }

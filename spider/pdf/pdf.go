@@ -86,7 +86,7 @@ func (r *Reader) Read(ctx context.Context, res *spider.Response) (article.Articl
 		return article.Article{}, fmt.Errorf("read the PDF: %w", context.Cause(ctx))
 	}
 	instance.Close()
-	a.URL, a.Byline = res.URL, a.Author //nolint:staticcheck // as article.Read fills it
+	a.URL = res.URL
 	return a, err
 }
 

@@ -10,6 +10,7 @@ const furniture = inNav | inFooter | inForm | inControl | inDialog | inHidden
 // Choose keeps the blocks that the model takes for content, and those that belong with them.
 func (p *Page) Choose() {
 	p.dropLandmarks()
+	p.dropTopChrome()
 	p.dropMenus()
 	p.keepLikely()
 	if !p.isManual() {
@@ -37,8 +38,8 @@ func (p *Page) isManual() bool { return p.is("documentation") > 0.5 }
 // isNews is for the rules that are strict with news, which has the most extras amid its text.
 func (p *Page) isNews() bool { return p.is("news") > 0.25 && p.kinds[claimsArticle] }
 
-// keepLikely keeps the blocks that raise the expected F1, which are those with a chance of over half of it. The bar is
-// higher for news, and lower for lists.
+// keepLikely keeps the blocks that raise the expected F1, which are those with a chance of over about half of it. The bar
+// is higher for news, and lower for lists.
 func (p *Page) keepLikely() {
 	var least, expected float32
 	for i := range p.Blocks {
@@ -52,7 +53,7 @@ func (p *Page) keepLikely() {
 				right, kept = right+b.chance*b.size, kept+b.size
 			}
 		}
-		least = ratio(right, kept+expected) * (1 + 0.5*is(p.isNews()) - 0.2*(p.is("listing")+p.is("collection")))
+		least = ratio(right, kept+expected) * (0.9 + 0.6*is(p.isNews()) - 0.2*(p.is("listing")+p.is("collection")))
 	}
 }
 

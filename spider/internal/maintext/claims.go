@@ -144,3 +144,14 @@ func (p *Page) NearHeadline() (near []*html.Node) {
 	}
 	return near
 }
+
+// topicShare returns the share of a text's long words that are in the page's title or summary.
+func (c *claims) topicShare(text string) float32 {
+	var in, all float32
+	eachWord(text, func(word []byte) {
+		if len(word) > 3 {
+			in, all = in+is(c.titleWords[string(word)] || c.summaryWords[string(word)]), all+1
+		}
+	})
+	return ratio(in, all)
+}

@@ -18,6 +18,18 @@ func (p *Page) dropLandmarks() {
 	}
 }
 
+// dropTopChrome rules out the links above a simple page's headline that are named as chrome.
+func (p *Page) dropTopChrome() {
+	done := int32(0)
+	for i := 1; i < len(p.elements) && p.isSimple(); i++ {
+		if e := &p.elements[i]; e.first >= done && e.end <= p.headline && e.links > 0 && e.prose == 0 && hasName(e.node, chrome) {
+			for done = e.first; done < e.end; done++ {
+				p.Blocks[done].chance = 0
+			}
+		}
+	}
+}
+
 // dropMenus rules out the links around a page's text, if a long menu that no markup names comes before it.
 func (p *Page) dropMenus() {
 	whole, text := &p.elements[0], &p.elements[0]
@@ -85,7 +97,8 @@ func (p *Page) dropStrays() {
 	mass, usual := make([]float32, len(p.groups)), int32(0)
 	for i := top; i < len(p.Blocks); i++ {
 		b := &p.Blocks[i]
-		if mass[b.group] += b.size * is(b.Kept) * b.chance; mass[b.group] > mass[usual] {
+		distance := 1 + (p.before[i].prose-p.before[top].prose)/1000 // comments may outweigh a story, but come after it
+		if mass[b.group] += b.size * is(b.Kept) * b.chance / distance; mass[b.group] > mass[usual] {
 			usual = b.group
 		}
 	}
@@ -107,7 +120,7 @@ func (p *Page) dropStrays() {
 	sweep := func(from, step int) {
 		for i, gap := from, 0; i >= 0 && i < len(p.Blocks); i, gap = i+step, gap+1 {
 			b := &p.Blocks[i]
-			if b.Kept = b.Kept && (gap <= 3 || b.chance > 0.9); b.Kept {
+			if b.Kept = b.Kept && (gap <= 3 || b.chance > 0.75); b.Kept {
 				gap = 0
 			}
 		}

@@ -16,11 +16,14 @@ type survey struct {
 	densest int32          // the element with the most prose directly in it
 	fromTop []int32        // for each element, the innermost one that also holds the headline
 	toDense []int32        // and the densest element
+
+	usualNames float32 // the mean rating of the paths to the likely text
 }
 
 type group struct {
 	sums
-	blocks float32
+	blocks        float32
+	words, likely float32 // as of an element
 }
 
 func (p *Page) takeSurvey() {
@@ -30,6 +33,7 @@ func (p *Page) takeSurvey() {
 		p.watch.Check()
 		b := &p.Blocks[i]
 		e := &p.elements[b.holder]
+		b.onTopic = b.size * p.topicShare(b.Text)
 		e.add(b.sums)
 		p.before[i+1] = p.before[i]
 		p.before[i+1].add(b.sums)
@@ -169,14 +173,18 @@ func (p *Page) Features(row []float32, block int) []float32 {
 		float32(block)-float32(p.headline), fromTop.size/whole.size, ratio(fromTop.prose, whole.prose),
 		ratio(dense.size, toDense.size), float32(dense.depth-toDense.depth), before.size-p.before[dense.end].size,
 		before.size-p.before[dense.first].size,
-		g.blocks, g.size/g.blocks, g.size/whole.size, g.linked/g.size, ratio(g.prose, whole.prose))
+		g.blocks, g.size/g.blocks, g.size/whole.size, g.linked/g.size, ratio(g.prose, whole.prose),
+		g.prose/g.size, g.prices/g.blocks, g.words/g.size, ratio(g.likely, whole.likely), whole.likely, e.names-p.usualNames,
+		b.onTopic/b.size, g.onTopic/g.size, ratio(g.onTopic, whole.onTopic), ratio(before.onTopic, whole.onTopic),
+		before.prose-headline.prose)
 	for _, i := range [...]int{block - 1, block + 1} {
 		next := &p.Blocks[min(max(i, 0), len(p.Blocks)-1)]
 		row = append(row, next.size, next.linked/next.size, float32(next.level), next.words)
 	}
 	for _, s := range p.surroundings(block) {
 		row = append(row, s.size/whole.size, s.size/s.blocks(), s.linked/s.size, s.prose/s.size, s.words/s.size,
-			s.images/s.blocks(), s.prices/s.blocks(), s.headings/s.blocks(), float32(s.alike), s.names)
+			s.images/s.blocks(), s.prices/s.blocks(), s.headings/s.blocks(), float32(s.alike), s.names,
+			s.onTopic/s.size, ratio(s.onTopic, whole.onTopic), s.likely/s.size, ratio(s.likely, whole.likely))
 	}
 
 	return p.appendMeasures(append(row, p.Kind[1:]...))

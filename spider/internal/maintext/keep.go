@@ -49,10 +49,10 @@ func items(n *html.Node) (count int) {
 	return count
 }
 
-// keepHeadings keeps each heading over some text that is kept. In a manual or on a simple page it keeps all the
-// headings and code outside the chrome.
+// keepHeadings keeps each heading over some text that is kept. In a manual or on a simple page that is no news it
+// keeps all the headings and code outside the chrome.
 func (p *Page) keepHeadings() {
-	keepsAll := p.isSimple() || p.isManual()
+	keepsAll := p.isSimple() && !p.isNews() || p.isManual()
 	inChrome := make([]bool, len(p.elements))
 	for i := 1; i < len(p.elements) && keepsAll; i++ {
 		e := &p.elements[i]

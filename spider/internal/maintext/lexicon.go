@@ -102,25 +102,37 @@ func (p *Page) Weigh(l Lexicon) {
 		p.watch.Check()
 		e := &p.elements[i]
 		outer := &p.elements[e.parent]
-		e.names, e.worst, e.best, e.words = outer.names, outer.worst, outer.best, 0
+		e.names, e.worst, e.best, e.words, e.likely = outer.names, outer.worst, outer.best, 0, 0
 		sum, count, weights = 0, 0, l.Names
 		if eachName(e.node, add); count > 0 {
 			own := sum * damping(count)
 			e.names, e.worst, e.best = fading*e.names+own, min(e.worst, own), max(e.best, own)
 		}
 	}
-	p.elements[0].words = 0
+	whole := &p.elements[0]
+	whole.words, whole.likely = 0, 0
+	for i := range p.groups {
+		p.groups[i].words, p.groups[i].likely = 0, 0
+	}
+	var names float32
 	for i := range p.Blocks {
 		b := &p.Blocks[i]
 		b.words, b.topic = rate(b.Text, l.Words), 0
 		if b.level > 0 {
 			b.topic = rate(b.Text, l.Headings)
 		}
-		p.elements[b.holder].words += b.words * b.size
+		e, g := &p.elements[b.holder], &p.groups[b.group]
+		words, likely := b.size*b.words, b.size*Sigmoid(b.words+e.names)
+		e.words, e.likely = e.words+words, e.likely+likely
+		g.words, g.likely = g.words+words, g.likely+likely
+		names += likely * e.names
 	}
 	for i := len(p.elements) - 1; i > 0; i-- {
-		p.elements[p.elements[i].parent].words += p.elements[i].words
+		e := &p.elements[i]
+		outer := &p.elements[e.parent]
+		outer.words, outer.likely = outer.words+e.words, outer.likely+e.likely
 	}
+	p.usualNames = ratio(names, whole.likely)
 }
 
 // Terms gives the terms of which [Page.Weigh] sums up a block's ratings, each with its factor.
@@ -159,6 +171,9 @@ func (p *Page) headingsOver(block int) iter.Seq[*Block] {
 		}
 	}
 }
+
+// Sigmoid turns log odds into a chance.
+func Sigmoid(odds float32) float32 { return float32(1 / (1 + math.Exp(float64(-odds)))) }
 
 func damping(terms float32) float32 { return float32(1 / math.Sqrt(float64(max(terms, 1)))) }
 

@@ -82,7 +82,7 @@ func (f Forest) Rate(p *Page) {
 			answer := func(level int) int { return bit(row[t.Feature[level]] > t.Above[level]) }
 			sum += int(t.Leaves[answer(0)<<5|answer(1)<<4|answer(2)<<3|answer(3)<<2|answer(4)<<1|answer(5)])
 		}
-		p.Blocks[b].chance = float32(1 / (1 + math.Exp(float64(-sum)/1000)))
+		p.Blocks[b].chance = Sigmoid(float32(sum) / 1000)
 	}
 }
 

@@ -48,10 +48,14 @@ type Block struct {
 type sums struct {
 	size, linked, prose     float32 // bytes of text: all, in links, and in sentences outside links
 	links, headings, prices float32
+	onTopic                 float32 // bytes of text, by the share of its long words that are in the title or the summary
 }
 
 func (s *sums) add(o sums) {
-	*s = sums{s.size + o.size, s.linked + o.linked, s.prose + o.prose, s.links + o.links, s.headings + o.headings, s.prices + o.prices}
+	*s = sums{
+		s.size + o.size, s.linked + o.linked, s.prose + o.prose,
+		s.links + o.links, s.headings + o.headings, s.prices + o.prices, s.onTopic + o.onTopic,
+	}
 }
 
 type element struct {
@@ -68,6 +72,7 @@ type element struct {
 
 	names, worst, best float32 // the lexicon's rating of the path to it, and of single elements on that
 	words              float32 // the sum of its blocks' ratings, by size
+	likely             float32 // bytes of text, by the chance that the lexicon alone gives them
 }
 
 // A leaf is a text node or an image.

@@ -74,7 +74,7 @@ func fitForest(pages []*sample) maintext.Forest {
 	for i := range forest {
 		tree := &forest[i]
 		for r := range slopes {
-			chance := sigmoid(odds[r])
+			chance := maintext.Sigmoid(odds[r])
 			slopes[r], leaves[r] = slope{(chance - t.labels[r]) * t.weights[r], chance * (1 - chance) * t.weights[r]}, 0
 		}
 		for level := range maintext.Depth {

@@ -39,7 +39,7 @@ func fitLexicon(pages []*sample) maintext.Lexicon {
 		return r.fit(leastSites, 1, 0.2, 5, func(e *example, sum *vector) (miss vector) {
 			s := e.page
 			sum.Add(&bias, 1)
-			miss.Add(&s.Kind, (sigmoid(sum.Dot(&s.Kind))-s.labels[e.block])*sqrt(s.weights[e.block]))
+			miss.Add(&s.Kind, (maintext.Sigmoid(sum.Dot(&s.Kind))-s.labels[e.block])*sqrt(s.weights[e.block]))
 			bias.Add(&miss, -0.01)
 			return miss
 		})
@@ -115,7 +115,5 @@ func (r *regression) fit(leastSites, rounds int, rate, caution float32, gradient
 	}
 	return fitted
 }
-
-func sigmoid(x float32) float32 { return float32(1 / (1 + math.Exp(float64(-x)))) }
 
 func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
