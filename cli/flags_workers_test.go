@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,4 +60,16 @@ func TestPushedListGoesToTheOnlyJob(t *testing.T) {
 	items := run("site", url, "--job", "shop", "--max-pages", "2").items(t)
 	require.Len(t, items, 1)
 	assert.Equal(t, "First", items[0]["title"])
+}
+
+func TestAPushedURLIsAskedForAsAStartURLIs(t *testing.T) {
+	t.Parallel()
+	shop := httptest.NewServer(titled(func(r *http.Request) string { return r.Method + " " + r.Header.Get("X-Shop") }))
+	t.Cleanup(shop.Close)
+	file := savedAs(t, "shop.toml", "[[page]]\nheaders = { X-Shop = 'tea' }\nform = { q = 'all' }\nfields = { title = 'title' }")
+	state := redistest.Start(t).URL()
+	run := func(args ...string) result { return runCLI(t, Redis(redis.New), append(args, "--state", state)...) }
+	run("run", file, shop.URL)
+	run("push", shop.URL+"/new")
+	assert.Equal(t, []map[string]any{{"url": shop.URL + "/new", "title": "POST tea"}}, run("run", file, shop.URL).items(t))
 }

@@ -94,7 +94,7 @@ func (s *Spider[T]) Build(args Args) (*Program, error) {
 	}
 	e := erased[T]{spider: *s, kinds: ks, pages: pages}
 	e.spider.startURLs = p.StartURLs
-	p.Start, p.Check, p.Parse, p.Fail = e.start, ks.restore, e.parse, e.fail
+	p.Start, p.Check, p.Parse, p.Fail = e.start, e.restore, e.parse, e.fail
 	p.Request = e.request
 	p.Process, p.Open, p.Close, p.Checks = e.process, e.open, e.close, s.checks
 	return p, nil
@@ -143,6 +143,28 @@ func (e erased[T]) start(ctx context.Context) iter.Seq2[Output, error] {
 		}
 		return nil
 	})
+}
+
+// restore also makes a bare URL, as "crawl push" stores it, the request that it would be as a start URL. Of several that
+// is the first for its origin, whose download slot it holds.
+func (e erased[T]) restore(req *Request) error {
+	if req.Trail.Kind != "" || e.spider.startBy == nil {
+		return e.kinds.restore(req)
+	}
+	for out, err := range outputs(e.kinds, nil, func(out *Out[T]) error {
+		e.spider.startBy(req.URL, out)
+		return nil
+	}) {
+		if err != nil {
+			return err
+		} else if made := out.Request; made != nil && weburl.Origin(made.URL) == weburl.Origin(req.URL) {
+			req.Trail.Kind, req.Trail.Data = made.Trail.Kind, made.Trail.Data
+			made.Trail = req.Trail
+			*req = *made
+			break
+		}
+	}
+	return nil
 }
 
 func (e erased[T]) parse(ctx context.Context, res *Response) iter.Seq2[Output, error] {

@@ -93,7 +93,7 @@ func (s *Spider[T]) StartAt(urls ...string) *Spider[T] {
 }
 
 // StartBy sets what is emitted for each start URL, which it gets in absolute form. By default that is a plain request
-// for the first callback.
+// for the first callback. A URL that is pushed to a job in Redis becomes the first such request.
 func (s *Spider[T]) StartBy(emit func(url string, out *Out[T])) *Spider[T] {
 	s.startBy = emit
 	return s
