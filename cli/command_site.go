@@ -73,7 +73,7 @@ func (t *siteTopic) apply(a *app, p *plan) error {
 		return usage(errors.New("--download-dir is for downloaded files; add --download FIELD"))
 	}
 	p.summary = append(p.summary, func(stats engine.Stats) []string {
-		if n := stats.Counts[site.CountShells]; n > 0 && p.config.Render.All == nil && !stats.NothingToDo {
+		if n := stats.PrivateCounts[site.CountShells]; n > 0 && p.config.Render.All == nil && !stats.NothingToDo {
 			return []string{summaryLine("hint", quantity(n, "page")+" had a script and next to no text; try --render")}
 		}
 		return nil
@@ -95,7 +95,7 @@ func (t *siteTopic) warnings(stats engine.Stats) (lines []string) {
 	if stats.Reason != engine.Finished || stats.NothingToDo || stats.Parsed == 0 || stats.Skipped["depth"] > 0 {
 		return nil
 	}
-	for _, warning := range t.file.Warnings(stats.Counts) {
+	for _, warning := range t.file.Warnings(stats.PrivateCounts) {
 		lines = append(lines, summaryLine("warning", warning+"; is the listing that short?"))
 	}
 	return lines

@@ -251,3 +251,9 @@ func TestADownloadedLinkWithoutAnExtensionIsAskedForOnce(t *testing.T) {
 	assert.Contains(t, got.stderr, "1 error on the items")
 	assert.NotContains(t, got.stderr, "hunter2")
 }
+
+func TestSiteShowsNoCounterThatOnlyItsChecksNeed(t *testing.T) {
+	got := runCLI(t, nil, "site", smallShop(t), "--each", "html", "--field", "title=title", "--stats", "-", "-O", os.DevNull)
+	require.Equal(t, exitOK, got.code, got.stderr)
+	assert.NotContains(t, got.stderr+got.stdout, "pages with")
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/spider/site"
 )
 
 // summarize says what was fetched, skipped and lost, and why.
@@ -90,9 +89,7 @@ func countLines(s engine.Stats) (lines []string) {
 	delete(again, "held") // waiting for robots.txt is no news
 	addCauses("again", again, nil)
 	addCauses("failed", s.Failed, s.Examples)
-	counted := maps.Clone(s.Counts)
-	delete(counted, site.CountShells) // it has a hint of its own
-	addCauses("counted", counted, nil)
+	addCauses("counted", s.Counts, nil)
 	addCauses("dropped", s.Dropped, nil)
 	addCauses("lost items", s.LostItems, s.Examples)
 	if lost := s.LostRequests(); lost > 0 {

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/trawl/trawl/engine/frontier"
@@ -99,8 +100,11 @@ func stoppedEnding(stats Stats) scraper.Ending {
 // check asks the spider first, since it can name the cause of what a sink would find.
 func (j judge) check(stats Stats, checkSinks func() error) error {
 	if j.countsCoverJob(stats) {
+		counts := Causes{}
+		maps.Copy(counts, stats.Counts)
+		maps.Copy(counts, stats.PrivateCounts)
 		for _, check := range j.checks {
-			if err := check(stats.Counts); err != nil {
+			if err := check(counts); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"time"
 
 	"github.com/trawl/trawl/engine/frontier"
@@ -50,6 +51,8 @@ type Stats struct {
 	Bytes    int64  `json:"bytes"`     // of bodies, decompressed
 
 	Counts Causes `json:"counts,omitempty"` // the spider's own, from spider.Count
+	// PrivateCounts are those whose names begin with an underscore. No report shows them.
+	PrivateCounts Causes `json:"-"`
 	// Changes counts the items of a run with [Config.Changes]: "new", "changed" and "removed", which are among Items,
 	// "unchanged", "repeated" for a key that the run has had, and "in doubt" for those that were not found, but may be
 	// behind a page that failed.
@@ -99,6 +102,11 @@ func StatsOf(status frontier.Status) Stats {
 	for counter, n := range status.Tally {
 		if sum := sums[counter.Name]; sum != nil {
 			*sum += n
+		} else if counter.Name == countSpider && strings.HasPrefix(counter.Cause, "_") {
+			if s.PrivateCounts == nil {
+				s.PrivateCounts = Causes{}
+			}
+			s.PrivateCounts[counter.Cause] += n
 		} else if causes := byCause[counter.Name]; causes != nil && n != 0 {
 			causes[counter.Cause] += n
 		}

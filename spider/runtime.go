@@ -121,6 +121,8 @@ func Saved[V any](ctx context.Context, key string) (value V, err error) {
 
 // Count adds one to a counter of the spider's own, which shows in the crawl's stats. A page's counts are committed with
 // its outcome, so they hold for a whole job. Outside a crawl it does nothing.
+//
+// A counter whose name begins with an underscore is only for [Spider.Expect], and is not shown.
 func Count(ctx context.Context, name string) {
 	if r, err := runtimeOf(ctx); err == nil {
 		r.Count(name)

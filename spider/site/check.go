@@ -13,10 +13,11 @@ import (
 	"github.com/trawl/trawl/spider/internal/dom"
 )
 
-// Names of the spider's counters. A job stores them, so they must not change.
+// Names of the spider's counters. A job stores them, so they must not change. Those that only serve the checks and the
+// hints are private, by an underscore; [kind.counter] adds it to those of a kind of page.
 const (
 	// CountShells is the pages that have a script and next to no text, and so probably need a browser.
-	CountShells = "script shells"
+	CountShells = "_script shells"
 	// CountTurnedAway is the links that did not pass Allow and Deny.
 	CountTurnedAway = "links turned away by allow or deny"
 
@@ -45,22 +46,24 @@ type expectation struct {
 
 // expect returns the counter for a selector that must match on some page of this kind.
 func (k *kind) expect(counter, what, selector string, inside bool) string {
-	e := expectation{fmt.Sprintf("%s %q", what, selector), k.prefix + counter, inside}
+	e := expectation{fmt.Sprintf("%s %q", what, selector), k.counter(counter), inside}
 	k.expected = append(k.expected, e)
 	return e.counter
 }
 
 // hope returns the counter for a way to a next page. If no page has one, that may be a mistake or a short listing.
 func (k *kind) hope(counter, otherwise string) string {
-	k.hoped = append(k.hoped, expectation{what: k.prefix + otherwise, counter: k.prefix + counter})
-	return k.prefix + counter
+	k.hoped = append(k.hoped, expectation{what: k.prefix + otherwise, counter: k.counter(counter)})
+	return k.counter(counter)
 }
+
+func (k *kind) counter(name string) string { return "_" + k.prefix + name }
 
 func (k *kind) wasRead(counts map[string]int64) bool {
-	return k == k.plan.kinds[0] || counts[k.prefix+countRead] > 0
+	return k == k.plan.kinds[0] || counts[k.readCounter] > 0
 }
 
-// Warnings returns what is odd about a finished crawl with these counts, but may be right.
+// Warnings returns what is odd about a finished crawl with these private counts, but may be right.
 func (f *File) Warnings(counts map[string]int64) (warnings []string) {
 	p, err := Recipe{}.compile(f, Input{})
 	if err != nil {

@@ -34,7 +34,9 @@ type kind struct {
 	*Page
 	plan   *plan
 	key    keyPath
-	prefix string // of its counters
+	prefix string // of its counters and messages
+
+	readCounter string // unless it is the only kind
 
 	items    *regexp.Regexp
 	fields   []*field
@@ -65,6 +67,7 @@ func (r Recipe) compile(f *File, in Input) (*plan, error) {
 		k := &kind{Page: &f.Pages[i], plan: p, key: at("page").index(i)}
 		if len(f.Pages) > 1 {
 			k.prefix = k.Name + ": "
+			k.readCounter = k.counter(countRead)
 		}
 		if i > 0 && k.Name == "" || p.named(k.Name) != nil {
 			p.refuse(k.key.at("name"), errors.New("give this kind of page a name of its own"))

@@ -14,7 +14,7 @@ import (
 // The fields that join an item to its entry in a list.
 const inputField, errorField = "input", "error"
 
-const countInputsRead, countInputsFailed = "listed URLs read", "listed URLs with an error"
+const countInputsRead, countInputsFailed = "_listed URLs read", "listed URLs with an error"
 
 // begin emits the requests for a start URL. Mapped has the origins whose sitemaps have been asked for.
 func (p *plan) begin(url string, v visit, keyed bool, out *spider.Out[Item], mapped map[string]bool) {

@@ -70,7 +70,7 @@ func (v visit) Parse(ctx context.Context, res *spider.Response, out *spider.Out[
 		return v.pass(ctx, res.Request, out, "not HTML")
 	}
 	if k.prefix != "" {
-		spider.Count(ctx, k.prefix+countRead)
+		spider.Count(ctx, k.readCounter)
 	}
 	if v.Input != "" {
 		spider.Count(ctx, countInputsRead)
