@@ -257,3 +257,18 @@ func TestSiteShowsNoCounterThatOnlyItsChecksNeed(t *testing.T) {
 	require.Equal(t, exitOK, got.code, got.stderr)
 	assert.NotContains(t, got.stderr+got.stdout, "pages with")
 }
+
+func TestAListsErrorRowsAreNeitherDataNorALoss(t *testing.T) {
+	t.Parallel()
+	url, _ := servePages(t, map[string]string{"/tea": "<title>Tea</title><p>Green"})
+	list, dir := savedAs(t, "list.txt", url+"/tea\n"+url+"/tea#top\n"+url+"/gone\n"), t.TempDir()
+	for want, flags := range map[int][]string{
+		exitOK:   {"--require", "title", "--min-items", "2", "--markdown", "-O", filepath.Join(dir, "{path}.md"), "-O", "-"},
+		exitLost: {"--min-items", "3"},
+	} {
+		got := runCLI(t, nil, append([]string{"site", "--urls", list, "--depth", "0"}, flags...)...)
+		assert.Equal(t, want, got.code, got.stderr)
+		assert.Contains(t, got.stdout, `"error":"status 404 Not Found"`)
+	}
+	assert.FileExists(t, filepath.Join(dir, "tea.md"))
+}

@@ -116,6 +116,8 @@ func (s *scrape) write(result processed, fault error) error {
 		}
 		if fault != nil {
 			b.count(counter, cause)
+		} else if running.IsErrorRow(item.Value) {
+			b.count(countErrorRows, "")
 		}
 		if s.changes != nil {
 			b.addChange(result)

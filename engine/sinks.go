@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl/engine/frontier"
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/scraper"
 )
 
@@ -34,6 +35,7 @@ func (g sinkGroup) write(ctx context.Context, items []scraper.Item) (map[int]err
 			return nil, err
 		}
 	}
+	maps.DeleteFunc(rejected, func(i int, _ error) bool { return i >= 0 && i < len(items) && running.IsErrorRow(items[i].Value) })
 	return rejected, nil
 }
 

@@ -16,6 +16,7 @@ const (
 	countRequeued  = "requeued"
 	countBytes     = "bytes"
 	countItems     = "items"
+	countErrorRows = "error rows" // among the items
 	countDropped   = "dropped"
 	countLostItems = "lost items"
 	countSpider    = "spider" // by the name given to spider.Count
@@ -72,6 +73,8 @@ type Stats struct {
 	Reason      Reason        `json:"reason,omitempty"` // empty while the crawl goes on
 	Resumed     bool          `json:"resumed"`          // the counts include earlier runs
 	NothingToDo bool          `json:"nothing_to_do"`    // the job was finished before this engine ran
+
+	errorRows int64
 }
 
 // Causes are counts by cause.
@@ -92,7 +95,7 @@ func StatsOf(status frontier.Status) Stats {
 	s.Counts, s.Changes = Causes{}, Causes{}
 	sums := map[string]*int64{
 		frontier.CountParsed: &s.Parsed, countItems: &s.Items, countAwaited: &s.Awaited, countBytes: &s.Bytes,
-		countForPages: &s.ForPages, countPartial: &s.Partial,
+		countForPages: &s.ForPages, countPartial: &s.Partial, countErrorRows: &s.errorRows,
 	}
 	byCause := map[string]Causes{
 		frontier.CountFailed: s.Failed, frontier.CountSkipped: s.Skipped,
@@ -122,7 +125,7 @@ func (s Stats) anySucceeded() bool { return s.Pages()+s.Items > 0 }
 
 // found returns how many items the site has given. With [Changes], that is not how many were written.
 func (s Stats) found() int64 {
-	return s.Items + s.Changes[string(changes.Unchanged)] - s.Changes[string(changes.Removed)]
+	return s.Items - s.errorRows + s.Changes[string(changes.Unchanged)] - s.Changes[string(changes.Removed)]
 }
 
 // Requests returns how many requests the spider has emitted.

@@ -8,6 +8,15 @@ type Item interface {
 	Settle(Only) (any, error)
 	// Encode returns the item as valid JSON on one line.
 	Encode(Only) ([]byte, error)
+	// IsErrorRow reports whether the item only tells why a listed URL gave no page.
+	IsErrorRow(Only) bool
+}
+
+// IsErrorRow reports whether an item tells of a failure and holds no data. No check of the items counts it, and a sink
+// that has no place for it loses nothing.
+func IsErrorRow(item any) bool {
+	own, ok := item.(Item)
+	return ok && own.IsErrorRow(Only{})
 }
 
 // Only keeps other modules from implementing or calling [Item].

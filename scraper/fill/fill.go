@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/trawl/trawl/internal/record"
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/scraper"
 )
 
@@ -109,6 +110,9 @@ func (m *Meter) Write(_ context.Context, items []scraper.Item) error {
 		return fmt.Errorf("%s: %w", m.Name(), scraper.ErrWrapped)
 	}
 	for i := range items {
+		if running.IsErrorRow(items[i].Value) {
+			continue
+		}
 		t, place := m.tally(items[i].Type), 0
 		t.Items++
 		for field := range record.Fields(items[i].JSON) {

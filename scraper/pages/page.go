@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/trawl/trawl/internal/record"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -16,6 +18,7 @@ type page struct {
 	url     string
 	head    string // the start of content, which tells whose file it is
 	content []byte
+	textSum uint64 // of its Markdown
 	removed bool
 }
 
@@ -41,7 +44,7 @@ func readPage(item []byte, news bool) (p page, err error) {
 	if text.Raw == nil && !p.removed {
 		return p, errors.New("the item has no field markdown")
 	}
-	p.url = weburl.Redact(p.url)
+	p.url, p.textSum = weburl.Redact(p.url), xxhash.Sum64(text.Raw)
 	p.head = "---\nurl: " + strconv.Quote(p.url) + "\n"
 	p.content = fmt.Appendf(nil, "%s%s---\n\n%s\n", p.head, matter, strings.TrimRight(text.Text(), "\n"))
 	return p, nil

@@ -34,9 +34,15 @@ type Sink struct {
 
 	job     scraper.Job
 	root    *os.Root
-	written map[[12]byte]scraper.ItemID // by the hash of the URL
+	written map[[12]byte]source // by the hash of the URL
 	renamed int64
 	example string
+}
+
+// A source is the item that a file was written for.
+type source struct {
+	id      scraper.ItemID
+	textSum uint64
 }
 
 // New returns the sink for a pattern such as "out/{path}.md", which may also have {host}, {spider} and {time}.
@@ -57,7 +63,7 @@ func New(pattern string) (*Sink, error) {
 
 // Open makes the folder.
 func (s *Sink) Open(_ context.Context, job scraper.Job) (err error) {
-	s.job, s.written = job, map[[12]byte]scraper.ItemID{}
+	s.job, s.written = job, map[[12]byte]source{}
 	s.dir, s.name = placeholder.Fill(s.dir, job.Spider, job.Started), placeholder.Fill(s.name, job.Spider, job.Started)
 	if err = os.MkdirAll(s.dir, 0o777); err == nil {
 		s.root, err = os.OpenRoot(s.dir)
@@ -72,7 +78,8 @@ func (s *Sink) Open(_ context.Context, job scraper.Job) (err error) {
 	return nil
 }
 
-// Write rejects an item that lacks url or markdown, or that has the url of an earlier one.
+// Write rejects an item that lacks url or markdown, or that has the url of an earlier one and another text. With the
+// same text it is that page once more, as when two entries of a list lead there.
 func (s *Sink) Write(_ context.Context, items []scraper.Item) error {
 	if s.root == nil {
 		return s.explain(scraper.ErrWrapped)
@@ -82,14 +89,17 @@ func (s *Sink) Write(_ context.Context, items []scraper.Item) error {
 		p, err := readPage(item.JSON, s.job.Incremental)
 		sum := sha256.Sum256([]byte(p.url))
 		hash := [12]byte(sum[:])
-		if earlier, seen := s.written[hash]; err == nil && seen && earlier != item.ID {
+		if earlier, seen := s.written[hash]; err == nil && seen && earlier.id != item.ID {
+			if earlier.textSum == p.textSum {
+				continue
+			}
 			err = errors.New("an earlier item has the same url, and there is one file for each")
 		}
 		if err != nil {
 			rejected[i] = s.explain(err)
 			continue
 		}
-		s.written[hash] = item.ID
+		s.written[hash] = source{item.ID, p.textSum}
 		if err := s.put(p, hash); err != nil {
 			return s.explain(err)
 		}

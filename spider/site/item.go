@@ -23,10 +23,13 @@ type Field struct {
 
 // Get returns the value of a field, or nil.
 func (it Item) Get(name string) any {
-	if i := it.index(name); i >= 0 {
-		return it[i].Value
+	i := it.index(name)
+	if i < 0 {
+		return nil
+	} else if text, ok := it[i].Value.(errorText); ok {
+		return string(text)
 	}
-	return nil
+	return it[i].Value
 }
 
 // Texts returns the text or the list of texts in a field, and nil for any other value.
@@ -59,6 +62,17 @@ func (it Item) With(name string, value any) Item {
 
 func (it Item) index(name string) int {
 	return slices.IndexFunc(it, func(f Field) bool { return f.Name == name })
+}
+
+// An errorText is the value of an error row's field "error". A field of the user's may have that name, but not this type.
+type errorText string
+
+// IsErrorRow is for the engine.
+func (it Item) IsErrorRow(running.Only) bool {
+	return slices.ContainsFunc(it, func(f Field) bool {
+		_, ok := f.Value.(errorText)
+		return ok
+	})
 }
 
 // Encode is for the engine.

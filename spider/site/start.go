@@ -74,7 +74,7 @@ func (p *plan) keysEntries(ctx context.Context, out *spider.Out[Item]) (bool, er
 // giveError gives the item of an entry that has brought no page. It has no other fields, not even as nulls, which would
 // clear what a table has from an earlier run.
 func (v visit) giveError(ctx context.Context, req *spider.Request, cause error, out *spider.Out[Item]) {
-	item := Item{{"url", weburl.Redact(req.URL)}, {inputField, v.Input}, {errorField, weburl.HideSecrets(cause.Error())}}
+	item := Item{{"url", weburl.Redact(req.URL)}, {inputField, v.Input}, {errorField, errorText(weburl.HideSecrets(cause.Error()))}}
 	if status, ok := errors.AsType[*spider.StatusError](cause); ok && v.Plan.kinds[0].summary {
 		item = item.With("status", status.Status)
 	}
