@@ -9,12 +9,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/engine/frontier/disk"
+	"github.com/trawl/trawl/middleware/warc"
 )
 
 func smallShop(t *testing.T) string {
@@ -271,4 +273,26 @@ func TestAListsErrorRowsAreNeitherDataNorALoss(t *testing.T) {
 		assert.Contains(t, got.stdout, `"error":"status 404 Not Found"`)
 	}
 	assert.FileExists(t, filepath.Join(dir, "tea.md"))
+}
+
+func TestAQuietNightKeepsItsColumnsAndItsArchive(t *testing.T) {
+	t.Parallel()
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("<title>Green tea</title>"))
+	}))
+	t.Cleanup(shop.Close)
+	dir := t.TempDir()
+	read := func(name string) string {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		require.NoError(t, err)
+		return strings.TrimPrefix(string(data), "\uFEFF")
+	}
+	for _, archive := range []string{"first.warc", "second.warc"} {
+		got := runCLI(t, Options(Disk(disk.New), WARC(warc.New)), "site", shop.URL, "--ignore-robots", "--changes",
+			"--state", filepath.Join(dir, "job"), "-O", filepath.Join(dir, "news.csv"), "--warc", filepath.Join(dir, archive))
+		require.Equal(t, exitOK, got.code, got.stderr)
+		assert.Contains(t, read(archive), "Green tea")
+	}
+	assert.Equal(t, "url,status,title,change", strings.TrimSpace(read("news.csv")))
 }

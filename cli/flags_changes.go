@@ -42,6 +42,7 @@ func (t *changesTopic) apply(a *app, p *plan) error {
 	}
 	t.ignore = trimmed(t.ignore)
 	settings.Ignore = slices.Concat(settings.Ignore, t.ignore)
+	settings.NoCache = settings.NoCache || a.archive.path != "" // an archive of 304s does not replay
 	p.config.Changes = &settings
 	if columns := &a.output.options.Fields; len(*columns) > 0 && !slices.Contains(trimmed(*columns), engine.ChangeField) {
 		*columns = append(*columns, engine.ChangeField)

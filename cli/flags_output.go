@@ -102,6 +102,15 @@ func (t *outputTopic) apply(a *app, p *plan) error {
 	}
 	t.options.Types, a.database.options.Types = t.types, t.types
 	t.options.MayBeEmpty, a.database.options.MayBeEmpty = t.mayBeEmpty, t.mayBeEmpty
+	if t.mayBeEmpty || a.state.onlyNews() { // whatever reads the file each night must find its columns on a quiet one
+		program, err := p.recipe.Build(p.args)
+		if err != nil {
+			return usage(err)
+		}
+		if t.options.EmptyColumns = program.Fields; a.state.changes && program.Fields != nil {
+			t.options.EmptyColumns = append(slices.Clip(program.Fields), engine.ChangeField)
+		}
+	}
 	hasFeed := slices.ContainsFunc(t.outputs(), a.isFeed)
 	var tableColumns []string
 	if !hasFeed {

@@ -23,6 +23,8 @@ type Changes struct {
 	Key []string
 	// Ignore names, in the same way, the fields that do not make an item changed, such as a time stamp.
 	Ignore []string
+	// NoCache keeps a job on disk from using its own cache, so that every page is downloaded in full, as an archive needs.
+	NoCache bool
 }
 
 // ChangeField is the name of the field that a run with [Changes] adds to each item's JSON.
@@ -33,7 +35,7 @@ const dropPageFailed = "its page failed"
 
 // revalidating returns the settings with a cache that asks the server about every page. A job on disk has one of its own.
 func (c Config) revalidating() Config {
-	if job, ok := c.Frontier.(interface{ CacheDir() string }); ok && c.Cache.Dir == "" {
+	if job, ok := c.Frontier.(interface{ CacheDir() string }); ok && c.Cache.Dir == "" && !c.Changes.NoCache {
 		c.Cache.Dir = job.CacheDir()
 	}
 	if c.Cache.Dir != "" && c.Cache.Mode == cache.Replay {

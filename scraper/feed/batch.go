@@ -177,7 +177,11 @@ func (s *series) writeMerged(w io.Writer, old, spool *io.SectionReader) error {
 		}
 		failure = errors.Join(failure, lines.Err())
 	}
-	err := s.files.format.Merge(w, old, s.files.options.header(), items)
+	header := s.files.options.header()
+	if options := &s.files.options; len(header) == 0 && options.Replace && old.Size()+spool.Size() == 0 {
+		header = options.EmptyColumns
+	}
+	err := s.files.format.Merge(w, old, header, items)
 	return errors.Join(err, failure)
 }
 

@@ -27,6 +27,8 @@ type Options struct {
 	Replace bool
 	// MayBeEmpty lets a crawl with no items replace the file all the same.
 	MayBeEmpty bool
+	// EmptyColumns are those of a file that is replaced with no items, unless Fields names them.
+	EmptyColumns []string
 	// Fields, if set, are the only ones to write, in this order. One that an item lacks is null.
 	Fields []string
 	// FieldsByType takes the place of Fields for the items of some Go types, by name.
