@@ -38,7 +38,7 @@ func (a *app) checkCommand() *cobra.Command {
 	topics := []topic{&a.output, &a.database, &a.limits, &a.pace, &a.network, &a.stats, &a.report}
 	used := without(a.settingsOf(topics, "allow", "deny"), "require", "min-items", "breadth-first", "concurrent-items", "max-errors",
 		"tolerate")
-	return a.withSettings(cmd, used, func(urls []string) error {
+	a.withSettings(cmd, used, func(urls []string) error {
 		patterns := func(name string) []string { return a.settings.Lookup(name).Value.(pflag.SliceValue).GetSlice() }
 		options.URLs, options.Allow, options.Deny = urls, patterns("allow"), patterns("deny")
 		checker, err := check.New(options)
@@ -50,7 +50,7 @@ func (a *app) checkCommand() *cobra.Command {
 		a.browser, a.output.fill, a.arguments = browserTopic{}, fillSettings{}, argumentsTopic{}
 		a.output.mayBeEmpty = true
 		a.output.hasReport = terminalOf(a.stdout) != nil && !options.All && !a.report.quiet
-		a.output.unmetered = true
+		a.output.unmetered, a.report.nouns = true, nouns{page: "target", item: "row"}
 
 		err = a.crawl(checker.Spider(&a.config), &linkReport{checker: checker, rows: map[string][]check.Row{}})
 		if n := checker.Totals().Broken; n > 0 {
@@ -58,6 +58,10 @@ func (a *app) checkCommand() *cobra.Command {
 		}
 		return err
 	})
+	cmd.Flag("allow").Usage = "check the links of only the start pages and those that match `REGEXP`"
+	cmd.Flag("deny").Usage = "leave alone the targets that match `REGEXP`"
+	cmd.Flag("depth").Usage = "check the links of the pages up to this many links from a start URL"
+	return cmd
 }
 
 // A linkReport is the topic that adds the links with a problem to the summary, grouped by page.

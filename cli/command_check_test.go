@@ -18,6 +18,7 @@ func TestCheck(t *testing.T) {
 	assert.JSONEq(t, `{"source":"URL/","target":"URL/gone","status":404,"problem":"broken: status 404 Not Found","text":"Old\u001b[2J"}`,
 		strings.ReplaceAll(got.stdout, url, "URL"))
 	assert.Contains(t, got.stderr, "\n"+url+"/\n  "+url+"/gone \"Old\\x1b[2J\"\n      broken: status 404 Not Found\n")
+	assert.Contains(t, got.stderr, "3 targets, 1 row,")
 	assert.Contains(t, got.stderr, "2 links on 2 pages: 1 broken.")
 
 	report := filepath.Join(t.TempDir(), "broken.jsonl")

@@ -35,7 +35,7 @@ func (a *app) runFile(run *cobra.Command, args []string) error {
 		Short: "Run a spider file, with any URLs in place of its start",
 	}
 	a.list.defineOn(cmd.Flags())
-	a.withSettings(cmd, a.crawlSettings(downloadSettings...), func(args []string) error {
+	a.withSettings(cmd, without(a.crawlSettings(downloadSettings...), "arg"), func(args []string) error {
 		f, err := a.readSpiderFile(args[0])
 		if err != nil {
 			return usage(err)

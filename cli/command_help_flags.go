@@ -33,6 +33,7 @@ var foreignFlags = map[string]string{
 	"u user password http-user":            "--auth",
 	"oauth2-bearer":                        "--bearer",
 	"b cookie load-cookies":                "--cookies",
+	"d data json X request post-data":      "a spider file, whose form or json makes a POST",
 	"x":                                    "--proxy",
 	"k insecure no-check-certificate":      "--ca with the site's certificate, since checks cannot be turned off",
 	"cacert ca-certificate":                "--ca",

@@ -15,6 +15,7 @@ import (
 type reportTopic struct {
 	quiet, verbose bool
 	level          slog.LevelVar
+	nouns          nouns
 }
 
 func (t *reportTopic) define(_ *app, flags *pflag.FlagSet) {
@@ -52,7 +53,7 @@ func (a *app) conclude(p *plan, stats engine.Stats) error {
 		return nil // a crawl that could not even begin has only its error to tell
 	}
 	if !a.report.quiet {
-		lines := summarize(stats)
+		lines := summarize(stats, a.report.nouns)
 		for _, more := range p.summary {
 			lines = append(lines, more(stats)...)
 		}

@@ -15,8 +15,11 @@ import (
 	"github.com/trawl/trawl/engine"
 )
 
+// Nouns are what a command calls a crawl's pages and items, if it has words of its own.
+type nouns struct{ page, item string }
+
 // summarize says what was fetched, skipped and lost, and why.
-func summarize(s engine.Stats) []string {
+func summarize(s engine.Stats, names nouns) []string {
 	if s.NothingToDo {
 		return nil // the state topic says so, and what to do
 	}
@@ -29,7 +32,7 @@ func summarize(s engine.Stats) []string {
 		ending = fmt.Sprintf("Stopped (%s)", oneLine(string(s.Reason)))
 	}
 	headline := fmt.Sprintf("%s after %s: %s, %s, %s.", ending, s.Elapsed.Round(time.Millisecond),
-		quantity(s.Pages(), "page"), quantity(s.Items, "item"), humanize.IBytes(uint64(s.Bytes)))
+		quantity(s.Pages(), cmp.Or(names.page, "page")), quantity(s.Items, cmp.Or(names.item, "item")), humanize.IBytes(uint64(s.Bytes)))
 	return append([]string{headline}, countLines(s)...)
 }
 

@@ -122,7 +122,7 @@ func outcomeOf(res *spider.Response, err error, own bool) (o outcome) {
 	case failed && isDead(download.Cause):
 		o.problem = verdict(true, viaRobots.ReplaceAllString(download.Error(), ""))
 	case failed && (res == nil || download.Status == 0):
-		o.problem = verdict(false, download.Error())
+		o.problem = verdict(false, viaRobots.ReplaceAllString(download.Error(), ""))
 	case res == nil:
 		o.problem = verdict(false, err.Error())
 	case res.Status/100 != 2:
