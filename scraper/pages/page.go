@@ -18,7 +18,7 @@ type page struct {
 	url     string
 	head    string // the start of content, which tells whose file it is
 	content []byte
-	textSum uint64 // of its Markdown
+	digest  uint64 // of its fields but input, which only says by what entry of a list it was reached
 	removed bool
 }
 
@@ -26,7 +26,11 @@ type page struct {
 func readPage(item []byte, news bool) (p page, err error) {
 	var matter []byte
 	var text record.Field
+	digest := xxhash.New()
 	for field := range record.Fields(item) {
+		if string(field.Name) != "input" {
+			_, _ = digest.Write(field.Raw) // never fails
+		}
 		switch name := string(field.Name); {
 		case name == "url":
 			p.url = field.Text()
@@ -44,7 +48,7 @@ func readPage(item []byte, news bool) (p page, err error) {
 	if text.Raw == nil && !p.removed {
 		return p, errors.New("the item has no field markdown")
 	}
-	p.url, p.textSum = weburl.Redact(p.url), xxhash.Sum64(text.Raw)
+	p.url, p.digest = weburl.Redact(p.url), digest.Sum64()
 	p.head = "---\nurl: " + strconv.Quote(p.url) + "\n"
 	p.content = fmt.Appendf(nil, "%s%s---\n\n%s\n", p.head, matter, strings.TrimRight(text.Text(), "\n"))
 	return p, nil

@@ -41,8 +41,8 @@ type Sink struct {
 
 // A source is the item that a file was written for.
 type source struct {
-	id      scraper.ItemID
-	textSum uint64
+	id     scraper.ItemID
+	digest uint64
 }
 
 // New returns the sink for a pattern such as "out/{path}.md", which may also have {host}, {spider} and {time}.
@@ -78,8 +78,8 @@ func (s *Sink) Open(_ context.Context, job scraper.Job) (err error) {
 	return nil
 }
 
-// Write rejects an item that lacks url or markdown, or that has the url of an earlier one and another text. With the
-// same text it is that page once more, as when two entries of a list lead there.
+// Write rejects an item that lacks url or markdown, or that has the url of an earlier one and other values. With
+// the same ones it is that page once more, as when two entries of a list lead there.
 func (s *Sink) Write(_ context.Context, items []scraper.Item) error {
 	if s.root == nil {
 		return s.explain(scraper.ErrWrapped)
@@ -90,7 +90,7 @@ func (s *Sink) Write(_ context.Context, items []scraper.Item) error {
 		sum := sha256.Sum256([]byte(p.url))
 		hash := [12]byte(sum[:])
 		if earlier, seen := s.written[hash]; err == nil && seen && earlier.id != item.ID {
-			if earlier.textSum == p.textSum {
+			if earlier.digest == p.digest {
 				continue
 			}
 			err = errors.New("an earlier item has the same url, and there is one file for each")
@@ -99,7 +99,7 @@ func (s *Sink) Write(_ context.Context, items []scraper.Item) error {
 			rejected[i] = s.explain(err)
 			continue
 		}
-		s.written[hash] = source{item.ID, p.textSum}
+		s.written[hash] = source{item.ID, p.digest}
 		if err := s.put(p, hash); err != nil {
 			return s.explain(err)
 		}

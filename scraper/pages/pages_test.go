@@ -107,10 +107,12 @@ func TestAPageReplacesOnlyItsOwnFile(t *testing.T) {
 
 func TestItemsThatCanHaveNoFileAreRejected(t *testing.T) {
 	t.Parallel()
-	_, files, err := write(t, t.TempDir(), scraper.Job{}, pageAt("/a"), pageAt("/a"), `{"markdown":""}`, `{"url":"https://a.test/b"}`)
+	_, files, err := write(t, t.TempDir(), scraper.Job{}, pageAt("/a"), `{"url":"https://a.test/a","input":"a.test/a","markdown":"text"}`,
+		`{"url":"https://a.test/a","markdown":"other"}`, `{"markdown":""}`, `{"url":"https://a.test/b"}`)
 	var rejected *scraper.RejectedError
 	require.ErrorAs(t, err, &rejected)
 	assert.Len(t, rejected.Causes, 3)
+	assert.NotContains(t, rejected.Causes, 1, "the same page once more")
 	assert.Len(t, files, 1)
 }
 
