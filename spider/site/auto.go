@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/article"
 	"github.com/trawl/trawl/spider/product"
@@ -107,7 +108,7 @@ func (r *reading) pdf() (record, error) {
 	if r.summary {
 		item = Item{{"status", r.res.Status}, {"title", a.Title}}
 	}
-	return record{fields: markdownLast(r.withNulls(r.withArticle(item, a), r.res.Request.String()))}, err
+	return record{fields: markdownLast(r.withNulls(r.withArticle(item, a), weburl.Redact(r.res.Request.URL)))}, err
 }
 
 // markdownLast moves the long text behind the other fields.

@@ -80,7 +80,7 @@ func (v visit) Parse(ctx context.Context, res *spider.Response, out *spider.Out[
 	}
 
 	r := &reading{kind: k, ctx: ctx, res: res}
-	d := delivery{visit: v, kind: k, ctx: ctx, url: res.Request.String(), res: res, out: out}
+	d := delivery{visit: v, kind: k, ctx: ctx, url: weburl.Redact(res.Request.URL), res: res, out: out}
 	if k.Paging == nil {
 		err = r.records(d.give)
 	} else {
@@ -133,7 +133,7 @@ func (v visit) pass(ctx context.Context, req *spider.Request, out *spider.Out[It
 		return err
 	case v.Turn != nil: // the first page has given it
 	case v.Item != nil:
-		v.giveUnfinished(ctx, k, req.String(), out)
+		v.giveUnfinished(ctx, k, weburl.Redact(req.URL), out)
 	case v.Input != "":
 		v.giveError(ctx, req, errors.New(reason), out)
 	}
