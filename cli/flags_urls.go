@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/internal/tempfile"
 	"github.com/trawl/trawl/spider/site"
 )
 
@@ -25,8 +26,8 @@ type urlList struct {
 	name   string // empty if there is no list
 	column string // empty unless the user has chosen one
 	file   *os.File
-	named  bool   // it is a copy that has to be removed
-	digest string // of its URLs
+	spool  *tempfile.File // set if file is a copy
+	digest string         // of its URLs
 }
 
 func (l *urlList) defineOn(flags *pflag.FlagSet) {
@@ -85,10 +86,10 @@ func (l *urlList) openFile(ctx context.Context) (err error) {
 
 // copyOf keeps what can be read only once in a temporary file.
 func (l *urlList) copyOf(ctx context.Context, pipe io.Reader) (err error) {
-	if l.file, err = os.CreateTemp("", "trawl-urls-*"); err != nil {
+	if l.spool, err = tempfile.New(""); err != nil {
 		return err
 	}
-	l.named = os.Remove(l.file.Name()) != nil // Windows keeps the name of an open file
+	l.file = l.spool.File
 	done := make(chan error, 1)
 	go func() { // nothing can interrupt a read of standard input, so after Ctrl-C this ends with the process
 		_, err := io.CopyN(l.file, pipe, maxPipedList)
@@ -124,8 +125,9 @@ func (l *urlList) read(by func(io.Reader, string) iter.Seq2[string, error]) iter
 }
 
 func (l *urlList) close() {
-	_ = l.file.Close()
-	if l.named {
-		_ = os.Remove(l.file.Name())
+	if l.spool != nil {
+		_ = l.spool.Close()
+	} else {
+		_ = l.file.Close()
 	}
 }

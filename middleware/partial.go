@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"sync"
+
+	"github.com/trawl/trawl/internal/tempfile"
 )
 
 type block [32 << 10]byte
@@ -17,7 +19,7 @@ type partialBody struct {
 	dir    string
 
 	size, filed int64
-	file        *spoolFile
+	file        *tempfile.File
 	noDisk      bool
 	pieces      [][]byte
 	taken       []*block
@@ -43,7 +45,7 @@ func (p *partialBody) spill() {
 	}
 	var err error
 	if p.file == nil {
-		p.file, err = newSpool(p.dir)
+		p.file, err = tempfile.New(p.dir)
 	}
 	for i := 0; i < len(p.pieces) && err == nil; i++ {
 		_, err = p.file.Write(p.pieces[i])

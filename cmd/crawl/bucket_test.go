@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -94,6 +95,50 @@ func TestEachItemIsInTheBucketOnceAfterKills(t *testing.T) {
 			assert.Empty(t, left)
 		})
 	}
+}
+
+// The command is killed whenever the server has stored an object of a new key.
+func TestKillsCostNoDownloadOrArchiveAndLeaveNoTemporaryFile(t *testing.T) {
+	t.Parallel()
+	var running atomic.Pointer[os.Process]
+	var seen sync.Map
+	server := s3test.Start(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if next.ServeHTTP(w, r); r.Method != http.MethodPut {
+				return
+			}
+			if _, again := seen.LoadOrStore(r.URL.Path, true); !again {
+				_ = running.Load().Kill()
+			}
+		})
+	})
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `<html><img src="/a.png">%s`, r.URL.Path)
+	}))
+	defer site.Close()
+	state, temporary := t.TempDir(), t.TempDir()
+	for code := -1; code != 0; {
+		cmd := crawlCommand(strings.Fields("site " + site.URL + " --ignore-robots --field i=img::attr(src) --download i " +
+			"--download-dir s3://shop/files --warc s3://shop/all.warc -o s3://shop/items.jsonl --state " + state)...)
+		var log strings.Builder
+		cmd.Env, cmd.Stderr = append(append(cmd.Env, server.Environ()...), "TMPDIR="+temporary), &log
+		require.NoError(t, cmd.Start())
+		running.Store(cmd.Process)
+		_ = cmd.Wait() // the code tells
+		code = cmd.ProcessState.ExitCode()
+		require.LessOrEqual(t, code, 0, log.String())
+	}
+	var item struct {
+		Files []struct{ Path string } `json:"i_files"`
+	}
+	objects := server.Objects()
+	require.NoError(t, json.Unmarshal([]byte(objects["items.jsonl"]), &item), "exactly one item")
+	require.Len(t, item.Files, 1)
+	assert.Equal(t, `<html><img src="/a.png">/a.png`, objects["files/"+item.Files[0].Path])
+	assert.Contains(t, objects["all.warc"], ">/a.png")
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
 
 func TestEachWorkerWritesAnObjectOfItsOwn(t *testing.T) {

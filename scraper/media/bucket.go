@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"time"
 
+	"github.com/trawl/trawl/internal/tempfile"
 	"github.com/trawl/trawl/scraper/objects"
 )
 
@@ -27,19 +27,19 @@ func (b bucket) stat(name string) (size int64, written time.Time, err error) {
 }
 
 func (b bucket) open(name string) (readable, error) {
-	return newTemporary(func(w io.Writer) error {
+	return spool(func(w io.Writer) error {
 		_, err := b.objects.Get(b.ctx, b.key(name), w)
 		return err
 	})
 }
 
 func (b bucket) write(name, mediaType string, fill func(io.Writer) error) error {
-	file, err := newTemporary(fill)
+	file, err := spool(fill)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return objects.PutFile(b.ctx, b.objects, b.key(name), file.Name(), objects.PutOptions{ContentType: mediaType})
+	return objects.PutFile(b.ctx, b.objects, b.key(name), file.File, objects.PutOptions{ContentType: mediaType})
 }
 
 func (b bucket) readEntry(name string) ([]byte, error) {
@@ -55,18 +55,14 @@ func (b bucket) writeEntry(name string, data []byte) error {
 
 func (bucket) Close() error { return nil }
 
-// A temporary is a file that is removed when it is closed.
-type temporary struct{ *os.File }
-
-func newTemporary(fill func(io.Writer) error) (temporary, error) {
-	file, err := os.CreateTemp("", "trawl-upload-")
+// spool returns a temporary file with what fill has written.
+func spool(fill func(io.Writer) error) (*tempfile.File, error) {
+	file, err := tempfile.New("")
 	if err != nil {
-		return temporary{}, err
+		return nil, err
 	}
 	if err := fill(io.NewOffsetWriter(file, 0)); err != nil { // which leaves the file at its start
-		return temporary{}, errors.Join(err, temporary{file}.Close())
+		return nil, errors.Join(err, file.Close())
 	}
-	return temporary{file}, nil
+	return file, nil
 }
-
-func (t temporary) Close() error { return errors.Join(t.File.Close(), os.Remove(t.Name())) }

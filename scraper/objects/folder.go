@@ -120,18 +120,26 @@ func (f *Folder) Download(ctx context.Context, name string) error {
 
 // Upload makes an object of a file, and can be repeated. Unless it is to replace whatever is there, it overwrites only
 // the object that the file was downloaded from, or this folder's own upload.
-func (f *Folder) Upload(ctx context.Context, name string, replace bool) (err error) {
-	options := PutOptions{Writer: f.writer}
-	if !replace {
-		options.Over, err = f.overwritable(ctx, name)
-	}
-	if err == nil {
-		err = PutFile(ctx, f.bucket, f.prefix+name, f.local(name), options)
-	}
-	if err != nil {
+func (f *Folder) Upload(ctx context.Context, name string, replace bool) error {
+	if err := f.upload(ctx, name, replace); err != nil {
 		return fmt.Errorf("upload %s: %w; it is kept as %s", name, err, f.local(name))
 	}
 	return nil
+}
+
+func (f *Folder) upload(ctx context.Context, name string, replace bool) (err error) {
+	options := PutOptions{Writer: f.writer}
+	if !replace {
+		if options.Over, err = f.overwritable(ctx, name); err != nil {
+			return err
+		}
+	}
+	file, err := os.Open(f.local(name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return PutFile(ctx, f.bucket, f.prefix+name, file, options)
 }
 
 func (f *Folder) overwritable(ctx context.Context, name string) (*Object, error) {
@@ -157,13 +165,8 @@ func (f *Folder) Discard() error {
 	return os.RemoveAll(gone)
 }
 
-// PutFile uploads a local file.
-func PutFile(ctx context.Context, bucket Bucket, key, path string, options PutOptions) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+// PutFile uploads the whole of a file.
+func PutFile(ctx context.Context, bucket Bucket, key string, file *os.File, options PutOptions) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
