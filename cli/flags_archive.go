@@ -113,6 +113,9 @@ func (t *archiveTopic) inBucket(a *app, p *plan, open func(path string) error) e
 	if err := objects.CheckKey(key); err != nil {
 		return explain(err)
 	}
+	if err := a.claim(p, "--warc", url); err != nil {
+		return err
+	}
 	return p.fillName("--warc", key, func(ctx context.Context, key string) error {
 		folder, err := objects.Stage(ctx, bucket, key, staging)
 		if err != nil {

@@ -177,6 +177,8 @@ func (t *networkTopic) chooseCacheMode(a *app, c *engine.Config) error {
 	switch {
 	case (offline || revalidate || a.sources["cache-expiry"] == fromFlag) && c.Cache.Dir == "":
 		return errors.New("--offline, --revalidate and --cache-expiry need a cache; name its folder with --cache")
+	case schemeOf(c.Cache.Dir) != "":
+		return fmt.Errorf("--cache cannot write to %s://; name a folder", schemeOf(c.Cache.Dir))
 	case offline && (!revalidate || a.sources["offline"] != ""): // a setting beats the code
 		c.Cache.Mode = cache.Offline
 	case revalidate:

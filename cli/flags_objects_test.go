@@ -75,6 +75,12 @@ func TestAWrongBucketOrKeyIsRefusedBeforeTheCrawl(t *testing.T) {
 		{"", "-o s3://shop/a/", "name an object"},
 		{"", "-o s3://shop/../a.csv", "name an object"},
 		{"", "-o s3://shop/a.doc", "unknown format"},
+		{"", "-O s3://shop/{spider}.csv -O S3://shop/site.csv", "are the same file"},
+		{"", "-O s3://shop/a.warc:jsonl --warc s3://shop/a.warc", "are the same file"},
+		{"", "--markdown -O s3://shop/{path}.md", "a file for each page cannot go to a bucket"},
+		{"", "--cache s3://shop/cache", "--cache cannot write to s3://"},
+		{"", "--stats s3://shop/{time}/stats.json", "--stats cannot write to s3://"},
+		{"", "--warc gs://me:hunter2@shop/{time}/a.warc", "--warc cannot write to gs://"},
 		{"", "-o s3://x/a.csv", "shorter than 3"},
 		{"", "-o s3://me:hunter2@shop/a.csv", "only a bucket and a key"},
 		{"", "-o s3://shop/torn.json", "cannot add to torn.json"},
@@ -107,6 +113,16 @@ func TestAnotherWritersObjectIsNotOverwritten(t *testing.T) {
 	data, err := os.ReadFile(kept[1])
 	require.NoError(t, err)
 	assert.Equal(t, "{\"old\":1}\n{\"title\":\"Ours\"}\n", string(data))
+}
+
+func TestAFeedForEachTypeDoesNotReplaceAnotherFeedsObject(t *testing.T) {
+	t.Parallel()
+	url, _ := servePages(t, map[string]string{"/": "<title>Home</title>"})
+	server := s3test.Start(t)
+	got := toBucket(t, server, "site "+url+" -O s3://shop/{type}.csv -O s3://shop/Item.csv")
+	assert.NotEqual(t, exitOK, got.code)
+	assert.Contains(t, got.stderr, "are the same file")
+	assert.Empty(t, server.Objects())
 }
 
 func TestDownloadsAndArchivesInABucket(t *testing.T) {

@@ -191,12 +191,16 @@ func (t *outputTopic) addFeed(a *app, p *plan, output string, replace bool, name
 	if options.Fields, options.FieldsByType, err = splitByType(p, options.Fields); err != nil {
 		return err
 	}
-	var sink scraper.Sink
-	if !isS3(path) {
-		sink, err = newFeed(a, p.recipe.Name(), path, options)
-	} else if path, options.Staging, err = a.staged(p, path, replace); err == nil {
-		sink, err = a.feedAt(path, options)
+	switch {
+	case isS3(path):
+		path, options.Staging, err = a.staged(p, path, replace)
+	case path != "-":
+		err = checkFilePattern("output", path)
 	}
+	if err != nil {
+		return err
+	}
+	sink, err := newFeed(a, p.recipe.Name(), path, options)
 	p.sinks = append(p.sinks, sink)
 	return err
 }
@@ -222,6 +226,9 @@ func (a *app) newSink(output, staging string, types scraper.FieldTypes) (scraper
 // feedAt returns the feed for a file or an object.
 func (a *app) feedAt(path string, options feed.Options) (_ fileFeed, err error) {
 	if isS3(path) {
+		if strings.Contains(path, pages.Path) {
+			return fileFeed{}, errors.New("a file for each page cannot go to a bucket; name a folder, or one object such as pages.jsonl")
+		}
 		if options.Bucket, path, err = a.bucketOf(path); err != nil {
 			return fileFeed{}, err
 		}
@@ -256,9 +263,6 @@ func newFeed(a *app, spiderName, path string, options feed.Options) (scraper.Sin
 			return nil, err
 		}
 		return feed.Stream(a.stdout, options)
-	}
-	if err := checkFilePattern("output", path); err != nil {
-		return nil, err
 	}
 	sink, err := a.feedAt(path, options)
 	if err != nil {

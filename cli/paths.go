@@ -19,7 +19,7 @@ type namedFile struct {
 	label   string // as the user gave it
 	written bool
 	batches bool        // it stands for a series of numbered files
-	path    string      // absolute, and without symbolic links
+	path    string      // absolute, and without symbolic links; or an object's URL
 	info    os.FileInfo // nil if there is no such file yet
 }
 
@@ -75,6 +75,9 @@ func (f namedFile) covers(other namedFile) bool {
 }
 
 func fileAt(label, path string) namedFile {
+	if isS3(path) {
+		return namedFile{label: label, path: "s3" + path[len("s3"):]}
+	}
 	info, _ := os.Stat(path) // whoever opens it reports why there is none
 	if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
 		path = target

@@ -16,6 +16,11 @@ func (a *app) claimFile(p *plan, setting, pattern string) error {
 	if err := checkFilePattern(setting, pattern); err != nil {
 		return err
 	}
+	return a.claim(p, setting, pattern)
+}
+
+// claim notes a file or an object that a setting writes.
+func (a *app) claim(p *plan, setting, pattern string) error {
 	file := fileAt(setting+" "+pattern, placeholders.FillSpider(pattern, p.recipe.Name()))
 	file.written = true
 	return a.files.add(file)
@@ -23,6 +28,9 @@ func (a *app) claimFile(p *plan, setting, pattern string) error {
 
 // checkFilePattern is checkFilePath, except that a folder with a placeholder need not exist, for it is made.
 func checkFilePattern(setting, pattern string) error {
+	if scheme := schemeOf(pattern); scheme != "" { // the rest is not shown, for it may hold a password
+		return usage(fmt.Errorf("%s cannot write to %s://; name a file", setting, scheme))
+	}
 	if placeholders.In(filepath.Dir(pattern)) {
 		return nil
 	}
