@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/header"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -121,6 +122,7 @@ func valuesOf(flag *pflag.Flag) []string {
 // own. The browser is that of the server's plan.
 func (a *app) spiderConfigs(server *plan) func(name string, args spider.Args) (engine.Config, bool, error) {
 	var mu sync.Mutex // jobs begin at any time
+	warned := map[[2]string]bool{}
 	return func(name string, args spider.Args) (engine.Config, bool, error) {
 		recipe, err := a.findSpider(name)
 		if err != nil || len(a.perSpider.of(name)) == 0 {
@@ -133,6 +135,13 @@ func (a *app) spiderConfigs(server *plan) func(name string, args spider.Args) (e
 		p.config.Render.Browser = server.config.Render.Browser
 		err = cmp.Or(a.adjust(&p.config, a.withSecrets(recipe), args),
 			a.limits.apply(a, p), a.pace.apply(a, p), a.network.apply(a, p), a.browser.apply(a, p))
+		for field := range p.config.Header {
+			if key := [2]string{name, field}; len(args) > 0 && !header.IsHarmless(field) && !warned[key] {
+				warned[key] = true
+				a.log.Warn("a job with arguments may start at any host, so it goes without a header that could be a secret; "+
+					"put that on the spider's requests, or use Credentials", "spider", name, "header", field)
+			}
+		}
 		return p.config, true, err
 	}
 }

@@ -105,6 +105,7 @@ func TestASpidersCacheModeHoldsUnlessOverruled(t *testing.T) {
 func TestTheJobsOfAServerShareNoSpidersSettings(t *testing.T) {
 	t.Parallel()
 	_, member, guest := club(t)
+	secret := For("member", func(_ struct{}, c *engine.Config) { c.Header.Set("X-Secret", "hunter2") })
 	probe := command(func(a *app) *cobra.Command {
 		return a.withSettings(&cobra.Command{Use: "probe"}, a.pageSettings(), func([]string) error {
 			server, err := a.newPlan(nil, a.downloading()...)
@@ -122,8 +123,10 @@ func TestTheJobsOfAServerShareNoSpidersSettings(t *testing.T) {
 			return errors.Join(err, server.close())
 		})
 	})
-	got := runCLI(t, Options(member, guest, probe), "probe", "--delay", "1s", "--header", "Accept-Language: de")
+	got := runCLI(t, Options(member, guest, secret, probe), "probe", "--delay", "1s", "--header", "Accept-Language: de")
 	assert.Equal(t, exitOK, got.code, got.stderr)
+	assert.Equal(t, 1, strings.Count(got.stderr, "spider=member header=X-Secret"), "the service withholds it")
+	assert.NotContains(t, got.stderr, "hunter2")
 }
 
 func TestMistakesInOptionsAndSessionsAreRefused(t *testing.T) {
