@@ -131,6 +131,11 @@ func (t *table) infer(items iter.Seq[[]byte], types scraper.FieldTypes) {
 			t.kinds[column] = kind
 		}
 	}
+	for column, name := range t.columns.Names() { // so that a file without such a value can be read with the others
+		if t.kinds[column] == 0 {
+			t.kinds[column] = map[scraper.FieldType]kinds{scraper.Number: doubles, scraper.Date: days}[types[name]]
+		}
+	}
 	if len(t.kinds) == 0 { // Readers refuse a file without columns.
 		t.columns, t.kinds = record.NewColumns([]string{record.Whole}), make([]kinds, 1)
 	}

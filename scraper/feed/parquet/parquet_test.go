@@ -12,6 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/trawl/trawl/scraper"
 )
 
 func file(data []byte) *io.SectionReader {
@@ -120,4 +122,15 @@ func TestAnotherProgramsFile(t *testing.T) {
 	require.NoError(t, parquet.Write(&out, []struct{ When time.Time }{{}}))
 	_, err = Format{}.Inspect(file(out.Bytes()))
 	assert.ErrorContains(t, err, `its column "When" is not`)
+}
+
+func TestAColumnWithoutValuesHasItsDeclaredType(t *testing.T) {
+	var out bytes.Buffer
+	format := Format{}.WithTypes(scraper.FieldTypes{"price": scraper.Number, "day": scraper.Date})
+	require.NoError(t, format.Merge(&out, file(nil), []string{"price", "day", "name"}, func(func([]byte) bool) {}))
+	var types []string
+	for _, field := range parquet.NewGenericReader[any](file(out.Bytes())).Schema().Fields() {
+		types = append(types, field.Type().String())
+	}
+	assert.Equal(t, []string{"DOUBLE", "DATE", "STRING"}, types)
 }
