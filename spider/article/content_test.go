@@ -85,7 +85,7 @@ func TestAPageKeepsItsOwnContent(t *testing.T) {
 		},
 	} {
 		site := `<header class=top><a href=/>Elsewhere</a></header><nav>` + menu + `</nav>` + c.markup + `<footer>`
-		for _, part := range strings.Fields("a b c d e f g h i j k l m n o p q r s t u v w x y z") {
+		for part := range strings.FieldsSeq("a b c d e f g h i j k l m n o p q r s t u v w x y z") {
 			site += `<div class=col-` + part + `><b>Elsewhere</b><ul><li><a href=/>Elsewhere</a></ul></div>`
 		}
 		for _, markup := range []string{c.markup, site} {
