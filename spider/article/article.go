@@ -23,7 +23,7 @@ import (
 type Article struct {
 	URL       string    `json:"url"`
 	Title     string    `json:"title"`
-	Author    string    `json:"author"`             // several are joined by commas
+	Byline    string    `json:"byline"`             // the authors' names, joined by commas
 	Published time.Time `json:"published,omitzero"` // in the page's own zone, or else in UTC
 	Language  string    `json:"language"`
 	Markdown  string    `json:"markdown"` // with absolute links

@@ -35,7 +35,7 @@ func TestReadLeavesOutTheFurnitureAndKeepsTheTree(t *testing.T) {
 	a, err := article.Read(res)
 	require.NoError(t, err)
 	assert.Equal(t, before, res.Root().HTML())
-	assert.Equal(t, []string{"The day of the spring tide", "Harbour desk", "en"}, []string{a.Title, a.Author, a.Language})
+	assert.Equal(t, []string{"The day of the spring tide", "Harbour desk", "en"}, []string{a.Title, a.Byline, a.Language})
 	assert.True(t, strings.HasPrefix(a.Markdown, "# The day of the spring tide\n\nThe tide came"), a.Markdown)
 	assert.NotRegexp(t, "Sport|rights|track", a.Markdown)
 }

@@ -51,7 +51,7 @@ func describe(whole spider.Selection, blocks *maintext.Page) Article {
 	language := cmp.Or(clean(whole.Attr("html", "lang")), d.tag("content-language"), d.tag("og:locale"))
 	return Article{
 		Title:  d.title(clean(whole.Text("title:not(svg title)")), blocks.HeadlineText()),
-		Author: d.author(), Published: d.published(), Language: strings.ReplaceAll(language, "_", "-"),
+		Byline: d.author(), Published: d.published(), Language: strings.ReplaceAll(language, "_", "-"),
 	}
 }
 

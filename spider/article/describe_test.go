@@ -29,7 +29,7 @@ func TestTitleAuthorAndDate(t *testing.T) {
 	} {
 		a, err := article.Read(page(markup + prose))
 		require.NoError(t, err)
-		got := [3]string{a.Title, a.Author}
+		got := [3]string{a.Title, a.Byline}
 		if !a.Published.IsZero() {
 			got[2] = a.Published.Format(time.RFC3339)
 		}

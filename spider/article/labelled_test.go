@@ -82,7 +82,7 @@ func TestTitleAuthorAndDateOfRealArticles(t *testing.T) {
 			day = a.Published.Format(time.DateOnly)
 		}
 		for field, pair := range map[string][2]string{
-			"title": {a.Title, p.Title}, "author": {a.Author, p.Author}, "date": {day, p.Published[:min(10, len(p.Published))]},
+			"title": {a.Title, p.Title}, "author": {a.Byline, p.Author}, "date": {day, p.Published[:min(10, len(p.Published))]},
 		} {
 			got, want := plain(pair[0]), plain(pair[1])
 			for set, isIn := range map[string]bool{

@@ -123,7 +123,7 @@ func read(instance pdfium.Pdfium, body []byte) (a article.Article, err error) {
 		}
 		return strings.Join(strings.Fields(found.Value), " ")
 	}
-	return article.Article{Title: property("Title"), Author: property("Author"), Markdown: strings.Join(text, "\n\n")}, nil
+	return article.Article{Title: property("Title"), Byline: property("Author"), Markdown: strings.Join(text, "\n\n")}, nil
 }
 
 // pageText takes the text in one call, where GetPageText makes one for each character.

@@ -43,7 +43,7 @@ func TestRead(t *testing.T) {
 	require.NoError(t, err)
 	const page = "\\# Tides\n\nThe tide came in at noon, and the boats rose\nfrom the mud, one after another, till evening."
 	assert.Equal(t, page+"\n\n"+page, a.Markdown)
-	assert.Equal(t, []string{res.URL, "Tide tables", "Harbour desk"}, []string{a.URL, a.Title, a.Author})
+	assert.Equal(t, []string{res.URL, "Tide tables", "Harbour desk"}, []string{a.URL, a.Title, a.Byline})
 
 	key := strings.Repeat("ab", 32)
 	for want, res := range map[error]*spider.Response{

@@ -96,7 +96,7 @@ func (k *kind) withArticle(item Item, a article.Article) Item {
 	if k.Auto != autoArticle {
 		return append(item, Field{markdownField, a.Markdown})
 	}
-	return append(item, Field{"title", orNull(a.Title)}, Field{"author", orNull(a.Author)},
+	return append(item, Field{"title", orNull(a.Title)}, Field{"author", orNull(a.Byline)},
 		Field{"published", dateOf(a.Published)}, Field{"language", orNull(a.Language)},
 		Field{markdownField, orNull(a.Markdown)})
 }

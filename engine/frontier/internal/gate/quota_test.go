@@ -35,8 +35,8 @@ func TestAQuotaHoldsOnlyItsOwnClient(t *testing.T) {
 		_, _, ok = fast.Next(time.Now())
 		assert.True(t, ok, "neither the ticket nor the permits of the slow client stand in its way")
 		downloads.Wait()
-		for _, seconds := range []time.Duration{0, 1, 5, 6} {
-			assert.Equal(t, seconds*time.Second, <-starts)
+		for _, start := range []time.Duration{0, time.Second, 5 * time.Second, 6 * time.Second} {
+			assert.Equal(t, start, <-starts)
 		}
 	})
 }
