@@ -37,9 +37,27 @@ func FreePorts(n int) ([]int, error) {
 			return nil, fmt.Errorf("find a free port: %w", err)
 		}
 		defer listener.Close()
+		if err := reserve(listener); err != nil {
+			return nil, fmt.Errorf("reserve a port: %w", err)
+		}
 		ports[i] = listener.Addr().(*net.TCPAddr).Port
 	}
 	return ports, nil
+}
+
+// reserve leaves a connection to the listener in TIME_WAIT. For a minute Linux then gives its port to no other test that
+// asks for a free one, while a server that names it and sets SO_REUSEADDR can bind it.
+func reserve(listener net.Listener) error {
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	accepted, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	return accepted.Close() // the side that closes first is the one that waits
 }
 
 // A Server is a running process that listens on loopback.
