@@ -17,7 +17,7 @@ func TestItemsAreChecked(t *testing.T) {
 		{"another order and spacing", b + `{"url":"a","title":" One\n\ttwo"}`, ""},
 		{"missing", a, "b is missing"},
 		{"extra", a + b + `{"url":"c"}`, "c is extra"},
-		{"other text", a + `{"url":"b","h1":"three"}`, "H1:three} should be"},
+		{"other text", a + `{"url":"b","h1":"three"}`, "H1:three Price: Menu: Text:} should be"},
 		{"repeated", a + b + a, "two items for a"},
 		{"cut short", a + b[:9], "item 2"},
 		{"empty", "", "no items"},
