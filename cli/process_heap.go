@@ -21,14 +21,24 @@ const (
 // resident.
 func withRoomyHeap(getenv func(string) string, f func()) {
 	if getenv("GOGC") == "" && getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(-1) // or the ballast's pieces would each start a collection
+		defer runtime.KeepAlive(newBallast())
 		debug.SetGCPercent(growthPercent)
 		debug.SetMemoryLimit(softLimit)
-		defer runtime.KeepAlive(make([]byte, ballast))
 		done := make(chan struct{})
 		defer close(done)
 		go limitMemory(done)
 	}
 	f()
+}
+
+// newBallast allocates in pieces. The runtime clears, and so makes resident, all of a block that covers any memory which
+// it has used before.
+func newBallast() (pieces [32][]byte) {
+	for i := range pieces {
+		pieces[i] = make([]byte, ballast/len(pieces))
+	}
+	return pieces
 }
 
 // limitMemory keeps the garbage of large pages, and the holes that it leaves, within a soft limit. It lifts that while

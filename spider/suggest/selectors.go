@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -152,7 +153,7 @@ func tagOf(n *html.Node) string {
 	return n.Data
 }
 
-var label = regexp.MustCompile(`^[\pL][\pL .()/#-]{0,28}:?$`)
+var label = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL][\pL .()/#-]{0,28}:?$`) }) // 1 MB
 
 // byLabel selects a value by the heading of its row or its term.
 func byLabel(n, root *html.Node) []candidate {
@@ -166,7 +167,7 @@ func byLabel(n, root *html.Node) []candidate {
 	text := dom.CleanText(before, false)
 	isLabel := before.DataAtom == atom.Th || before.DataAtom == atom.Dt || strings.HasSuffix(text, ":") ||
 		before.DataAtom == atom.Td && position(before) == 1
-	if !isLabel || !label.MatchString(text) {
+	if !isLabel || !label().MatchString(text) {
 		return nil
 	}
 	return []candidate{{fmt.Sprintf("%s:contains('%s') + %s", tagOf(before), text, tagOf(n)), riskLabel}}
