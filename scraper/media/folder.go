@@ -8,13 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"mime"
-	neturl "net/url"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -107,17 +105,7 @@ func urlHash(url string) string {
 // fileName returns a hash of the URL, followed by what is safe of the name that the URL ends in.
 func fileName(url, mediaType string) string {
 	target, _, _ := strings.Cut(weburl.Split(url).Target, "?")
-	name := target[strings.LastIndexByte(target, '/')+1:]
-	if decoded, err := neturl.PathUnescape(name); err == nil {
-		name = decoded
-	}
-	name = strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) || r == '.' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
-	name = strings.Trim(name, ".")
+	name := strings.Trim(weburl.ForFileName(target[strings.LastIndexByte(target, '/')+1:]), ".")
 	const longest = 100
 	name = strings.ToValidUTF8(name[max(len(name)-longest, 0):], "") // the end has the extension
 	// A script's extension says nothing of what it serves.

@@ -2,10 +2,8 @@ package pages
 
 import (
 	"cmp"
-	"net/url"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -40,15 +38,7 @@ func fileName(pattern, address string) string {
 
 // safePart returns a name that is legal on every system, is not hidden, and is no option to a command.
 func safePart(part string) string {
-	if decoded, err := url.PathUnescape(part); err == nil {
-		part = decoded
-	}
-	part = strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) || r == '.' || r == '-' {
-			return r
-		}
-		return '_'
-	}, part)
+	part = weburl.ForFileName(part)
 	part = strings.ToValidUTF8(part[:min(len(part), maxPart)], "")
 	if part = strings.TrimRight(part, "."); part == "" || part[0] == '.' || part[0] == '-' || windowsDevice.MatchString(part) {
 		return "_" + part
