@@ -196,7 +196,7 @@ const commonCodes = "AED ARS AUD AZN BAM BDT BGN BHD BRL BYN CAD CHF CLP CNY COP
 func amountIn(number, code string) json.Number {
 	p, err := extract.ParsePrice(number, "")
 	if errors.Is(err, extract.ErrAmbiguous) {
-		if len(code) == 3 && strings.Contains("KWD BHD OMR JOD TND", code) {
+		if currency.Decimals(code) == 3 {
 			number += "0"
 		} else {
 			number = strings.Map(keepDigit, number)
@@ -223,10 +223,34 @@ func firstAmount(text string) json.Number {
 	return ""
 }
 
-// amountOf reads the amount that a page states for machines.
+// amountOf reads the amount that a page states for machines. It leaves an ambiguous one as it is.
 func amountOf(text string) json.Number {
-	if start, end := nextNumber(text, 0); start >= 0 && len(text) <= maxPriced {
-		return amountIn(text[start:end], "")
+	start, end := nextNumber(text, 0)
+	if start < 0 || len(text) > maxPriced {
+		return ""
+	} else if amount := json.Number(text[start:end]); isAmbiguous(amount) {
+		return amount
 	}
-	return ""
+	return amountIn(text[start:end], "")
+}
+
+// isAmbiguous is true of such as 1.234. Its point is a decimal one by the standards, but templates also copy the number
+// for people there.
+func isAmbiguous(amount json.Number) bool {
+	if len(amount) < 5 || amount[len(amount)-4] != '.' {
+		return false
+	}
+	_, err := extract.ParsePrice(string(amount), "")
+	return errors.Is(err, extract.ErrAmbiguous)
+}
+
+// settled returns the amount of an offer that the page does not show, or "" if its currency leaves it ambiguous.
+func (o offer) settled() json.Number {
+	switch {
+	case !isAmbiguous(o.amount):
+		return o.amount
+	case currency.Decimals(o.currency) == 2:
+		return ""
+	}
+	return amountIn(string(o.amount), o.currency)
 }

@@ -69,9 +69,14 @@ func (cs *candidates) of(amount json.Number) *candidate {
 }
 
 // shown returns the candidate in the text that an amount for machines stands for, or nil. That may be unrounded, in
-// cents, or have three decimals that look like thousands.
+// cents or thousandths, or have a point after its thousands.
 func (cs *candidates) shown(amount json.Number) *candidate {
 	x, _ := amount.Float64()
+	if isAmbiguous(amount) {
+		if c := cs.byAmount[amountIn(string(amount), "")]; c != nil {
+			return c
+		}
+	}
 	for _, shown := range []float64{x, math.Round(x*100) / 100, x / 100, x / 1000} {
 		c := cs.byAmount[json.Number(strconv.FormatFloat(shown, 'f', -1, 64))]
 		if c != nil && (shown == x || c.shown >= leastPrice) {
@@ -126,7 +131,7 @@ func (e *evidence) candidates() []*candidate {
 		isPrice := len(v.text) < 16 && hasSuffixFold(v.name, "price") &&
 			hintsIn(v.name)&(price|former|struck|other) == price
 		if isPrice && !e.isAside(v.element) {
-			if c := cs.byAmount[amountOf(v.text)]; c != nil {
+			if c := cs.shown(amountOf(v.text)); c != nil {
 				c.inData = true
 			}
 		}
@@ -145,12 +150,11 @@ func (e *evidence) candidates() []*candidate {
 // declare adds the amounts of a source, its first offer's before the others.
 func (cs *candidates) declare(source claim, weight float64) {
 	for _, o := range source.offers {
-		if o.amount == "" {
-			continue
-		}
 		c := cs.shown(o.amount)
-		if c == nil {
-			c = cs.of(o.amount)
+		if amount := o.settled(); c == nil && amount == "" {
+			continue
+		} else if c == nil {
+			c = cs.of(amount)
 		}
 		c.declared = max(c.declared, weight)
 		if code := strings.ToUpper(o.currency); isCode(code) && !isCode(c.currency) {
@@ -178,8 +182,8 @@ func (e *evidence) weighState(cs *candidates) {
 	for _, source := range e.state() {
 		for _, o := range source.offers {
 			c := cs.shown(o.amount)
-			if c == nil && o.amount != "" && !o.mayBeCents {
-				c = cs.of(o.amount)
+			if amount := o.settled(); c == nil && amount != "" && !o.mayBeCents {
+				c = cs.of(amount)
 				c.declared = byData
 			}
 			if c != nil {

@@ -107,6 +107,27 @@ func TestPrice(t *testing.T) {
 	}
 }
 
+func TestADeclaredPriceWithThreeDecimals(t *testing.T) {
+	for _, c := range []struct{ price, currency, shown, want string }{
+		{`19.995`, "USD", "$20.00", "20"},
+		{`"24.000"`, "USD", "$24", "24"},
+		{`"1.299"`, "EUR", "1.299,00 €", "1299"},
+		{`"12.500"`, "KWD", "", "12.5"},
+		{`"19.990"`, "clp", "", "19990"},
+		{`"1,299"`, "USD", "", "1299"},
+		{`0.125`, "USD", "", "0.125"},
+		{`"24.000"`, "USD", "", ""},
+		{`"1.299"`, "", "", ""},
+	} {
+		offer := declared(fmt.Sprintf(`"offers": {"price": %s, "priceCurrency": %q}`, c.price, c.currency))
+		got, ok := read(offer + title + `<p>SKU: TP-7<p class=price>` + c.shown + `</p>` + button)
+		assert.True(t, ok, c)
+		assert.Equal(t, c.want, text(got.Price), c)
+	}
+	got, _ := read(title + `<p>SKU: TP-7</p><script>s = {"name": "Blue tea pot", "price": 19.995}</script>` + button)
+	assert.Nil(t, got.Price)
+}
+
 func TestSKU(t *testing.T) {
 	for markup, want := range map[string]string{
 		`<p>Art.-Nr. 12.345`:                                                               "12.345",

@@ -103,5 +103,15 @@ func Check(code string) error {
 	return nil
 }
 
+// Decimals returns how many decimals the amounts of a currency have, which is 2 for an unknown code.
+func Decimals(code string) int {
+	unit, err := currency.ParseISO(code)
+	if err != nil {
+		return 2
+	}
+	decimals, _ := currency.Standard.Rounding(unit)
+	return decimals
+}
+
 // IsSign reports whether r is a sign such as $.
 func IsSign(r rune) bool { return unicode.Is(unicode.Sc, r) }
