@@ -69,7 +69,7 @@ func Buffer(maxSize int64, budget Budget) Download {
 				return res, err
 			}
 			switch {
-			case req.HTMLOnly && res.Status/100 == 2 && !isWanted(res.Header.Get("Content-Type"), req.AlsoTypes):
+			case req.HTMLOnly && res.Status/100 == 2 && !isWanted(res.Header, req.AlsoTypes):
 				if 0 < body.declared && body.declared <= drainedLength {
 					_, _ = io.CopyN(io.Discard, body.from, drainedLength+1)
 				}
@@ -114,8 +114,10 @@ func declaredLength(req *spider.Request, res *spider.Response) int64 {
 	return -1
 }
 
-// isWanted is true for HTML, for the types that a browser takes as no type, and for those with one of the endings.
-func isWanted(contentType string, endings []string) bool {
+// isWanted is true for HTML, for the types that a browser takes as no type, and for a type or a file's name with one of
+// the endings.
+func isWanted(header http.Header, endings []string) bool {
+	contentType := header.Get("Content-Type")
 	if end := strings.IndexAny(contentType, ";, "); end >= 0 {
 		contentType = contentType[:end]
 	}
@@ -123,8 +125,11 @@ func isWanted(contentType string, endings []string) bool {
 	case "text/html", "application/xhtml+xml", "unknown/unknown", "application/unknown", "*/*":
 		return true
 	}
-	return !strings.Contains(contentType, "/") ||
-		slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(contentType, ending) })
+	// Many a server leaves a name with spaces unquoted, which package mime refuses.
+	disposition := strings.ReplaceAll(strings.ToLower(header.Get("Content-Disposition")), `"`, ";") + ";"
+	return !strings.Contains(contentType, "/") || slices.ContainsFunc(endings, func(ending string) bool {
+		return strings.HasSuffix(contentType, ending) || strings.Contains(disposition, "."+ending+";")
+	})
 }
 
 // A limitedBody fails once it is known to be over its limit.

@@ -157,6 +157,21 @@ func TestBufferSkipsWhatIsNotHTML(t *testing.T) {
 	}
 }
 
+func TestBufferTakesAWantedTypeByItsFileName(t *testing.T) {
+	for disposition, want := range map[string]error{
+		`attachment; filename="Tides 2027.PDF"`:        nil,
+		`attachment; filename=Tides 2027.pdf`:          nil,
+		`inline; filename*=UTF-8''mar%C3%A9es.pdf`:     nil,
+		`attachment; filename="tides.pdf.zip"; size=9`: spider.Skip("not HTML"),
+		"": spider.Skip("not HTML"),
+	} {
+		header := http.Header{"Content-Type": {"application/octet-stream"}, "Content-Disposition": {disposition}}
+		server := wire{body: strings.NewReader("%PDF-1.7"), header: header}
+		_, err := middleware.Buffer(0, nil)(server.fetch)(t.Context(), &spider.Request{HTMLOnly: true, AlsoTypes: []string{"pdf"}})
+		assert.Equal(t, want, err, disposition)
+	}
+}
+
 func TestBufferOverlooksOnlyARedirectsBrokenBody(t *testing.T) {
 	for status, want := range map[int]error{200: io.ErrUnexpectedEOF, 404: io.ErrUnexpectedEOF, 302: nil} {
 		server := wire{status: status, body: iotest.ErrReader(io.ErrUnexpectedEOF)}

@@ -28,7 +28,8 @@ type Request struct {
 	RetryUnsafe    bool  // retry even a POST that may have arrived
 	AcceptStatus   []int // statuses besides 2xx that the callback wants
 	HTMLOnly       bool  // skip a response of any other type, without reading its body
-	// AlsoTypes are further types to read under HTMLOnly, by how their media type ends, such as "json" or "pdf".
+	// AlsoTypes are further types to read under HTMLOnly, such as "json" or "pdf": by how their media type ends, or
+	// the file's name in Content-Disposition.
 	AlsoTypes []string
 	// ReportSkip gives the errback a [*SkipError] if the request leaves the queue but never reaches its callback, as when
 	// robots.txt forbids it.

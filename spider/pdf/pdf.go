@@ -32,6 +32,9 @@ var (
 	ErrBroken  = spider.Skip("broken PDF")
 )
 
+// countTextless counts the pages that give no text in a PDF whose other pages do: blank ones, drawings and scans.
+const countTextless = "PDF pages with no text"
+
 // The bounds on reading. A PDF that needs more memory is broken.
 const (
 	maxAtOnce = 2
@@ -81,7 +84,7 @@ func (r *Reader) Read(ctx context.Context, res *spider.Response) (article.Articl
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, errTooSlow)
 	defer cancel()
 	spare := context.AfterFunc(ctx, func() { _ = instance.Kill() }) // it fails only if closed already
-	a, err := read(instance, res.Body)
+	a, err := read(ctx, instance, res.Body)
 	if !spare() {
 		return article.Article{}, fmt.Errorf("read the PDF: %w", context.Cause(ctx))
 	}
@@ -90,7 +93,7 @@ func (r *Reader) Read(ctx context.Context, res *spider.Response) (article.Articl
 	return a, err
 }
 
-func read(instance pdfium.Pdfium, body []byte) (a article.Article, err error) {
+func read(ctx context.Context, instance pdfium.Pdfium, body []byte) (a article.Article, err error) {
 	file, err := instance.OpenDocument(&requests.OpenDocument{File: &body})
 	if errors.Is(err, pdferrors.ErrPassword) || errors.Is(err, pdferrors.ErrSecurity) {
 		return a, ErrLocked
@@ -102,7 +105,7 @@ func read(instance pdfium.Pdfium, body []byte) (a article.Article, err error) {
 		return a, ErrBroken
 	}
 	var text []string
-	length := 0
+	length, textless := 0, 0
 	for i := range pages.PageCount {
 		page, err := pageText(instance, requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}})
 		if err != nil {
@@ -111,10 +114,16 @@ func read(instance pdfium.Pdfium, body []byte) (a article.Article, err error) {
 		if length += len(page); length > markdown.MaxLength {
 			return a, markdown.ErrTooLong
 		}
-		text = appendParagraphs(text, page)
+		before := len(text)
+		if text = appendParagraphs(text, page); len(text) == before {
+			textless++
+		}
 	}
 	if text == nil {
 		return a, ErrScanned
+	}
+	for range textless {
+		spider.Count(ctx, countTextless)
 	}
 	property := func(name string) string {
 		found, err := instance.FPDF_GetMetaText(&requests.FPDF_GetMetaText{Document: file.Document, Tag: name})

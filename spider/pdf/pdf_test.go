@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/spider"
 	"github.com/trawl/trawl/spider/article"
 	"github.com/trawl/trawl/spider/pdf"
+	"github.com/trawl/trawl/spider/spidertest"
 )
 
 // document returns a PDF whose pages all have the same drawing commands. PDFium rebuilds the table of offsets.
@@ -31,11 +32,20 @@ trailer <</Root 1 0 R/Info 5 0 R%s>>
 %%%%EOF`, strings.Repeat("3 0 R ", pages), pages, len(commands), commands, trailer)}
 }
 
+var reader = pdf.New()
+
+type paper struct{}
+
+func (paper) Parse(ctx context.Context, res *spider.Response, out *spider.Out[string]) error {
+	a, err := reader.Read(ctx, res)
+	out.Item(a.Markdown)
+	return err
+}
+
 func TestRead(t *testing.T) {
 	testenv.Large(t) // PDFium takes seconds to start
 	const text = `BT /F 12 Tf 14 TL 50 700 Td (# Tides) ' (The tide came in at noon, and the boats rose) '
 		(from the mud, one after another, till eve-) ' (ning.) ' ET`
-	reader := pdf.New()
 
 	res := document(2, text, "")
 	require.True(t, article.IsPDF(res))
@@ -44,6 +54,12 @@ func TestRead(t *testing.T) {
 	const page = "\\# Tides\n\nThe tide came in at noon, and the boats rose\nfrom the mud, one after another, till evening."
 	assert.Equal(t, page+"\n\n"+page, a.Markdown)
 	assert.Equal(t, []string{res.URL, "Tide tables", "Harbour desk"}, []string{a.URL, a.Title, a.Byline})
+
+	twoBlank := strings.NewReplacer("/Kids[3 0 R ]/Count 1", "/Kids[6 0 R 3 0 R 6 0 R]/Count 3",
+		"trailer", "6 0 obj <</Type/Page/Parent 2 0 R>> endobj\ntrailer").Replace(string(document(1, text, "").Body))
+	got := spidertest.Parse(t, spider.New("pdf", paper{}), paper{}, res.URL, spidertest.Page(twoBlank))
+	assert.Equal(t, []string{page}, got.Items)
+	assert.EqualValues(t, 2, got.Stats.Counts["PDF pages with no text"])
 
 	key := strings.Repeat("ab", 32)
 	for want, res := range map[error]*spider.Response{
