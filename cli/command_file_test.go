@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -201,6 +202,54 @@ func TestEveryLineOfAListHasItsRow(t *testing.T) {
 	got := runCLI(t, nil, "site", "--urls", savedAs(t, "list.txt", host+"/gone"), "-O", old)
 	assert.NotEqual(t, exitOK, got.code)
 	assertFile(t, "{}\n", old)
+}
+
+func TestAListedPageWithNoItemHasItsRow(t *testing.T) {
+	t.Parallel()
+	url, _ := servePages(t, map[string]string{"/tea": "<p>Green", "/bare": "<a href=/tea>Tea</a>"})
+	list := savedAs(t, "list.txt", url+"/tea\n"+url+"/bare\n")
+	tea := map[string]any{"url": url + "/tea", "input": url + "/tea", "error": nil, "text": "Green"}
+	bare := map[string]any{"url": url + "/bare", "input": url + "/bare", "error": "no item"}
+
+	got := runCLI(t, nil, "site", "--urls", list, "--each", "p", "--depth", "0")
+	require.Equal(t, exitOK, got.code, got.stderr)
+	assert.ElementsMatch(t, []map[string]any{tea, bare}, got.items(t))
+
+	// Where links are followed, a listed page may be only the way to the items.
+	got = runCLI(t, nil, "site", "--urls", list, "--each", "p", "--concurrency", "1")
+	assert.Equal(t, []map[string]any{tea}, got.items(t))
+
+	old := savedAs(t, "old.jsonl", "{}\n")
+	for depth, list := range map[string]string{"0": list, "1": savedAs(t, "list.txt", url+"/bare\n"+url+"/gone\n")} {
+		got = runCLI(t, nil, "site", "--urls", list, "--auto", "product", "--depth", depth, "-O", old)
+		assert.Equal(t, exitLost, got.code, got.stderr)
+		assert.Contains(t, got.stderr, "all the rows are errors")
+		assertFile(t, "{}\n", old)
+	}
+	assert.Contains(t, runCLI(t, nil, "site", "--urls", list, "--each", ".typo", "--depth", "0").stderr, ".typo")
+}
+
+func TestAnErrorRowIsNoChange(t *testing.T) {
+	t.Parallel()
+	var soldOut atomic.Bool
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if fmt.Fprint(w, "<h1>Shop</h1>"); r.URL.Path == "/tea" || !soldOut.Load() {
+			fmt.Fprint(w, "<p>Green")
+		}
+	}))
+	defer shop.Close()
+	args := []string{"site", "--urls", savedAs(t, "list.txt", shop.URL+"/tea\n"+shop.URL+"/pot\n"), "--each", "p", "--depth", "0",
+		"--changes", "--state", t.TempDir()}
+	for _, want := range [][]any{{"new", "new"}, {"removed"}, nil} {
+		got := runCLI(t, Disk(disk.New), args...)
+		require.Equal(t, exitOK, got.code, got.stderr)
+		var changes []any
+		for _, item := range got.items(t) {
+			changes = append(changes, item["change"])
+		}
+		assert.Equal(t, want, changes)
+		soldOut.Store(true)
+	}
 }
 
 func TestSiteChoosesPages(t *testing.T) {

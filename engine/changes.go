@@ -7,6 +7,7 @@ import (
 
 	"github.com/trawl/trawl/engine/frontier"
 	"github.com/trawl/trawl/engine/internal/changes"
+	"github.com/trawl/trawl/internal/running"
 	"github.com/trawl/trawl/middleware/cache"
 	"github.com/trawl/trawl/scraper"
 	"github.com/trawl/trawl/spider"
@@ -30,8 +31,11 @@ type Changes struct {
 // ChangeField is the name of the field that a run with [Changes] adds to each item's JSON.
 const ChangeField = changes.Field
 
-// dropPageFailed is the reason for an errback's item, which tells of a failure and not of a change.
-const dropPageFailed = "its page failed"
+// The reasons for dropping an item that tells of a failure and not of a change.
+const (
+	dropPageFailed = "its page failed" // an errback's
+	dropErrorRow   = "error row"
+)
 
 // revalidating returns the settings with a cache that asks the server about every page. A job on disk has one of its own.
 func (c Config) revalidating() Config {
@@ -104,6 +108,10 @@ func (s *scrape) compare(result *processed, fault error) (_, err error) {
 	if result.found != nil && s.ordinals.reachedErrback() && s.outcome.failure != nil {
 		result.found = nil
 		return spider.Drop(dropPageFailed), nil
+	}
+	if result.found != nil && running.IsErrorRow(result.item.Value) {
+		result.found = nil
+		return spider.Drop(dropErrorRow), nil
 	}
 	if result.found != nil {
 		result.change, err = s.changes.Compare(result.found, func(id frontier.ID) (bool, error) {

@@ -8,7 +8,7 @@ type Item interface {
 	Settle(Only) (any, error)
 	// Encode returns the item as valid JSON on one line.
 	Encode(Only) ([]byte, error)
-	// IsErrorRow reports whether the item only tells why a listed URL gave no page.
+	// IsErrorRow reports whether the item only tells why a listed URL gave no data.
 	IsErrorRow(Only) bool
 }
 

@@ -85,7 +85,7 @@ func (o Options) File() (*File, error) {
 // An Input is what one crawl adds to a spider file.
 type Input struct {
 	// URLs and List take the place of the file's start URLs. An item of a page in List has that entry as its field
-	// "input", and an entry that gives no page gets an item with the field "error". See [ReadCells].
+	// "input", and an entry that gives nothing gets an item with the field "error". See [ReadCells].
 	URLs []string
 	List iter.Seq2[string, error]
 	// ListOnly says that the crawl follows no link. Entries of List that lead to one page then each get its items.
@@ -127,6 +127,9 @@ func (r Recipe) Spider(f *File, in Input) (*spider.Spider[Item], error) {
 	}
 	if slices.ContainsFunc(p.kinds, func(k *kind) bool { return k.expected != nil }) {
 		s.Expect(p.check)
+	}
+	if in.List != nil { // last, since the others can name the cause
+		s.Expect(checkRows)
 	}
 	if f.Login != nil {
 		return s, addLogin(s, f, p.start)

@@ -14,7 +14,11 @@ import (
 // The fields that join an item to its entry in a list.
 const inputField, errorField = "input", "error"
 
-const countInputsRead, countInputsFailed = "_listed URLs read", "listed URLs with an error"
+const (
+	countInputsRead   = "_listed URLs read"
+	countWithItems    = "_pages that gave items" // only if there is a list
+	countInputsFailed = "listed URLs with an error"
+)
 
 // begin emits the requests for a start URL. Mapped has the origins whose sitemaps have been asked for.
 func (p *plan) begin(url string, v visit, keyed bool, out *spider.Out[Item], mapped map[string]bool) {
@@ -54,11 +58,14 @@ func (p *plan) beginList(ctx context.Context, out *spider.Out[Item]) error {
 	return nil
 }
 
+// keepsToList reports whether the crawl follows no link, so that each entry has to give its own items.
+func (p *plan) keepsToList() bool { return p.ListOnly || !p.roams() && !p.file.Sitemap }
+
 // keysEntries reports whether entries that lead to one page each get their own request. That takes a crawl in which no
 // link leads to the page once more, and a run that was not begun without such keys.
 func (p *plan) keysEntries(ctx context.Context, out *spider.Out[Item]) (bool, error) {
 	const name = "entries have keys"
-	if !p.ListOnly && (p.roams() || p.file.Sitemap) {
+	if !p.keepsToList() {
 		return false, nil
 	}
 	crawl, err := running.Of(ctx)
@@ -71,7 +78,7 @@ func (p *plan) keysEntries(ctx context.Context, out *spider.Out[Item]) (bool, er
 	return true, nil
 }
 
-// giveError gives the item of an entry that has brought no page. It has no other fields, not even as nulls, which would
+// giveError gives the item of an entry that has brought none. It has no other fields, not even as nulls, which would
 // clear what a table has from an earlier run.
 func (v visit) giveError(ctx context.Context, req *spider.Request, cause error, out *spider.Out[Item]) {
 	item := Item{{"url", weburl.Redact(req.URL)}, {inputField, v.Input}, {errorField, errorText(weburl.HideSecrets(cause.Error()))}}
@@ -82,10 +89,18 @@ func (v visit) giveError(ctx context.Context, req *spider.Request, cause error, 
 	out.Item(item)
 }
 
-// checkInputs keeps rows of errors from passing for a crawl's data.
+// checkInputs fails a crawl whose list has brought no page.
 func checkInputs(counts map[string]int64) error {
 	if n := counts[countInputsFailed]; n > 0 && counts[countInputsRead] == 0 {
 		return fmt.Errorf("none of the list's %d URLs gave a page", n)
+	}
+	return nil
+}
+
+// checkRows keeps rows of errors from passing for a crawl's data.
+func checkRows(counts map[string]int64) error {
+	if counts[countInputsFailed] > 0 && counts[countWithItems] == 0 {
+		return errors.New("no page gave an item, so all the rows are errors")
 	}
 	return nil
 }

@@ -89,8 +89,14 @@ func (v visit) Parse(ctx context.Context, res *spider.Response, out *spider.Out[
 	if skip, ok := errors.AsType[*spider.SkipError](err); ok && d.given == 0 {
 		return v.pass(ctx, res.Request, out, skip.Reason)
 	}
-	if err == nil && d.given == 0 && v.Item != nil && v.Turn == nil {
+	switch {
+	case d.given > 0 && v.Plan.List != nil:
+		spider.Count(ctx, countWithItems)
+	case d.given > 0 || err != nil || v.Turn != nil:
+	case v.Item != nil:
 		v.giveUnfinished(ctx, k, d.url, out)
+	case v.Input != "" && v.Plan.keepsToList():
+		v.giveError(ctx, res.Request, errors.New("no item"), out)
 	}
 	linked := k.follow(ctx, res, v.Under, d.files, out)
 	// To tell a shell takes the page's tree, so only a page that has given nothing is looked at.
