@@ -100,6 +100,21 @@ func TestLimitOnRequestsAtOnceLosesNothing(t *testing.T) {
 	}
 }
 
+func TestLastTryIsExcusedWhileOtherPagesRecover(t *testing.T) {
+	for failures, want := range map[int]int{5: 1000, 1000: 999} {
+		simulate(t, fmt.Sprint(failures), func(t *testing.T) {
+			s := newSite(func(v visit) reply {
+				if v.page() == 5 && v.before < failures || v.page()%20 == 0 && v.before == 0 {
+					return reply{status: 503}
+				}
+				return reply{latency: 100 * ms}
+			})
+			assert.EqualValues(t, want, s.crawl(t, engine.Config{}, pages("a.test", 1000)...).Parsed)
+			assert.LessOrEqual(t, s.count(func(v visit) bool { return v.page() == 5 }), 10)
+		})
+	}
+}
+
 func TestShortOutageLosesNothingOfAShortQueue(t *testing.T) {
 	for _, down := range []reply{{status: 500}, {status: 502}, {status: 503}, {err: io.ErrUnexpectedEOF}} {
 		for _, n := range []int{1, 7, 20} {

@@ -22,6 +22,7 @@ type host struct {
 	rate      rate
 	breaker   breaker
 	slowed    time.Time // the last cut of its rate or window
+	recovered time.Time // the last answer to a request that had failed
 	restUntil time.Time
 
 	givenUpUntil time.Time

@@ -51,6 +51,9 @@ func (h *host) answer(e ending) {
 	b, took := &h.breaker, e.now.Sub(e.began)
 	h.latency = (7*cmp.Or(h.latency, took) + took) / 8
 	h.answered, h.address = h.answered|e.scheme, cmp.Or(e.address, h.address)
+	if e.sent > 0 && !e.health {
+		h.recovered = e.now
+	}
 	switch {
 	case b.state != closed && !e.probing: // it was under way when the breaker opened
 		return
@@ -86,7 +89,8 @@ func (h *host) fail(e ending) verdict {
 	if h.isAtFault(e) {
 		b.open(down, e.now)
 	}
-	strained := h.rate.limit > 0 || h.window.slots < h.limit.PerHost
+	// Where other pages pass at a later try, one that has spent its tries is more likely unlucky than broken.
+	strained := h.rate.limit > 0 || h.window.slots < h.limit.PerHost || e.lastTry && e.now.Sub(h.recovered) < unsureWait
 	excused := e.refusals < e.signal.excuses() || e.signal == overloaded && strained && e.refusals < 2*refused.excuses()
 	lasted := e.now.Sub(b.since)
 	switch {
